@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint chaos bench lock
+
+demo: .venv/core
+	@$(BIN)/python examples/demo.py
+
+test: .venv/dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+# mypy cannot follow setuptools' mapping of backends/ to getgo.backends, so it reads a copy laid out as installed.
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@rm -rf build/typed && mkdir -p build/typed && cp -R getgo build/typed/ && cp -R backends build/typed/getgo/
+	MYPYPATH=build/typed $(BIN)/mypy --strict build/typed/getgo $$(find examples -name '*.py')
+
+chaos: .venv/dev
+	GETGO_CHAOS=long $(BIN)/pytest -s --timeout 0 tests/chaos
+
+bench: .venv/dev
+	$(BIN)/python benchmarks/compare.py
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra all --group dev pyproject.toml -o requirements.lock
+
+.venv/core: pyproject.toml requirements.lock
+	@echo "Setting up .venv" >&2
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) -c requirements.lock -e . >&2
+	@touch $@
+
+.venv/dev: .venv/core
+	$(INSTALL) -r requirements.lock
+	@touch $@

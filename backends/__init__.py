@@ -1,0 +1,1 @@
+"""Where items and crawl state go. Each is found by URL scheme or extension through an entry point."""

@@ -1,0 +1,1 @@
+"""From a response to nodes: trees, selectors, links, forms, tables and script data."""

@@ -1,0 +1,1 @@
+"""The one engine: frontier, fetch, handle, commit."""

@@ -1,0 +1,129 @@
+"""The errors that getgo raises. Each message gives the place, the value and the remedy."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from getgo.fetch.response import Response
+    from getgo.report import Report
+
+
+class GetgoError(Exception):
+    """The base of every error below. `cause` is the short label that a report groups it under."""
+
+    cause = "error"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Errors cross from worker processes, and the default would call __init__ with the message alone.
+        return type(self).__new__, (type(self), *self.args), self.__dict__
+
+
+class UsageError(GetgoError, ValueError):
+    """A wrong call, setting or file. The command line exits 2."""
+
+    cause = "wrong call"
+
+
+class SelectorError(UsageError):
+    """A CSS selector, XPath or JSONPath that cannot be compiled."""
+
+    cause = "bad selector"
+
+
+class ParseError(GetgoError, ValueError):
+    """A body that cannot be read whole as HTML, XML or JSON."""
+
+    cause = "unreadable body"
+
+
+class ExtractError(GetgoError, ValueError):
+    """A value on the page that is not what the scraper asked for."""
+
+    cause = "bad value"
+
+
+class NoMatch(ExtractError, LookupError):
+    """A selector, attribute or script variable that the page does not have."""
+
+    cause = "no match"
+
+
+class Skip(GetgoError):
+    """Ends a task as skipped, from a policy or a handler. Tasks with one `reason` are counted together."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}" if detail else reason)
+        self.cause = self.reason = reason
+
+
+class FetchError(GetgoError):
+    """A request that got no usable answer.
+
+    `transient` says that another try may succeed; `sent` that the request may have reached the server.
+    """
+
+    def __init__(self, cause: str, url: str, detail: str = "", *, transient: bool = False, sent: bool = True):
+        super().__init__(f"{cause} for {url}" + (f": {detail}" if detail else ""))
+        self.cause = cause
+        self.url = url
+        self.transient = transient
+        self.sent = sent
+
+
+class StatusError(FetchError):
+    """An answer whose status is outside 2xx and the request's `accept`."""
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(f"HTTP {response.status}", response.url)
+        self.response = response
+        self.status = response.status
+
+
+class ItemError(GetgoError, ValueError):
+    """An item that cannot be stored as it is. It fails its own task and no other."""
+
+    cause = "bad item"
+
+
+class Halt(GetgoError):
+    """A fault that no later task could escape, such as wrong credentials. The run stops."""
+
+    cause = "run stopped"
+
+
+class StorageError(Halt):
+    """A backend or the crawl's state cannot be reached or written. Uncommitted tasks stay pending."""
+
+    cause = "storage"
+
+
+class LeaseLost(GetgoError):
+    """A commit was refused whole, because the tasks with these keys now belong to another worker."""
+
+    def __init__(self, keys: Collection[bytes]) -> None:
+        super().__init__(f"the lease on {len(keys)} tasks ran out")
+        self.keys = keys
+
+
+class RunFailed(GetgoError):
+    """A run in which something failed. `report` says what."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report.summary())
+        self.report = report
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error about a misspelt `word`, or "" if nothing is close."""
+    close = get_close_matches(word.lower().replace("-", "_"), list(choices), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def require(module: str, extra: str, feature: str) -> None:
+    """Raise `UsageError`, with the install command, unless the optional `module` is installed."""
+    if find_spec(module) is None:
+        raise UsageError(f'{feature} needs {module}. In getgo\'s checkout, run: pip install ".[{extra}]"')

@@ -1,0 +1,1 @@
+"""What an item is: its kinds, fields and key."""

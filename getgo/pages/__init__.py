@@ -1,0 +1,1 @@
+"""Declarative pages and rules files, which compile to ordinary tasks."""

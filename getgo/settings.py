@@ -1,0 +1,136 @@
+"""The one record of settings: each is a keyword of `run`, a key under `[settings]` and a flag."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import Annotated, Any, Literal, get_type_hints
+
+import msgspec
+
+from getgo.errors import UsageError, nearest
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Seconds = Annotated[float, msgspec.Meta(ge=0)]
+Span = Annotated[float, msgspec.Meta(gt=0)]
+
+
+def _setting(default: Any, about: str, *, flag: type | None = None, secret: bool = False) -> Any:
+    """`flag` is what the setting is in a rules file or on the command line; None keeps it to Python.
+
+    `list` is a repeated flag of strings, and `dict` a repeated flag of NAME=VALUE.
+    """
+    return field(default=default, repr=not secret, metadata={"about": about, "flag": flag})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Every setting of a run. Build it with `Settings.of`, which checks names and values."""
+
+    concurrency: Positive = _setting(32, "Requests in flight.", flag=int)
+    per_host: Positive = _setting(8, "Requests in flight to one host.", flag=int)
+    delay: Seconds = _setting(0.0, "Seconds between requests to one host.", flag=float)
+    retries: Count = _setting(3, "Retries after the first try.", flag=int)
+    timeout: Span = _setting(60.0, "Seconds for one try at a page, queueing not counted.", flag=float)
+    robots: Literal["followed", "all", "off"] = _setting(
+        "followed", "Obey robots.txt for URLs that the crawl found (followed), for all, or off.", flag=str
+    )
+
+    hosts: tuple[str, ...] | None = _setting(
+        None,
+        "Follow links only to the start hosts and these: a name, *.name or *. "
+        "Unset, pages and rules keep to the start hosts, and tasks go where they are told.",
+        flag=list,
+    )
+    allow: tuple[str, ...] = _setting((), "Follow only URLs that match one of these regexes.", flag=list)
+    deny: tuple[str, ...] = _setting((), "Follow no URL that matches one of these regexes.", flag=list)
+    max_pages: Count | None = _setting(None, "Stop after this many pages; the rest is pending.", flag=int)
+    max_depth: Count | None = _setting(None, "Leave links deeper than this pending; starts are 0.", flag=int)
+    max_url: Positive = _setting(4096, "Skip followed URLs longer than this.", flag=int)
+    max_body: Positive = _setting(64 * 2**20, "Refuse a page of more decoded bytes than this.", flag=int)
+    max_download: Positive = _setting(16 * 2**30, "Refuse a download of more bytes than this.", flag=int)
+    min_items: Count = _setting(0, "Fail a crawl that ends with fewer items than this.", flag=int)
+    private: bool = _setting(False, "Let a public crawl reach loopback and private addresses.", flag=bool)
+
+    headers: dict[str, str] | None = _setting(
+        None, "Headers, sent to the start URLs' origins only.", flag=dict, secret=True
+    )
+    cookies: Any = _setting(
+        None,
+        "Cookies for the start URLs' origins: a dict or 'a=1; b=2'. Or a cookies.txt file, or a CookieJar.",
+        flag=str,
+        secret=True,
+    )
+    user_agent: str | None = _setting(
+        None, "A string, or desktop or mobile for a random real one. Unset, it names getgo.", flag=str
+    )
+    proxies: tuple[str, ...] = _setting(
+        (), "HTTP or SOCKS proxy URLs, or files that list them.", flag=list, secret=True
+    )
+    ca_file: str | None = _setting(None, "A PEM file of further certificates to trust.", flag=str)
+    login: Any = _setting(None, "A Login, run first and again when the session expires.", secret=True)
+    cache: str | None = _setting(None, "A folder that keeps responses and replays them.", flag=str)
+    revalidate: bool = _setting(False, "Ask the server whether a cached response still holds.", flag=bool)
+    render: Any = _setting(False, "Load pages in headless Chromium: true, or a Render.", flag=bool)
+    chromium: str | None = _setting(None, "The Chromium program. Unset, it is found on PATH.", flag=str)
+    client: Any = _setting("http", "The transport: http, curl, an installed name, or a Client.", flag=str)
+    plugins: tuple[Any, ...] = _setting((), "Plug-ins, or the names of installed ones.", flag=list)
+    parser: Literal["html5", "lxml"] = _setting("html5", "The HTML parser: html5 or lxml.", flag=str)
+
+    state: str | None = _setting(
+        None, "Where the crawl's progress is kept: memory, a file, or a PostgreSQL or Redis URL.",
+        flag=str, secret=True,
+    )  # fmt: skip
+    name: str | None = _setting(None, "The crawl's name in its state. Unset, its first task's.", flag=str)
+    fresh: bool = _setting(False, "Drop an unfinished crawl's state and start anew.", flag=bool)
+    retry_failed: bool = _setting(False, "Redo the failed tasks of the last crawl.", flag=bool)
+    lease: Span = _setting(30.0, "Seconds of silence before a machine's tasks go to others.", flag=float)
+    workers: Positive = _setting(1, "Processes that parse and handle pages.", flag=int)
+    repeat: Span | None = _setting(None, "Run again this many seconds after each start.", flag=float)
+    track: bool = _setting(False, "Record new, changed and gone rows, in SQLite or PostgreSQL.", flag=bool)
+
+    progress: bool = _setting(False, "Show live progress and a summary on standard error.")
+    metrics: str | None = _setting(None, "Serve Prometheus metrics on this PORT or HOST:PORT.", flag=str)
+    snapshots: str | None = _setting(None, "A folder for the responses behind failures.", flag=str)
+    deps: Any = _setting(None, "Anything that handlers need, as ctx.deps.", secret=True)
+    pipelines: tuple[Any, ...] = _setting((), "Functions that each item passes through; None drops it.")
+    on_error: Any = _setting(None, "Called with each Failure; may answer retry, skip or stop.")
+
+    @classmethod
+    def of(cls, **given: Any) -> Settings:
+        """The defaults with `given` over them. Raises `UsageError` for an unknown name or a wrong value."""
+        return cls(**{name: check_setting(name, value) for name, value in given.items()})
+
+
+def check_setting(name: str, value: Any) -> Any:
+    """`value` in the form that the setting `name` keeps it. Raises `UsageError`."""
+    known = {each.name: each for each in fields(Settings)}
+    if name not in known:
+        raise UsageError(f'"{name}" is not a setting.{nearest(name, known)}')
+    if value is None and name not in ("concurrency", "per_host", "timeout"):
+        return known[name].default
+    if isinstance(value, os.PathLike) and name != "cookies":
+        value = os.fspath(value)
+    if isinstance(value, Mapping):
+        value = value if name == "deps" else dict(value)
+    elif name == "metrics" and type(value) is int:
+        value = str(value)
+    elif known[name].metadata["flag"] is list and isinstance(value, str):
+        value = (value,)
+    try:
+        value = msgspec.convert(value, _types()[name])
+    except msgspec.ValidationError as error:
+        about = known[name].metadata["about"]
+        raise UsageError(f"setting {name}: {error}. {about}") from None
+    functions: tuple[Callable[..., Any], ...] = {"pipelines": value, "on_error": (value,)}.get(name, ())
+    if not all(map(callable, functions)):
+        raise UsageError(f"setting {name} takes functions, not {value!r}")
+    return value
+
+
+@cache
+def _types() -> dict[str, Any]:
+    return get_type_hints(Settings, include_extras=True)

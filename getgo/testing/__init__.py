@@ -1,0 +1,1 @@
+"""Aids for testing scrapers and backends."""

@@ -1,0 +1,52 @@
+"""URLs as a browser writes them, and the parts of them that policies compare."""
+
+import re
+from functools import lru_cache
+
+from ada_url import join_url
+
+from getgo.errors import UsageError
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/?#\s]*@")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+
+
+@lru_cache(maxsize=8192)
+def normalize(url: str) -> str:
+    """`url` as it goes on the wire: parsed by the WHATWG rules, without its fragment.
+
+    Raises `UsageError` unless it is an absolute http or https URL.
+    """
+    try:
+        href = join_url("about:blank", url)
+    except ValueError:
+        href = ""
+    if not href.startswith(("http://", "https://")):
+        raise UsageError(f"{redact(str(url))[:200]!r} is not an absolute http or https URL")
+    return href.partition("#")[0]
+
+
+def canonical(url: str) -> str:
+    """One spelling for normalised URLs that differ only in needless or lower-case escapes."""
+    return _ESCAPE.sub(_plainest, url) if "%" in url else url
+
+
+def _plainest(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if _UNRESERVED.match(character) else escape[0].upper()
+
+
+def host_of(url: str) -> str:
+    """The host of a normalised URL without credentials, with its port unless that is the default."""
+    return url.split("/", 3)[2]
+
+
+def origin_of(url: str) -> str:
+    """The scheme and host of a normalised URL, such as `https://shop.test`."""
+    return url[: url.index("/", 8)]
+
+
+def redact(text: str) -> str:
+    """`text` without the user name and password of any URL in it."""
+    return _CREDENTIALS.sub("", text) if "@" in text else text

@@ -1,0 +1,65 @@
+"""Fixtures that every test folder shares: loopback sites, throwaway servers and public data."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from loopback import Site
+from servers import PostgresServer, RedisServer
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def make_site():
+    """Starts loopback sites, each on a port of its own."""
+    sites = []
+
+    def make(**options):
+        sites.append(Site(**options))
+        return sites[-1]
+
+    yield make
+    for each in sites:
+        each.close()
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def dsn(postgres_server):
+    """The URL of an empty PostgreSQL database."""
+    return postgres_server.new_database()
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    """The URL of an empty Redis database."""
+    return redis_server.emptied()
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public test data."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public test data is not in ../shared/data")
+    return folder
