@@ -1,0 +1,1 @@
+"""Tasks that find a site's pages in its sitemaps and feeds."""
