@@ -1,0 +1,180 @@
+"""Gives finished files their names, and decides which earlier files may go."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from getgo.backends.files.disk import checksum, sync
+from getgo.backends.files.formats import FORMATS, Tables, extension_of
+from getgo.backends.files.journal import Journal, Mark
+from getgo.backends.files.names import Names
+from getgo.errors import UsageError
+
+_RECEIPT = "written.json"
+"""In a journal that is kept: by name, the size and checksum of each file that was made from it."""
+_Receipt = dict[str, list[tuple[int, int]]]
+_LABEL = "user.getgo.output"
+
+
+class Output:
+    """The files that go by one name: out.csv, or out.TYPE.csv for each type, or those with ".partial"."""
+
+    def __init__(self, path: Path) -> None:
+        self.extension = extension_of(path)
+        self.format = FORMATS[self.extension]
+        self.path = path
+        self.workspace = path.with_name(path.name + ".journal")
+        self._stem, self._suffix = path.name[: -len(self.extension)], path.name[-len(self.extension) :]
+
+    def targets(self, tables: Collection[str], *, partial: bool = False) -> dict[Path, list[str]]:
+        """The files that `tables` go to."""
+        stem = self._stem + ".partial" * partial
+        if len(tables) < 2 or self.format.sheets:
+            return {self.path.with_name(stem + self._suffix): list(tables)}
+        names = Names(50, reserved=["partial"])
+        return {
+            self.path.with_name(f"{stem}.{names.take(table)}{self._suffix}"): [table]
+            for table in sorted(tables)
+        }
+
+    def has_all(self, mark: Mark) -> bool:
+        """The files were written after the last commit that `mark` records."""
+        return all(
+            path.exists() and path.stat().st_mtime_ns >= mark.written for path in self.targets(mark.parts)
+        )
+
+    def own_files(self, journal: Journal) -> set[Path]:
+        """What earlier runs of the journal's crawl wrote. Raises `UsageError` if one was edited."""
+        own = set()
+        for name, fingerprints in _read_receipt(journal).items():
+            if (path := self.path.with_name(name)).exists():
+                if _fingerprint(path) not in fingerprints:
+                    raise UsageError(
+                        f"{path} was changed after this crawl wrote it, and going on would overwrite that. "
+                        "Move it away, and run again: it will be written anew with every item."
+                    )
+                own.add(path)
+        return own
+
+    def publish(self, journal: Journal, *, complete: bool) -> list[str]:
+        """Write the journal's items under their names, and return what the user should be told.
+
+        Unless the crawl is `complete`, a file that it did not write itself is never replaced.
+        """
+        tables, own = journal.settle(), self.own_files(journal)
+        siblings = self._siblings()
+        ours = own | {path for path in siblings if self._is_labelled(path)}
+        partials = {path for path in ours if path.name.startswith(f"{self._stem}.partial.")}
+        earlier = {self.path, *self.targets(tables), *ours} - own - partials
+        kept = [] if complete else sorted(path for path in earlier if path.exists() and path.stat().st_size)
+        if kept and not tables:
+            return [f"the crawl is incomplete and has no items, so the earlier {_list(kept)} stays"]
+
+        targets = self.targets(tables, partial=bool(kept))
+        self._write(journal, tables, targets, own, last=complete or not journal.durable)
+        # The partial files of another crawl hold items that an incomplete one may lack.
+        stale = {self.path, *ours} if complete else own if kept else own | {self.path}
+        for path in stale - targets.keys():
+            path.unlink(missing_ok=True)
+        sync(self.path.parent)
+
+        notes = []
+        if kept:
+            notes.append(
+                f"the crawl is incomplete, so the earlier {_list(kept)} stays; "
+                f"its items are in {_list(targets)}"
+            )
+        elif len(targets) > 1:
+            notes.append(f"each item type has a file of its own: {_list(targets)}")
+        if strangers := siblings - stale - targets.keys() - set(kept):
+            notes.append(f"not from this run: {_list(strangers)}")
+        return notes
+
+    def _write(
+        self, journal: Journal, tables: Tables, targets: dict[Path, list[str]], own: set[Path], *, last: bool
+    ) -> None:
+        """Make every file, then name them. `last` says that the journal will not grow again."""
+        staging = self.workspace / "staging"
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir()
+        try:
+            for target, names in targets.items():
+                staged = staging / target.name
+                if last and self.format.verbatim and names:
+                    with suppress(OSError):  # not every file system has links
+                        os.link(tables[names[0]], staged)
+                if not staged.exists():
+                    self.format.write({name: tables[name] for name in names}, staged)
+                if target != self.path:
+                    self._label(staged)
+                sync(staged)
+            if journal.durable:
+                # Old and new are both recorded first, as a crash may leave either under the name.
+                receipt: _Receipt = {path.name: [_fingerprint(path)] for path in own}
+                for target in targets:
+                    fingerprints = receipt.setdefault(target.name, [])
+                    fingerprints.append(_fingerprint(staging / target.name))
+                _write_receipt(journal, receipt)
+            for target in targets:
+                _replace(staging / target.name, target)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _siblings(self) -> set[Path]:
+        pattern = re.compile(rf"{re.escape(self._stem)}(\.partial)?\.[\w-]+{re.escape(self._suffix)}")
+        return {path for path in self.path.parent.iterdir() if pattern.fullmatch(path.name)}
+
+    def _label(self, path: Path) -> None:
+        """Note on the file itself that it belongs to this output, so that a later run may remove it."""
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.setxattr(path, _LABEL, self._label_of(path))
+
+    def _is_labelled(self, path: Path) -> bool:
+        if sys.platform == "linux":
+            with suppress(OSError):
+                return os.getxattr(path, _LABEL) == self._label_of(path)
+        return False
+
+    def _label_of(self, path: Path) -> bytes:
+        """Editing or renaming the file makes this differ."""
+        status = path.stat()
+        return os.fsencode(f"{self.path.name}/{path.name}/{status.st_size}/{status.st_mtime_ns}")
+
+
+def _replace(staged: Path, target: Path) -> None:
+    with suppress(OSError):  # a private file stays private
+        shutil.copymode(target, staged)
+    staged.replace(target)
+
+
+def _fingerprint(path: Path) -> tuple[int, int]:
+    size = path.stat().st_size
+    return size, checksum(path, size)
+
+
+def _read_receipt(journal: Journal) -> _Receipt:
+    try:
+        return msgspec.json.decode((journal.folder / _RECEIPT).read_bytes(), type=_Receipt)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return {}
+
+
+def _write_receipt(journal: Journal, receipt: _Receipt) -> None:
+    draft = journal.folder / f"{_RECEIPT}.new"
+    draft.write_bytes(msgspec.json.encode(receipt))
+    sync(draft)
+    draft.replace(journal.folder / _RECEIPT)
+    sync(journal.folder)
+
+
+def _list(paths: Collection[Path]) -> str:
+    return ", ".join(sorted(path.name for path in paths))
