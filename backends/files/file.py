@@ -5,108 +5,71 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import msgspec
 
 from getgo.backends.files.disk import Lock, writing
 from getgo.backends.files.journal import START_ANEW, Journal, Mark, read_mark
 from getgo.backends.files.output import Output
+from getgo.backends.files.tx import FileTx, Lines
 from getgo.errors import StorageError, UsageError, require
-from getgo.items.shape import table_of
 
 if TYPE_CHECKING:
     from getgo.report import Report
     from getgo.settings import Settings
 
-Lines = Mapping[str, bytearray]
+Opener = Literal["run", "with", "begin"]
 
 log = logging.getLogger("getgo")
-
-
-class FileTx:
-    """Holds encoded items, by table, until it commits."""
-
-    def __init__(self, line: Callable[[Any], bytes], append: Callable[[Lines], Awaitable[None]]) -> None:
-        self._line = line
-        self._append = append
-        self._lines: defaultdict[str, bytearray] | None = defaultdict(bytearray)
-
-    def store(self, item: Any, /) -> None:
-        """Raises `ItemError`, naming the field, for an item that the format cannot hold."""
-        line = self._line(item)
-        self._pending()[table_of(item)] += line
-
-    async def commit(self) -> None:
-        """Raises `StorageError` if the disk refuses; nothing then took effect."""
-        lines, self._lines = self._pending(), None
-        if lines:
-            await self._append(lines)
-
-    def rollback(self) -> None:
-        self._lines = None
-
-    def _pending(self) -> defaultdict[str, bytearray]:
-        if self._lines is None:
-            raise UsageError("this transaction has ended. A Tx is used once: call begin() again.")
-        return self._lines
 
 
 class File:
     """A file of items, in the format that its extension names. Raises `UsageError` for an unknown one.
 
-    It is written when the run ends. Outside a run, use `async with`, or call `aclose` after the last commit.
+    It is written when the run ends, or the `async with` around it. Outside both, each commit writes it anew.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
-        self._output = Output(self.path)
-        self._lock: Lock | None = None
+        real = Path(os.path.realpath(self.path))
+        self._output = Output(real if real.suffix == self.path.suffix else self.path)
         self._journal: Journal | None = None
+        self._opener: Opener | None = None
         self._running = False
-        self._by_hand = False
-        self._spoilt = False
-        self._turn = asyncio.Lock()
+        self._complete = True
 
     async def start_run(self, settings: Settings) -> None:
         """Raises `UsageError` for a missing extra or a second writer, `StorageError` for a closed folder."""
         if self._running:
-            raise UsageError(f"another run is writing {self.path}. Wait for it to end.")
-        self._open()
+            raise self._busy()
+        self._open("run")
         self._running = True
 
     async def end_run(self, report: Report) -> None:
         """Write the output, and say in `report.warnings` where the items are if not under its name."""
         self._running = False
-        complete = report.ok and report.finished and not report.pending
-        if self._by_hand:
-            self._spoilt |= not complete
-        else:
-            report.warnings += await asyncio.to_thread(self._close, complete)
+        self._complete &= report.ok and report.finished and not report.pending
+        if self._opener == "run":
+            report.warnings += await asyncio.to_thread(self._close)
 
     def begin(self) -> FileTx:
-        if not self._journal:
-            self._open()
-            self._by_hand = True
+        if not self._opener:
+            self._open("begin")
         return FileTx(self._output.format.line, self._append)
 
-    async def aclose(self) -> None:
-        """Write the output of what was committed outside a run, or in runs inside `async with`."""
-        for note in await asyncio.to_thread(self._close, not self._spoilt):
-            log.warning("%s: %s", self.path, note)
-
     async def __aenter__(self) -> Self:
-        self._open()
-        self._by_hand = True
+        self._open("with")
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self._spoilt |= kind is not None
-        await self.aclose()
+        self._complete &= kind is None
+        for note in await asyncio.to_thread(self._close):
+            log.warning("%s: %s", self.path, note)
 
     # What a durable state calls
 
@@ -116,10 +79,12 @@ class File:
         None starts a new crawl. Raises what `start_run` does; `StorageError` if the journal was edited and
         `UsageError` if the output was, and nothing is then changed.
         """
-        if self._journal:
-            raise UsageError(f"{self.path} is open already. With state, let the run open and close it.")
+        if self._opener == "with":
+            raise UsageError(f"with state, the run opens and closes {self.path}. Leave out `async with`.")
+        if self._running:
+            raise self._busy()
         recorded = Mark() if mark is None else read_mark(mark, self.path)
-        with self._opening("crawl", recorded, durable=True) as journal:
+        with self._opening("run", recorded, durable=True) as journal:
             if mark is not None and journal.folder.exists():
                 self._output.own_files(journal)
                 journal.settle()
@@ -137,27 +102,32 @@ class File:
         """Take back the commits since `mark`, or all of them for None."""
         self._opened().mark = Mark() if mark is None else read_mark(mark, self.path)
 
-    def _open(self) -> None:
-        # A run without state has a journal of its own, and leaves that of an unfinished crawl alone.
-        if not self._journal:
-            with self._opening("run", Mark(), durable=False) as journal:
+    def _open(self, opener: Opener) -> None:
+        if self._opener in (None, "begin"):
+            with self._opening(opener, Mark(), durable=False) as journal:
                 journal.create()
 
     @contextmanager
-    def _opening(self, name: str, mark: Mark, *, durable: bool) -> Iterator[Journal]:
+    def _opening(self, opener: Opener, mark: Mark, *, durable: bool) -> Iterator[Journal]:
+        self._release()
         output = self._output
         if output.format.needs:
             require(output.format.needs, output.extension[1:], f"Writing {self.path.name}")
-        with writing(self.path):
+        with writing(self.path), ExitStack() as held:
             if self.path.exists() and not self.path.is_file():
                 raise UsageError(f"{self.path} is not an ordinary file. Choose another name.")
-            self._lock = Lock(output.workspace, self.path)
-            self._journal = Journal(output.workspace / name, mark, durable=durable)
-            try:
-                yield self._journal
-            except BaseException:
-                self._release()
-                raise
+            held.callback(Lock(output.workspace, self.path).release)
+            # A run without state has a journal of its own, and leaves that of an unfinished crawl alone.
+            journal = Journal(output.workspace / "run", mark, durable=False)
+            if durable:
+                journal.remove()
+                journal = Journal(output.workspace / "crawl", mark, durable=True)
+            yield journal
+            if opener == "begin":
+                held.callback(journal.remove)
+            self._let_go = weakref.finalize(self, held.pop_all().close)
+        self._journal, self._opener, self._complete = journal, opener, True
+        self._turn = asyncio.Lock()
 
     def _opened(self) -> Journal:
         if not self._journal:
@@ -165,37 +135,50 @@ class File:
         return self._journal
 
     async def _append(self, lines: Lines) -> None:
+        journal = self._opened()
         async with self._turn:
-            journal = self._opened()
             with writing(self.path, "What was committed before is kept."):
-                if not journal.folder.exists():
+                if self._opener == "begin":
+                    await asyncio.to_thread(self._write_through, journal, lines)
+                elif lines and not journal.folder.exists():
                     raise self._journal_gone()
-                if journal.durable:
+                elif lines and journal.durable:
                     journal.mark = await asyncio.to_thread(journal.append, lines)
                 else:
                     journal.mark = journal.append(lines)
 
-    def _close(self, complete: bool) -> list[str]:
-        if not (journal := self._journal):
-            return []
+    def _write_through(self, journal: Journal, lines: Lines) -> None:
+        before, journal.mark = journal.mark, journal.append(lines)
+        try:
+            self._output.publish(journal, complete=True, last=False)
+        except BaseException:
+            journal.mark = before
+            raise
+
+    def _close(self) -> list[str]:
+        journal = self._opened()
+        last = self._complete or not journal.durable
         again = ", and the same run again writes them out" if journal.durable else " until the next run"
+        notes = []
         try:
             with writing(self.path, f"The items are kept in {journal.folder} as JSON lines{again}."):
-                if journal.durable and not journal.folder.exists() and self._output.has_all(journal.mark):
-                    return []
-                notes = self._output.publish(journal, complete=complete)
-                if complete or not journal.durable:
+                if journal.folder.exists():
+                    notes = self._output.publish(journal, complete=self._complete, last=last)
+                elif not (journal.durable and self._output.has_all(journal.mark)):
+                    raise self._journal_gone()
+                if last:
                     journal.remove()
-                return notes
         finally:
             self._release()
+        return notes
 
     def _release(self) -> None:
-        if self._lock:
-            self._lock.release()
-        self._lock = self._journal = None
-        self._by_hand = self._spoilt = False
-        self._turn = asyncio.Lock()  # the next run may have another loop
+        if self._opener:
+            self._journal = self._opener = None
+            self._let_go()
+
+    def _busy(self) -> UsageError:
+        return UsageError(f"this File is in use by another run. Wait for it to end: {self.path}")
 
     def _journal_gone(self) -> StorageError:
         return StorageError(f"{self._output.workspace} held this crawl's items, and is gone. {START_ANEW}")

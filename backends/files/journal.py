@@ -91,7 +91,8 @@ class Journal:
                 if checksum(self._whole(part), part.length) != part.crc:
                     raise self._changed(part)
             for table, part in self.mark.parts.items():
-                os.truncate(paths[table], part.length)
+                if paths[table].stat().st_size > part.length:
+                    os.truncate(paths[table], part.length)
             return paths
 
     def remove(self) -> None:

@@ -64,10 +64,11 @@ class Output:
                 own.add(path)
         return own
 
-    def publish(self, journal: Journal, *, complete: bool) -> list[str]:
+    def publish(self, journal: Journal, *, complete: bool, last: bool) -> list[str]:
         """Write the journal's items under their names, and return what the user should be told.
 
         Unless the crawl is `complete`, a file that it did not write itself is never replaced.
+        `last` says that the journal will not grow again, so that a file may share its bytes.
         """
         tables, own = journal.settle(), self.own_files(journal)
         siblings = self._siblings()
@@ -79,7 +80,7 @@ class Output:
             return [f"the crawl is incomplete and has no items, so the earlier {_list(kept)} stays"]
 
         targets = self.targets(tables, partial=bool(kept))
-        self._write(journal, tables, targets, own, last=complete or not journal.durable)
+        self._write(journal, tables, targets, own, last=last)
         # The partial files of another crawl hold items that an incomplete one may lack.
         stale = {self.path, *ours} if complete else own if kept else own | {self.path}
         for path in stale - targets.keys():
@@ -101,7 +102,7 @@ class Output:
     def _write(
         self, journal: Journal, tables: Tables, targets: dict[Path, list[str]], own: set[Path], *, last: bool
     ) -> None:
-        """Make every file, then name them. `last` says that the journal will not grow again."""
+        """Make every file, then name them."""
         staging = self.workspace / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
