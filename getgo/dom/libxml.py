@@ -1,0 +1,105 @@
+"""Parsing with lxml, and copies between its tree and ours."""
+
+import re
+from html import unescape
+from html.entities import html5
+from typing import cast
+
+import lxml.html
+import turbohtml
+from lxml import etree
+from lxml.etree import _Element
+from turbohtml import Comment, Document, Element, Text
+from turbohtml.etree import from_lxml
+
+from getgo.dom.page import Page
+from getgo.errors import ParseError
+from getgo.urls import redact
+
+_AMPERSAND = re.compile(
+    r"<!\[CDATA\[.*?(?:]]>|\Z)|<!--.*?(?:-->|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)([\w.-]+;)?",
+    re.S,
+)
+_ENTITY_DECLARATION = re.compile(r"<!ENTITY\s+([\w.-]+)")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_NAME = re.compile(r"""[\x00-\x20"&'/<>{}\ufffe\uffff]""")
+
+
+def read_html(text: str, encoding: str, url: str) -> Page:
+    """Parse as `lxml.html` does. Raises `ParseError` where libxml2 gives up on the rest of the page."""
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    root = etree.fromstring(text.encode(errors="replace"), parser)
+    for error in parser.error_log:
+        if error.level_name == "FATAL":
+            raise ParseError(
+                f"lxml would drop part of {redact(url) or 'the page'}, from line {error.line}: "
+                f'{error.message.strip()}. Use parser="html5".'
+            )
+    if root is None:
+        root = parser.makeelement("html")
+    # What follows </html> becomes further roots, which no selector would reach.
+    for stray in list(root.itersiblings(etree.Element)):
+        if stray.text_content().strip() or len(stray):
+            raise ParseError(
+                f"lxml would drop what follows </html> in {redact(url) or 'the page'}, from line "
+                f'{stray.sourceline}. Use parser="html5".'
+            )
+    page = Page(cast(Document, from_lxml(root).node.parent), url, encoding)
+    # Listed now, before templates are emptied.
+    elements = list(page.document.iter_elements())
+    page.pair_with_lxml = lambda: dict(zip(elements, root.iter(etree.Element), strict=True))
+    return page
+
+
+def read_xml(text: str, encoding: str, url: str) -> Page:
+    """Parse strictly, since libxml2's recovery drops text. Raises `ParseError`."""
+    source = _NOT_XML.sub(" ", _mend_ampersands(text.lstrip()))
+    try:
+        root = etree.fromstring(source.encode(), etree.XMLParser(encoding="utf-8", huge_tree=True))
+    except etree.XMLSyntaxError as error:
+        problem = "it is an HTML page" if source[:14].lower() == "<!doctype html" else error.msg
+        raise ParseError(f"{redact(url) or 'the text'} is not well-formed XML: {problem}") from None
+    document = turbohtml.parse_xml(etree.tostring(root, encoding="unicode"))
+    # Without default namespaces, XPath finds an element by the name that it is written with.
+    for element in document.select("[xmlns]"):
+        del element.attrs["xmlns"]
+    page = Page(document, url, encoding)
+    page.xml = True
+    page.base = page.resolve(page.root.attr("xml:base") or "") or url
+    page.pair_with_lxml = lambda: dict(zip(document.iter_elements(), root.iter(etree.Element), strict=True))
+    return page
+
+
+def _mend_ampersands(text: str) -> str:
+    declared = set(_ENTITY_DECLARATION.findall(text))
+
+    def mend(found: re.Match[str]) -> str:
+        entity = found[1] or ""
+        if found[0][0] == "<" or entity[:-1] in declared:
+            return found[0]
+        if entity.endswith(";") and entity in html5:
+            return "".join(f"&#{ord(character)};" for character in unescape(found[0]))
+        return "&amp;" + entity
+
+    return _AMPERSAND.sub(mend, text) if "&" in text else text
+
+
+def copy_to_lxml(root: Element) -> dict[Element, _Element]:
+    """Build the same tree in `lxml.html`. What lxml cannot hold in a text becomes a space, in a name `_`."""
+    twins: dict[Element, _Element] = {root: lxml.html.Element("html")}
+    for element in root.iter_elements(include_self=True):
+        twin, last = twins[element], None
+        for name in element.attrs:
+            twin.set(_NOT_NAME.sub("_", name), _NOT_XML.sub(" ", element.attr(name) or ""))
+        for child in element:
+            if isinstance(child, Element):
+                last = twins[child] = etree.SubElement(twin, _NOT_NAME.sub("_", child.tag))
+            elif isinstance(child, Comment) and not child.data.startswith("\0"):
+                last = lxml.html.HtmlComment("")
+                last.text = _NOT_XML.sub(" ", child.data)
+                twin.append(last)
+            elif isinstance(child, Text) and last is None:
+                twin.text = (twin.text or "") + _NOT_XML.sub(" ", child.data)
+            elif isinstance(child, Text) and last is not None:
+                last.tail = (last.tail or "") + _NOT_XML.sub(" ", child.data)
+    return twins

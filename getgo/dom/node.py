@@ -1,0 +1,261 @@
+"""An element of a parsed page, and everything that can be read from it."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from turbohtml import Document, Element
+
+from getgo.dom.links import web_links
+from getgo.dom.page import Page
+from getgo.dom.selectors import evaluate, select, select_one
+from getgo.dom.text import own_text, visible_text
+from getgo.errors import ExtractError, NoMatch, nearest
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
+
+    from getgo.dom.forms import Form
+
+T = TypeVar("T")
+_REQUIRED: Any = object()
+
+
+class Node:
+    """An element of an HTML or XML page.
+
+    A method that takes a selector reads its first match, or this node when the selector is left out. With
+    no match it raises `NoMatch`, unless `default` is given. A bad selector raises `SelectorError`.
+    """
+
+    __slots__ = ("_element", "_page", "_scope")
+
+    def __init__(self, element: Element, page: Page) -> None:
+        self._element = element
+        self._page = page
+        # The root stands for the whole document, so that selectors can name it.
+        self._scope: Element | Document = page.document if element is page.root else element
+
+    def css(self, selector: str) -> list[Node]:
+        """Every match, in page order."""
+        page = self._page
+        return [Node(element, page) for element in select(selector, self._scope, page)]
+
+    def first(self, selector: str) -> Node | None:
+        """The first match, or None."""
+        element = select_one(selector, self._scope, self._page)
+        return None if element is None else Node(element, self._page)
+
+    def xpath(self, expression: str, /, **variables: str | float | bool) -> list[Any]:
+        """Elements as nodes, texts and attributes as strings; a computed value as a list of one."""
+        page = self._page
+        return [
+            Node(each, page)
+            if isinstance(each, Element)
+            else Node(page.root, page)
+            if isinstance(each, Document)
+            else getattr(each, "data", each)
+            for each in evaluate(expression, self._element, page, variables)
+        ]
+
+    @overload
+    def text(self, selector: str | None = None) -> str: ...
+    @overload
+    def text(self, selector: str | None = None, *, default: T) -> str | T: ...
+    def text(self, selector: str | None = None, *, default: Any = _REQUIRED) -> Any:
+        """What a reader sees: no scripts or templates, white space collapsed, blocks kept apart."""
+        element = self._element if selector is None else self._find(selector, default)
+        return default if element is None else visible_text(element, self._page.xml)
+
+    @overload
+    def own_text(self, selector: str | None = None) -> str: ...
+    @overload
+    def own_text(self, selector: str | None = None, *, default: T) -> str | T: ...
+    def own_text(self, selector: str | None = None, *, default: Any = _REQUIRED) -> Any:
+        """The text that is in the element itself, and not in its children."""
+        element = self._find(selector, default)
+        return default if element is None else own_text(element)
+
+    @overload
+    def html(self, selector: str | None = None, inner: bool = False) -> str: ...
+    @overload
+    def html(self, selector: str | None = None, inner: bool = False, *, default: T) -> str | T: ...
+    def html(self, selector: str | None = None, inner: bool = False, *, default: Any = _REQUIRED) -> Any:
+        """The element's markup; with `inner`, without its own tags."""
+        element = self._find(selector, default)
+        return default if element is None else self._page.markup(element, inner)
+
+    @overload
+    def attr(self, selector: str | None, name: str | None = None) -> str: ...
+    @overload
+    def attr(self, selector: str | None, name: str | None = None, *, default: T) -> str | T: ...
+    @overload
+    def attr(self, *, name: str) -> str: ...
+    @overload
+    def attr(self, *, name: str, default: T) -> str | T: ...
+    def attr(self, selector: str | None = None, name: str | None = None, *, default: Any = _REQUIRED) -> Any:
+        """An attribute as written: `attr("a", "title")`, or `attr("title")` for this node's own."""
+        if name is None:
+            selector, name = None, selector or ""
+        element = self._find(selector, default)
+        value = None if element is None else element.attr(name)
+        if element is not None and value is None and default is _REQUIRED:
+            raise NoMatch(f"{self._place(selector)} has no attribute {name!r}.{nearest(name, element.attrs)}")
+        return default if value is None else value
+
+    @overload
+    def url(self, selector: str | None = None) -> str: ...
+    @overload
+    def url(self, selector: str | None = None, *, default: T) -> str | T: ...
+    def url(self, selector: str | None = None, *, default: Any = _REQUIRED) -> Any:
+        """The absolute URL in the element's `href` or `src`, or else in the first link inside it.
+
+        Raises `ExtractError` if that is no URL, unless `default` is given.
+        """
+        element = self._find(selector, default)
+        hrefs = [] if element is None else self._page.hrefs(element)
+        url = self._page.resolve(hrefs[0]) if hrefs else None
+        if url is not None or default is not _REQUIRED:
+            return url or default
+        if not hrefs:
+            raise NoMatch(f"{self._place(selector)} has no href or src, and no link inside it.")
+        remedy = "" if self._page.base else " Give the page's url when parsing it."
+        raise ExtractError(f"{self._place(selector)} links to {hrefs[0][:200]!r}, which is no URL.{remedy}")
+
+    def links(self, selector: str = "a[href]") -> list[str]:
+        """The matches' absolute http and https URLs, without fragments, each once, in page order."""
+        page = self._page
+        elements = select(selector, self._scope, page)
+        hrefs: list[Any] = [element.attr("href") for element in elements]
+        if None in hrefs:
+            hrefs = [href for element in elements for href in page.hrefs(element)]
+        return web_links(page.base, hrefs, page.encoding)
+
+    def re(self, pattern: str | re.Pattern[str], selector: str | None = None) -> list[Any]:
+        """Every match of `pattern` in the text, as `re.findall` gives them; or in each match of `selector`."""
+        nodes = [self] if selector is None else self.css(selector)
+        return [found for node in nodes for found in re.findall(pattern, node.text())]
+
+    def table(self, selector: str | None = None) -> list[dict[str, str]]:
+        """A table's rows, by column heading. The table is the match, or the first one inside it."""
+        from getgo.dom.tables import read_table
+
+        return read_table(self._holding("table", selector), self._page)
+
+    def form(self, selector: str | None = None) -> Form:
+        """The form that the match is, belongs to or holds. If the match is a submit button, it is pressed."""
+        from getgo.dom.forms import CONTROLS, Form
+
+        return Form(self._holding(f"form, {CONTROLS}" if selector else "form", selector), self._page)
+
+    @overload
+    def js(self, name: str) -> Any: ...
+    @overload
+    def js(self, name: str, *, default: object) -> Any: ...
+    def js(self, name: str, *, default: object = _REQUIRED) -> Any:
+        """The literal that a script assigns to `name`, such as `"config"` or `"app.state.user"`.
+
+        No script is run. Raises `NoMatch` if there is none, and `ExtractError` if it cannot be read.
+        """
+        from getgo.dom.scripts import read_variable
+
+        try:
+            return read_variable(name, self._scripts(), self._page.name)
+        except NoMatch:
+            if default is _REQUIRED:
+                raise
+            return default
+
+    def json_ld(self, type: str | None = None) -> list[dict[str, Any]]:
+        """The JSON-LD objects, with lists and `@graph` opened; or those of one `@type`, at any depth."""
+        from getgo.dom.linkeddata import read_json_ld
+
+        return read_json_ld(self._scripts(), type, self._page.name)
+
+    def markdown(self, selector: str | None = None) -> str:
+        """The element as Markdown, with absolute links."""
+        from getgo.dom.markdown import to_markdown
+
+        return to_markdown(self._require(selector), self._page)
+
+    def resolve(self, href: str) -> str | None:
+        """`href` made absolute as a link on this page would be, or None if it is no URL."""
+        return self._page.resolve(href)
+
+    def explain(self, selector: str) -> str:
+        """Why `selector` finds nothing from here: the step that fails, and similar names in the page."""
+        from getgo.dom.misses import explain
+
+        return explain(selector, self._scope, self._page)
+
+    @property
+    def tag(self) -> str:
+        """The element's name; in XML as it is written, with its prefix."""
+        return self._element.tag
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        """A copy of the attributes."""
+        return {name: self._element.attr(name) or "" for name in self._element.attrs}
+
+    @property
+    def parent(self) -> Node | None:
+        """The element around this one; None for the root."""
+        parent = self._element.parent
+        return Node(parent, self._page) if isinstance(parent, Element) else None
+
+    @property
+    def children(self) -> list[Node]:
+        """The elements directly inside this one."""
+        return [Node(child, self._page) for child in self._element if isinstance(child, Element)]
+
+    @property
+    def page_url(self) -> str:
+        """The URL of the page."""
+        return self._page.url
+
+    @property
+    def lxml(self) -> _Element:
+        """This element in an lxml tree of the whole page. Changes to that tree do not show in nodes."""
+        return self._page.twins[self._element]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self._element == other._element
+
+    def __hash__(self) -> int:
+        return hash(self._element)
+
+    def __repr__(self) -> str:
+        return f"<Node {self._label()} {self.text()[:40]!r}>"
+
+    def _find(self, selector: str | None, default: object) -> Element | None:
+        if selector is None:
+            return self._element
+        element = select_one(selector, self._scope, self._page)
+        if element is None and default is _REQUIRED:
+            within = f"in {self._label()} " if self._scope is self._element else ""
+            raise NoMatch(
+                f"{selector!r} matched nothing {within}on {self._page.name}. {self.explain(selector)}"
+            )
+        return element
+
+    def _require(self, selector: str | None) -> Element:
+        return self._find(selector, _REQUIRED) or self._element
+
+    def _holding(self, kind: str, selector: str | None) -> Element:
+        """The match if it is of this `kind`, or else the first such element inside it."""
+        element = self._require(selector)
+        return (
+            element if element.matches(kind) else Node(element, self._page)._require(kind.partition(",")[0])
+        )
+
+    def _scripts(self) -> list[Element]:
+        return list(self._element.iter_elements("script", include_self=True))
+
+    def _label(self) -> str:
+        classes = (self._element.attr("class") or "").split()[:2]
+        return repr(".".join([self.tag, *classes])[:80])[1:-1]
+
+    def _place(self, selector: str | None) -> str:
+        return f"{repr(selector) if selector else self._label()} on {self._page.name}"

@@ -1,0 +1,114 @@
+"""What the nodes of one document share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+from turbohtml import Comment, Document, Element
+
+from getgo.dom.links import resolve
+from getgo.urls import redact
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
+
+# No parsed text holds a NUL, so no page can forge this comment.
+_SHELVED = re.compile("<!--\0([0-9a-f]*)-->")
+
+
+class Page:
+    """A parsed document. `base` is what its links are relative to; `encoding` is a WHATWG name.
+
+    Whichever parser built it, the tree is held as turbohtml elements, so that a selector has one meaning.
+    """
+
+    xml = False
+    pair_with_lxml: Callable[[], dict[Element, _Element]] | None = None
+    """Set when lxml parsed the page: gives the lxml element that each of ours was copied from."""
+
+    def __init__(self, document: Document, url: str, encoding: str) -> None:
+        self.document = document
+        self.root = cast(Element, document.root)
+        self.url = self.base = url
+        self.encoding = encoding
+        self.memo: dict[object, Any] = {}
+
+    def settle_html(self) -> None:
+        """Obey the first `<base>`, show declarative shadow trees, and put other templates out of reach."""
+        found = list(self.root.iter_elements(("base", "template")))
+        if not found:
+            return
+        # Innermost first, so that an outer template is shelved with its inner ones.
+        for element in reversed(found):
+            if element.tag == "template":
+                _settle_template(element)
+        if base := self.root.select_one("base[href]"):
+            url = self.resolve(base.attr("href") or "")
+            if url and not url.startswith(("data:", "javascript:")):
+                self.base = url
+
+    def resolve(self, href: str) -> str | None:
+        """`href` made absolute, or None if it is no URL."""
+        return resolve(self.base, href, self.encoding)
+
+    def hrefs(self, element: Element) -> list[str]:
+        """Where `element` points, or else the links inside it. In XML, as in `<loc>`, its text may say."""
+        for name in ("href", "src", "xlink:href", "url" if self.xml else "action"):
+            if (href := element.attr(name)) is not None:
+                return [href]
+        if inside := element.select("a[href]"):
+            return [link.attr("href") or "" for link in inside]
+        href = element.text if self.xml else element.attr("content") or ""
+        return [href] if href.strip() else []
+
+    def markup(self, element: Element, inner: bool) -> str:
+        """The source of `element`, with its templates' content back in place."""
+        return _unshelved(element.inner_html if inner else element.html)
+
+    @property
+    def name(self) -> str:
+        """How an error refers to this page."""
+        return redact(self.url) or "the page"
+
+    @cached_property
+    def order(self) -> dict[Element, int]:
+        """Each element's place in the document."""
+        return {element: place for place, element in enumerate(self.document.iter_elements())}
+
+    @cached_property
+    def twins(self) -> dict[Element, _Element]:
+        """Each element's counterpart in an lxml tree."""
+        from getgo.dom.libxml import copy_to_lxml
+
+        return self.pair_with_lxml() if self.pair_with_lxml else copy_to_lxml(self.root)
+
+    @cached_property
+    def namespaces(self) -> dict[str, str]:
+        """The prefixes that the document declares; the first declaration of each wins."""
+        declaring = self.document.iter_elements() if self.xml else ()
+        return {
+            name[6:]: element.attr(name) or ""
+            for element in reversed(list(declaring))
+            for name in element.attrs
+            if name.startswith("xmlns:")
+        }
+
+
+def _settle_template(template: Element) -> None:
+    if template.attr("shadowrootmode") in ("open", "closed"):
+        for child in list(template):
+            template.insert_before(child)
+        template.extract()
+    else:
+        content = _unshelved(template.inner_html)
+        template.clear()
+        template.append(Comment("\0" + content.encode(errors="replace").hex()))
+
+
+def _unshelved(markup: str) -> str:
+    return (
+        _SHELVED.sub(lambda shelved: bytes.fromhex(shelved[1]).decode(), markup) if "\0" in markup else markup
+    )

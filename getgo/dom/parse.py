@@ -1,0 +1,63 @@
+"""From a body to its root `Node`."""
+
+import re
+
+from getgo.dom.encoding import decode_as, encoding_of, read_document
+from getgo.dom.node import Node
+from getgo.dom.page import Page
+from getgo.errors import UsageError
+
+# The first tag that tells a page from bare table rows, whose tags the HTML5 parser would drop.
+_TELLTALE = r"""(?isx) <(?: !--.*?(?:-->|\Z) | script\b.*?(?:</script|\Z)
+    | (?P<page> !doctype | html | body | table | template | textarea )
+    | (?P<rows> t[rdh] | tbody | thead | tfoot | caption | colgroup ) [\s/>] )"""
+_TELLTALE_TEXT, _TELLTALE_BYTES = re.compile(_TELLTALE), re.compile(_TELLTALE.encode())
+
+
+def parse_html(markup: bytes | str, url: str = "", content_type: str = "", parser: str = "html5") -> Node:
+    """The root of an HTML page or fragment, as a browser builds it, or as libxml2 does with `parser="lxml"`.
+
+    Raises `ParseError` where libxml2 would drop content; the HTML5 parser reads anything.
+    """
+    if parser == "html5":
+        document = read_document(markup, content_type)
+        encoding = document.encoding or "UTF-8"
+        if _is_bare_rows(markup):
+            text = markup if isinstance(markup, str) else decode_as(markup, encoding)
+            document = read_document("<table>" + text)
+        page = Page(document, url, encoding)
+    elif parser == "lxml":
+        from getgo.dom.libxml import read_html
+
+        page = read_html(*_decoded(markup, "text/html;" + content_type.partition(";")[2]), url)
+    else:
+        raise UsageError(f'parser must be "html5" or "lxml", not {parser!r}')
+    page.settle_html()
+    return Node(page.root, page)
+
+
+def parse_xml(markup: bytes | str, url: str = "", content_type: str = "") -> Node:
+    """The root of an XML document. A bare `&`, HTML's entities and leading blank lines are forgiven.
+
+    Raises `ParseError` for any other fault, such as a document that is cut short.
+    """
+    from getgo.dom.libxml import read_xml
+
+    page = read_xml(*_decoded(markup, "text/xml;" + content_type.partition(";")[2]), url)
+    return Node(page.root, page)
+
+
+def _decoded(markup: bytes | str, content_type: str) -> tuple[str, str]:
+    if isinstance(markup, str):
+        return markup.removeprefix("\ufeff"), "UTF-8"
+    encoding = encoding_of(markup, content_type)
+    return decode_as(markup, encoding), encoding
+
+
+def _is_bare_rows(markup: bytes | str) -> bool:
+    for tag in (
+        _TELLTALE_TEXT.finditer(markup) if isinstance(markup, str) else _TELLTALE_BYTES.finditer(markup)
+    ):
+        if tag.lastgroup:
+            return tag.lastgroup == "rows"
+    return False

@@ -1,0 +1,85 @@
+"""Compiles CSS selectors and XPath expressions, once each."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import turbohtml
+from turbohtml import Document, Element
+
+from getgo.dom.page import Page
+from getgo.errors import SelectorError
+
+if TYPE_CHECKING:
+    from getgo.dom.matching import Query
+
+_STRING = re.compile(r""""[^"\\]*"|'[^'\\]*'""")
+# What the tree's matcher may refuse, or read otherwise than a browser. The rest never loads cssselect.
+_BEYOND_PLAIN = re.compile(
+    r"""(?:^|[,(])\s*[>+~] | [!|] | \[\s*(?:[a-z]*[A-Z]|viewbox|preserveaspectratio)
+    | :(?!(?:nth-[a-z-]+|(?:first|last|only)-(?:child|of-type)|not|has|root|checked|disabled)(?![\w-]))""",
+    re.X,
+)
+_PREFIX = re.compile(r"([\w.-]+):(?=[\w*])")
+_PROBE = turbohtml.parse("")
+
+
+@lru_cache(maxsize=2048)
+def compile_css(selector: str) -> str | Query:
+    """Plain CSS for the tree's own matcher, or a `Query` if it needs more. Raises `SelectorError`."""
+    if not isinstance(selector, str):
+        raise SelectorError(f"a selector must be text, not {selector!r}")
+    try:
+        if not _BEYOND_PLAIN.search(_STRING.sub('""', selector)):
+            _PROBE.select(selector)
+            return selector
+        from getgo.dom.jquery import parse_selector
+
+        return parse_selector(selector)
+    except (ValueError, SyntaxError, RecursionError) as error:
+        problem = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).rstrip(".")
+        if selector.lstrip("(. ").startswith("/"):
+            problem = "it looks like XPath, which xpath() takes"
+        raise SelectorError(f"{selector!r} is not a valid selector: {problem}") from None
+
+
+def select(selector: str, scope: Element | Document, page: Page) -> list[Element]:
+    """The elements that `selector` finds from `scope`, in document order."""
+    query = compile_css(selector)
+    return scope.select(query) if isinstance(query, str) else query.select(scope, page)
+
+
+def select_one(selector: str, scope: Element | Document, page: Page) -> Element | None:
+    """The first element that `selector` finds from `scope`."""
+    query = compile_css(selector)
+    return scope.select_one(query) if isinstance(query, str) else next(iter(query.select(scope, page)), None)
+
+
+def evaluate(expression: str, context: Element, page: Page, variables: dict[str, Any]) -> list[Any]:
+    """What an XPath gives; a number, string or truth value as a list of one. Raises `SelectorError`."""
+    try:
+        if page.xml and ":" in expression:
+            found = context.xpath(expression, namespaces=page.namespaces, **variables)
+        else:
+            found = _compile_xpath(expression)(context, **variables)
+    except (ValueError, TypeError) as error:
+        raise SelectorError(f"{expression!r} is not a valid XPath on {page.name}: {error}") from None
+    return found if isinstance(found, list) else [found]
+
+
+_compile_xpath = lru_cache(maxsize=2048)(turbohtml.XPath)
+
+
+def check_css(selector: str) -> None:
+    """Raise `SelectorError` unless `selector` is CSS, with or without jQuery's extensions."""
+    compile_css(selector)
+
+
+def check_xpath(expression: str) -> None:
+    """Raise `SelectorError` unless `expression` is XPath 1.0. Prefixes are checked against each page."""
+    try:
+        _PROBE.xpath(expression, namespaces={prefix: prefix for prefix in _PREFIX.findall(expression)})
+    except (ValueError, TypeError) as error:
+        raise SelectorError(f"{expression!r} is not a valid XPath: {error}") from None
