@@ -1,0 +1,127 @@
+"""One cookie, and the two ways it is written: a Set-Cookie header and a line of cookies.txt."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from getgo.errors import UsageError
+from getgo.fetch.addresses import address_of
+from getgo.fetch.dates import read_http_date
+
+_UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f;]")
+_INTEGER = re.compile(r"-?[0-9]+")
+_LONGEST = 8192
+_LINE = re.compile(
+    r"(?P<http_only>#HttpOnly_)?(?P<domain>[^#\s]\S*)\s+(?P<wide>TRUE|FALSE)\s+(?P<path>/.*?)\s+"
+    r"(?P<secure>TRUE|FALSE)(?:\s+(?P<expires>-?\d+(?:\.\d+)?)(?:\t| +)|\t\t)(?P<name>\S*)\s*(?P<value>.*)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Cookie:
+    """`expires` is in seconds since the epoch. Unless `host_only`, subdomains of `domain` get it too."""
+
+    name: str
+    value: str = field(repr=False)
+    domain: str
+    path: str = "/"
+    expires: float | None = None
+    secure: bool = False
+    http_only: bool = False
+    host_only: bool = True
+
+    def is_live(self, now: float) -> bool:
+        """It has not expired."""
+        return self.expires is None or self.expires > now
+
+    def covers(self, path: str) -> bool:
+        """`path` is its own or lies below it."""
+        return path == self.path or path.startswith(self.path.removesuffix("/") + "/")
+
+
+def check_cookie(name: str, value: str) -> None:
+    """Raise `UsageError` unless the pair can go in a Cookie header. The value may be secret."""
+    if not isinstance(value, str) or "=" in name or _UNSENDABLE.search(name + value):
+        raise UsageError(f"cookie {name!r} must be text without semicolons or control characters")
+
+
+@lru_cache(maxsize=1024)
+def domains_of(name: str) -> tuple[str, ...]:
+    """A host name and each domain above it. An address has none above it."""
+    labels = [name] if address_of(name) else name.split(".")
+    return tuple(".".join(labels[start:]) for start in range(len(labels)))
+
+
+def parse_set_cookie(header: str, host: str, path: str) -> Cookie | None:
+    """The cookie that a page at `host` and `path` sets, or None if it may not."""
+    pair, *parts = header.split(";")
+    name, value = _split(pair) if "=" in pair else ("", pair.strip(" \t"))
+    if not (name or value) or len(pair) > _LONGEST or _UNSENDABLE.search(pair):
+        return None
+    attributes = {key.lower(): text for key, text in map(_split, parts)}
+    domain = attributes.get("domain", "").removeprefix(".").lower()
+    if domain and domain not in domains_of(host):
+        return None
+    if domain and (address_of(host) or _suffixes().is_public(domain)):
+        if domain != host:
+            return None
+        domain = ""
+    own_path = attributes.get("path", "")
+    secure = "secure" in attributes
+    if name.lower().startswith(("__secure-", "__host-")) and not secure:
+        return None
+    if name.lower().startswith("__host-") and (domain or own_path != "/"):
+        return None
+    if _INTEGER.fullmatch(age := attributes.get("max-age", "")):
+        expires: float | None = time.time() + min(float(age), 2**31)
+    else:
+        expires = read_http_date(attributes.get("expires", ""))
+    path = own_path if own_path.startswith("/") else path.rpartition("/")[0] or "/"
+    return Cookie(name, value, domain or host, path, expires, secure, "httponly" in attributes, not domain)
+
+
+def read_cookies_txt(path: str | os.PathLike[str]) -> Iterator[Cookie]:
+    """The cookies of a Netscape cookies.txt, its tabs kept or turned to spaces. Raises `UsageError`."""
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        why = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise UsageError(f"cannot read the cookies in {path}: {why}") from None
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if match := _LINE.fullmatch(line):
+            expires = float(match["expires"] or 0)
+            yield Cookie(
+                match["name"],
+                match["value"],
+                match["domain"].lower(),
+                match["path"],
+                expires if expires > 0 else None,
+                secure=match["secure"].upper() == "TRUE",
+                http_only=bool(match["http_only"]),
+                host_only=match["wide"].upper() == "FALSE",
+            )
+        elif line and (line.startswith("#HttpOnly_") or not line.startswith("#")):
+            raise UsageError(
+                f"{path}, line {number}: not in the Netscape cookies.txt format, "
+                "whose columns are domain, subdomains, path, secure, expiry, name and value"
+            )
+
+
+def _split(pair: str) -> tuple[str, str]:
+    name, _, value = pair.partition("=")
+    return name.strip(" \t"), value.strip(" \t")
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

@@ -1,0 +1,79 @@
+"""Follows redirects and refreshes as a browser does, keeping secrets within their origin."""
+
+import re
+
+from ada_url import join_url
+
+from getgo.dom.refresh import meta_refresh
+from getgo.errors import FetchError
+from getgo.fetch.request import Request, merge_headers
+from getgo.fetch.response import Response
+from getgo.protocols import Client
+from getgo.urls import origin_of, redact
+
+TOO_MANY = "too many redirects"
+
+_MOST_HOPS = 20
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_HARMLESS = frozenset({"accept", "accept-encoding", "accept-language", "content-type", "range", "user-agent"})
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
+
+
+class Redirected:
+    """Each hop is a request of its own to the clients below. A status in `accept` is not followed."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def fetch(self, request: Request, /) -> Response:
+        hop = request
+        visited: list[str] = []
+        while True:
+            response = await self._client.fetch(hop)
+            following = _next_hop(hop, response)
+            if following is None:
+                return response
+            visited.append(hop.url)
+            if len(visited) > _MOST_HOPS:
+                raise FetchError(TOO_MANY, request.url, f"still at {hop.url} after {_MOST_HOPS}")
+            hop = following
+            if hop.url in visited and hop.caching == "use":
+                hop = hop.replace(caching="refresh")  # A replay would lead round the same circle.
+            if hop.check_hop:
+                hop.check_hop(hop.url)
+
+
+def _next_hop(request: Request, response: Response) -> Request | None:
+    status, method = response.status, request.method
+    if status == 200:
+        target = _refresh(response) if request.sink is None else None
+        return None if target is None else _moved(request, target, as_get=True).replace(referer=response.url)
+    location = response.headers.get("Location")
+    if status not in _REDIRECTS or not location or status in request.accept:
+        return None
+    try:
+        # Bytes that are not UTF-8 arrive as surrogates.
+        target = join_url(response.url, _RAW_BYTE.sub(lambda raw: f"%{ord(raw[0]) & 0xFF:02X}", location))
+        return _moved(
+            request, target, as_get=method != "HEAD" if status == 303 else status < 303 and method == "POST"
+        )
+    except ValueError:
+        detail = f"{redact(location)[:200]!r} is not an http or https URL"
+        raise FetchError("bad redirect", request.url, detail) from None
+
+
+def _refresh(response: Response) -> str | None:
+    target = meta_refresh(response.body, response.url, response.content_type)
+    return None if target == response.url else target
+
+
+def _moved(request: Request, url: str, *, as_get: bool) -> Request:
+    target = Request(url)
+    headers = dict(request.headers)
+    old = origin_of(request.url)
+    if origin_of(target.url) not in (old, old.replace("http:", "https:", 1)):
+        headers = {name: value for name, value in headers.items() if name.lower() in _HARMLESS}
+    if as_get:
+        headers = {name: value for name, value in headers.items() if not name.lower().startswith("content-")}
+        request = request.replace(method="GET", body=None)
+    return request.replace(url=target.url, headers=merge_headers(headers, target.headers))

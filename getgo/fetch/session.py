@@ -1,0 +1,113 @@
+"""One client with every policy, stacked in the order that they must apply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING, Any, Self
+
+from getgo.fetch.browser import BrowserClient
+from getgo.fetch.guard import Guard
+from getgo.fetch.identity import Identified, Identity
+from getgo.fetch.redirects import Redirected
+from getgo.fetch.request import Request
+from getgo.fetch.response import Response
+from getgo.fetch.retry import Retried
+from getgo.fetch.robots import RobotsObeyed
+from getgo.fetch.throttle import Throttle
+from getgo.fetch.transports import Transports
+from getgo.protocols import Client, Commons
+from getgo.settings import Settings
+
+if TYPE_CHECKING:
+    from getgo.fetch.cache import Cached
+    from getgo.fetch.relogin import LoggedIn
+
+
+class Session:
+    """The client of one run. Use it with `async with`. Raises `UsageError` for a setting that cannot work.
+
+    A request passes, in order: its own plug-ins, the run's, the browser, the login, redirects, and then
+    for each hop robots.txt, retries, the cache, the throttle, proxies and the transport.
+    """
+
+    def __init__(self, settings: Settings, plugins: Sequence[object] = ()) -> None:
+        self._settings = settings
+        self._closing = AsyncExitStack()
+        self._guard = Guard(settings)
+        self._identity = Identity(settings)
+        self.cookies = self._identity.cookies
+        self._cached: Cached | None = None
+        self._logged_in: LoggedIn | None = None
+
+        client: Client = Redirected(self._hop_client())
+        if settings.login:
+            from getgo.fetch.relogin import LoggedIn
+
+            client = self._logged_in = LoggedIn(client, settings.login, self._identity.trusts, self._grant)
+        agent = self._identity.user_agent if settings.user_agent else None
+        self._client = _wrapped(self._owned(BrowserClient(client, settings, self.cookies, agent)), plugins)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._closing.aclose()
+
+    async def fetch(self, request: Request, /) -> Response:
+        """The final answer, whatever its status. Raises `FetchError`, `Skip` or `Halt`."""
+        if request.plugins:
+            return await _wrapped(self._client, request.plugins).fetch(request.replace(plugins=()))
+        return await self._client.fetch(request)
+
+    def add_start(self, request: Request) -> None:
+        """Note a request that the user gave: its origin may have the user's headers and cookies."""
+        self._guard.add_start(request.host)
+        self._identity.add_start(request)
+
+    async def log_in(self) -> None:
+        """Run `login`, if it is set. Raises `Halt` if the site refuses."""
+        if self._logged_in:
+            await self._logged_in.log_in()
+
+    def share(self, commons: Commons) -> None:
+        """Obey the limits that other machines share, too."""
+        self.throttle.commons = commons
+
+    def _hop_client(self) -> Client:
+        settings = self._settings
+        client: Client = self._owned(Transports(settings, self._guard))
+        if settings.proxies:
+            from getgo.fetch.proxies import Proxied
+
+            client = Proxied(client, settings)
+        if settings.cache:
+            from getgo.fetch.cache import Cached
+
+            self.throttle = Throttle(client, settings)
+            self._cached = Cached(self.throttle, settings)
+            client = Identified(self._cached, self._identity)
+        else:
+            # Cookies are read at the last moment, as they may change while a request waits its turn.
+            client = self.throttle = Throttle(Identified(client, self._identity), settings)
+        client = Retried(client, self.throttle, settings)
+        if settings.robots != "off":
+            client = self._owned(RobotsObeyed(client, self.throttle, settings))
+        return client
+
+    def _grant(self, headers: Mapping[str, str], url: str | None) -> None:
+        self._identity.grant(headers, url)
+        if self._cached:
+            self._cached.unkeyed.update(name.lower() for name in headers)
+
+    def _owned(self, client: Any) -> Any:
+        self._closing.push_async_callback(client.aclose)
+        return client
+
+
+def _wrapped(client: Client, plugins: Iterable[object]) -> Client:
+    """`client` inside the plug-ins' wrappers, the first outermost."""
+    for plugin in reversed(list(plugins)):
+        if wrap := getattr(plugin, "wrap", None):
+            client = wrap(client)
+    return client

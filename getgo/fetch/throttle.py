@@ -1,0 +1,206 @@
+"""Decides when each request may go on the wire."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from getgo.errors import FetchError
+from getgo.fetch.dates import read_http_date
+from getgo.fetch.lag import Lag
+from getgo.fetch.pace import Pace
+from getgo.fetch.request import Request
+from getgo.fetch.response import Headers, Response
+from getgo.protocols import Client, Commons
+from getgo.settings import Settings
+
+LONGEST_HOLD = 600.0
+"""While a Retry-After has more seconds than this to run, the host's requests fail instead of waiting."""
+
+_HOSTS_KEPT = 2048
+
+
+class _Host(Pace):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.per_host, settings.delay)
+        self.active = 0
+        self.queue: deque[tuple[str, asyncio.Future[None]]] = deque()
+        self.timer: asyncio.TimerHandle | None = None
+
+
+class Throttle:
+    """Enforces `concurrency`, `per_host` and each host's pace. A slot is held only on the wire."""
+
+    def __init__(self, client: Client, settings: Settings) -> None:
+        self.waiting = 0
+        """How many requests are asleep for their host's sake."""
+        self.on_wait: Callable[[], None] = lambda: None
+        """Called when one falls asleep."""
+        self.commons: Commons | None = None
+        self._client = client
+        self._settings = settings
+        self._free = settings.concurrency
+        self._hosts: dict[str, _Host] = {}
+        self._sweep_at = _HOSTS_KEPT
+        self._starved: dict[_Host, None] = {}
+        """The hosts that lack only one of the run's slots, in turn."""
+        self._lag = Lag()
+
+    def room(self, host: str) -> int:
+        """How many requests are worth having under way for `host` now. At least 1."""
+        known = self._hosts.get(host)
+        return self._settings.per_host if known is None else int(known.limit)
+
+    def slow_to(self, host: str, delay: float) -> None:
+        """Keep at least `delay` seconds between requests to `host`."""
+        known = self._hosts.get(host) or self._meet(host)
+        known.delay = max(known.delay, delay)
+
+    @contextmanager
+    def asleep(self) -> Iterator[None]:
+        """Count the caller as `waiting`."""
+        self.waiting += 1
+        try:
+            self.on_wait()
+            yield
+        finally:
+            self.waiting -= 1
+
+    async def fetch(self, request: Request, /) -> Response:
+        host = self._hosts.get(request.host) or self._meet(request.host)
+        now = monotonic()
+        if (
+            self._free > 0
+            and not host.queue
+            and host.active + 1 <= host.limit
+            and host.opens_at(request.url) <= now
+        ):
+            self._take(host, now)
+        else:
+            await self._wait(host, request.url)
+        try:
+            if self.commons is None:
+                return await self._send(host, request)
+            await self._enter(self.commons, host, request.host)
+            try:
+                return await self._send(host, request)
+            finally:
+                self.commons.leave(request.host)
+        finally:
+            self._release(host)
+
+    async def _send(self, host: _Host, request: Request) -> Response:
+        started = host.last_start = monotonic()
+        lag = self._lag.total(started)
+        self._lag.watchers += 1
+        try:
+            response = await self._client.fetch(request)
+        except FetchError as error:
+            if error.cause == "timeout":
+                host.timed(monotonic() - started, started, monotonic())
+            raise
+        finally:
+            self._lag.watchers -= 1
+        now = monotonic()
+        if response.status in (429, 503):
+            wait = retry_after(response.headers)
+            host.refused(request.url, started, now, wait)
+            if self.commons and (wait or host.gap):
+                self.commons.hold(request.host, min(max(host.held_until - now, 0), LONGEST_HOLD), host.gap)
+        else:
+            host.served(request.url, now)
+            if request.sink is None:
+                host.timed(now - started - (self._lag.total(now) - lag), started, now)
+        return response
+
+    async def _enter(self, commons: Commons, host: _Host, name: str) -> None:
+        """Wait for the other machines, lending the run's slot to other hosts meanwhile."""
+        self._free += 1
+        self._feed_starved()
+        try:
+            with self.asleep():
+                await commons.enter(name, int(host.limit), max(host.delay, host.gap))
+        finally:
+            self._free -= 1
+
+    async def _wait(self, host: _Host, url: str) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        host.queue.append((url, turn))
+        self._admit(host)
+        try:
+            if turn.done() or host in self._starved:
+                await turn
+            else:
+                with self.asleep():
+                    await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled() and turn.exception() is None:
+                self._release(host)
+            raise
+
+    def _take(self, host: _Host, now: float) -> None:
+        self._free -= 1
+        host.active += 1
+        host.last_start = now
+
+    def _release(self, host: _Host) -> None:
+        self._free += 1
+        host.active -= 1
+        if self._starved:
+            self._feed_starved()
+        if host.queue:
+            self._admit(host)
+
+    def _feed_starved(self) -> None:
+        while self._starved and self._free > 0:
+            host = next(iter(self._starved))
+            del self._starved[host]
+            self._admit(host)
+
+    def _admit(self, host: _Host) -> None:
+        """Start what may start of the host's queue, and arrange to be called again for the rest."""
+        while host.queue:
+            url, turn = host.queue[0]
+            now = monotonic()
+            if turn.cancelled():
+                pass
+            elif (held := host.held_until - now) > LONGEST_HOLD:
+                detail = f"the host asks to be left alone for {held:,.0f} s; getgo waits {LONGEST_HOLD:g} s at most"
+                turn.set_exception(FetchError("long Retry-After", url, detail, sent=False))
+            elif host.active + 1 > host.limit:
+                return
+            elif (wait := host.opens_at(url) - now) > 0:
+                if host.timer:
+                    host.timer.cancel()
+                host.timer = turn.get_loop().call_later(max(wait, 0.001), self._admit, host)
+                return
+            elif self._free <= 0:
+                self._starved[host] = None
+                return
+            else:
+                self._take(host, now)
+                turn.set_result(None)
+            host.queue.popleft()
+
+    def _meet(self, name: str) -> _Host:
+        if len(self._hosts) >= self._sweep_at:
+            now = monotonic()
+            self._hosts = {
+                name: host
+                for name, host in self._hosts.items()
+                if host.active or host.queue or host.opens_at("") > now
+            }
+            self._sweep_at = 2 * len(self._hosts) + _HOSTS_KEPT
+        host = self._hosts[name] = _Host(self._settings)
+        return host
+
+
+def retry_after(headers: Headers) -> float | None:
+    """The seconds that Retry-After asks for. A date is read by the server's own clock, if it gives that."""
+    value = headers.get("Retry-After", "").strip()
+    if value.replace(".", "", 1).isdecimal():
+        return float(value)
+    until = read_http_date(value)
+    return None if until is None else max(0, until - (read_http_date(headers.get("Date", "")) or time.time()))
