@@ -12,11 +12,12 @@ from contextlib import ExitStack, suppress
 from tempfile import TemporaryFile
 from typing import IO, Any, TextIO
 
-from getgo.errors import StorageError, UsageError
+from getgo.errors import OutputClosed, StorageError, UsageError
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of, label_of
 
 _CHUNK = 2**20
+_LEFT = "the reader of standard output has left"
 
 # JSON escapes only C0. These are DEL, C1, the Unicode line separators and the bidirectional overrides.
 _CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
@@ -55,7 +56,7 @@ class StdoutTx:
             self._lines.clear()
 
     async def commit(self) -> None:
-        """Raises `BrokenPipeError` if the reader has left, and `StorageError` for any other fault."""
+        """Raises `OutputClosed` if the reader has left, and `StorageError` for any other fault."""
         self._check_open()
         self._ended = True
         try:
@@ -96,7 +97,7 @@ def _print(stream: TextIO | None, chunks: Iterable[bytes]) -> None:
     if stream is None or getattr(stream, "closed", False):
         raise StorageError("standard output is closed. Send the items to a file instead.")
     if stream in _unread:
-        raise BrokenPipeError("the reader of standard output has left")
+        raise OutputClosed(_LEFT)
     try:
         stream.flush()
         for chunk in chunks:
@@ -107,7 +108,7 @@ def _print(stream: TextIO | None, chunks: Iterable[bytes]) -> None:
         with suppress(OSError, AttributeError), open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
             _unread.append(stream)
-        raise
+        raise OutputClosed(_LEFT) from None
     except OSError as error:
         raise StorageError(f"cannot write to standard output: {error}") from error
 

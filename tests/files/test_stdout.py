@@ -17,6 +17,7 @@ from getgo.report import printable
 PROGRAM = """
 import asyncio, sys
 from getgo.backends.stdout import Stdout
+from getgo.errors import OutputClosed
 async def main():
     for n in range(int(sys.argv[1])):
         tx = Stdout().begin()
@@ -25,7 +26,7 @@ async def main():
 for _ in range(2):
     try:
         asyncio.run(main())
-    except BrokenPipeError:
+    except OutputClosed:
         print("left", file=sys.stderr)
         print("the program's own last words")
 """
