@@ -21,6 +21,7 @@ from getgo.errors import ItemError
 from getgo.items.shape import field_names, fields_of, label_of
 
 _READY = frozenset({str, int, bool, NoneType, bytes, date, datetime, time, timedelta, UUID})
+_SUBCLASSED: tuple[type, ...] = (bool, int, float, Decimal, bytes)
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -38,12 +39,12 @@ def to_json(value: Any, place: str = "") -> bytes:
 
 
 def scalar(value: Any) -> Any:
-    """The built-in value behind an enum, a path, a URL object or a subclass of one. Anything else as it is."""
+    """The built-in value behind an enum, path, URL object or subclass. Anything else is returned as it is."""
     if isinstance(value, Enum):
         return scalar(value.value)
     if isinstance(value, str):
         return str.__str__(value)
-    for builtin in (bool, int, float, Decimal, bytes):
+    for builtin in _SUBCLASSED:
         if isinstance(value, builtin):
             return builtin(value)
     if isinstance(value, bytearray | memoryview):

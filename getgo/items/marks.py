@@ -6,4 +6,4 @@ class Key:
 
 
 class KeepIfNone:
-    """With `Annotated[T, KeepIfNone]`, a None leaves the row's value as it is, so two pages can fill one row."""
+    """With `Annotated[T, KeepIfNone]`, None leaves the stored value alone, so two pages can fill one row."""

@@ -23,7 +23,9 @@ from getgo.items.marks import KeepIfNone, Key
 
 T = TypeVar("T")
 
-_IMMUTABLE = frozenset({str, int, float, bool, NoneType, bytes, Decimal, date, datetime, time, timedelta, UUID})
+_IMMUTABLE = frozenset(
+    {str, int, float, bool, NoneType, bytes, Decimal, date, datetime, time, timedelta, UUID}
+)
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
@@ -50,7 +52,7 @@ class Record(dict[str, Any]):
 
 
 @lru_cache(maxsize=1024)
-def shape_of(cls: type) -> Shape:
+def shape_of(cls: Any) -> Shape:
     """The shape of a class of items. Raises `ItemError` if it is none, or its `__key__` names no field."""
     if issubclass(cls, Mapping):
         return Shape(getattr(cls, "__table__", "items"), key=_declared_key(cls))
@@ -154,7 +156,9 @@ def _copier(cls: Any) -> Callable[[Any], Any]:
     if not slotted and not issubclass(cls, msgspec.Struct):
         return _copy_attributes
     is_struct = issubclass(cls, msgspec.Struct)
-    assign: Callable[[Any, str, Any], None] = msgspec.structs.force_setattr if is_struct else object.__setattr__
+    assign: Callable[[Any, str, Any], None] = (
+        msgspec.structs.force_setattr if is_struct else object.__setattr__
+    )
 
     def copy_slots(item: Any) -> Any:
         twin = copy.copy(item) if is_struct else object.__new__(cls)

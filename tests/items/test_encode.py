@@ -50,7 +50,9 @@ def test_values_are_written_exactly(value, text):
     assert to_json(Product(value)).decode() == f'{{"offers":{text}}}'
 
 
-@pytest.mark.parametrize("bad", [float("nan"), float("inf"), Decimal("NaN"), "\ud800", object(), {1: 1, "1": 2}])
+@pytest.mark.parametrize(
+    "bad", [float("nan"), float("inf"), Decimal("NaN"), "\ud800", object(), {1: 1, "1": 2}]
+)
 def test_what_json_cannot_hold_is_refused_by_its_path(bad):
     with pytest.raises(ItemError, match=r"^Product\.offers\[1\]\.price: cannot store"):
         to_json(Product([{"price": 1}, {"price": bad}]))
@@ -63,7 +65,9 @@ def test_a_value_that_contains_itself_is_refused():
         to_json(Product(loop))
 
 
-leaves = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
+leaves = (
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
+)
 
 
 @given(st.recursive(leaves, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=10))
