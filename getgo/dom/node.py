@@ -145,7 +145,8 @@ class Node:
 
     def form(self, selector: str | None = None) -> Form:
         """The form that the match is, belongs to or holds. If the match is a submit button, it is pressed."""
-        from getgo.dom.forms import CONTROLS, Form
+        from getgo.dom.controls import CONTROLS
+        from getgo.dom.forms import Form
 
         return Form(self._holding(f"form, {CONTROLS}" if selector else "form", selector), self._page)
 

@@ -3,7 +3,7 @@
 from turbohtml import CData, Element, Text
 
 _SOURCE = frozenset({"script", "style"})
-_UNSEEN = _SOURCE | {"template", "head", "title", "iframe", "noembed", "noframes", "datalist"}
+UNSEEN = _SOURCE | {"template", "head", "title", "iframe", "noembed", "noframes", "datalist"}
 _BLOCKS = frozenset(
     """address article aside blockquote body br button caption center dd details dialog dir div dl dt fieldset
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol optgroup
@@ -28,7 +28,7 @@ def visible_text(element: Element, xml: bool) -> str:
                 pieces.append(child.data)
             elif type(child) is Element:
                 tag = child.tag
-                if xml or tag not in _UNSEEN:
+                if xml or tag not in UNSEEN:
                     edge = " " if (tag not in _INLINE if xml else tag in _BLOCKS) else ""
                     pieces.append(edge)
                     stack.append((iter(child), edge))

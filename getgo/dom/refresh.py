@@ -1,0 +1,47 @@
+"""Redirects that a page makes with `<meta http-equiv="refresh">`."""
+
+import re
+
+from getgo.dom.parse import parse_html
+
+_PROMPT = 1
+"""Seconds within which any page's refresh is a redirect."""
+_PATIENT = 10
+"""Seconds within which it is one from a page that holds only a short notice."""
+_NOTICE = 300
+"""The most characters in such a notice."""
+_NEAR_START = 4096
+
+_HINT = re.compile(rb"""quiv\s*=\s*["']?refresh""")
+_DIRECTIVE = re.compile(r"\s*(?=[0-9.])([0-9]*)[0-9.]*+(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
+
+
+def meta_refresh(body: bytes, url: str, content_type: str = "") -> str | None:
+    """The http or https URL, without fragment, that this HTML page promptly sends a browser on to.
+
+    None for a reload, a slow refresh, and one in the `<noscript>` of a page with content of its own.
+    """
+    # This runs on every page, so only the head and what closely follows it are searched.
+    front = body[: max(body.find(b"</head>", 0, 1 << 16), 0) + _NEAR_START].lower()
+    if b"refresh" not in front or not _HINT.search(front):
+        return None
+    root = parse_html(body, url, content_type)
+    for meta in root.css('meta[http-equiv="refresh" i][content]'):
+        directive = _DIRECTIVE.match(meta.attr("content"))
+        if directive is None:
+            continue
+        if meta.xpath("ancestor::noscript"):
+            if root.xpath(
+                "//body//text()[normalize-space()][not(ancestor::noscript|ancestor::script|ancestor::style)]"
+            ) or root.first("script[src]"):
+                continue
+        delay, href = float(directive[1] or 0), directive[2]
+        if href.startswith(("'", '"')):
+            href = href[1:].partition(href[0])[0]
+        if not href or delay > (_PATIENT if len(root.text()) <= _NOTICE else _PROMPT):
+            return None
+        target = (root.resolve(href) or "").partition("#")[0]
+        return (
+            target if target.startswith(("http://", "https://")) and target != url.partition("#")[0] else None
+        )
+    return None
