@@ -21,6 +21,10 @@ class Dropped(aiohttp.ClientConnectionError):
     """A new connection was closed before any answer."""
 
 
+class Stale(aiohttp.ServerDisconnectedError):
+    """A reused connection was. aiohttp resends after this, if the method allows."""
+
+
 def translate(error: Exception, request: Request, seconds: float) -> FetchError | None:
     """The fault behind `error`, or None if it is not the network's."""
     if before := _unsent(error, proxied=request.proxy is not None):
@@ -54,27 +58,32 @@ def _unsent(error: Exception, proxied: bool) -> tuple[str, str, bool] | None:
         case aiohttp.InvalidURL() | UnicodeError():
             return "bad URL", "its host name cannot be looked up", False
         case aiohttp.ClientHttpProxyError():
-            return _refused_by_proxy(error.status)
+            return refused_by_proxy(error.status)
         case aiohttp.ConnectionTimeoutError():
             return PROXY_ERROR if proxied else "timeout", "no connection in time", True
         case aiohttp.ClientConnectorDNSError() if not proxied:
             return "unknown host", error.strerror or "", error.errno != socket.EAI_NONAME
         case aiohttp.ClientConnectorError():
-            detail = os.strerror(error.errno) if (error.errno or 0) > 0 else "no connection"  # type: ignore[arg-type]
+            detail = os.strerror(error.errno) if error.errno and error.errno > 0 else "no connection"
             return PROXY_ERROR if proxied else "connection failed", detail, True
-        case asyncio.IncompleteReadError() if proxied:
+        case aiohttp.ClientResponseError() if proxied and error.request_info.method == "CONNECT":
+            return PROXY_ERROR, "it does not speak HTTP", True
+        case Stale():
+            return None
+        case asyncio.IncompleteReadError() | aiohttp.ServerDisconnectedError() if proxied:
             return PROXY_ERROR, "it closed the connection", True
     if type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
         code = getattr(error, "error_code", None)
         return (
-            _refused_by_proxy(code)
+            refused_by_proxy(code)
             if code
             else (PROXY_ERROR, "no SOCKS connection, or a wrong password", True)
         )
     return None
 
 
-def _refused_by_proxy(code: int) -> tuple[str, str, bool]:
+def refused_by_proxy(code: int) -> tuple[str, str, bool]:
+    """The cause, detail and transience of a proxy's HTTP status or SOCKS reply."""
     return (
         "connection failed" if code in _SITE_UNREACHABLE else PROXY_ERROR,
         f"the proxy answered {code}",

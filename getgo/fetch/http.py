@@ -16,7 +16,7 @@ from yarl import URL
 
 from getgo.errors import FetchError, UsageError, require
 from getgo.fetch.body import PROGRESS, Body
-from getgo.fetch.faults import PROXY_ERROR, Dropped, translate
+from getgo.fetch.faults import PROXY_ERROR, Dropped, Stale, translate
 from getgo.fetch.guard import Guard
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
@@ -24,6 +24,7 @@ from getgo.settings import Settings
 
 _KEEP_ALIVE = 15.0
 _MOST_KEPT_HOSTS = 128
+_USED: WeakSet[object] = WeakSet()
 
 
 class HttpClient:
@@ -32,7 +33,7 @@ class HttpClient:
     def __init__(self, settings: Settings, guard: Guard | None = None) -> None:
         self._settings = settings
         self._guard = guard or Guard(settings)
-        self._tls = _trusting(settings.ca_file) if settings.ca_file else True
+        self._tls = trusting(settings.ca_file) if settings.ca_file else True
         self._sessions: dict[str | None, aiohttp.ClientSession] = {}
         self._kept: set[str] = set()
         self._kept_until = 0.0
@@ -130,16 +131,14 @@ class HttpClient:
 class _Answer(aiohttp.ClientResponse):
     """aiohttp silently resends after any drop. As in a browser, only a reused connection deserves that."""
 
-    _used: WeakSet[object] = WeakSet()
-
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        if connection.protocol in self._used:
-            return await super().start(connection)
-        self._used.add(connection.protocol)
+        reused = connection.protocol in _USED
+        if not reused:
+            _USED.add(connection.protocol)
         try:
             return await super().start(connection)
         except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-            raise Dropped from error
+            raise (Stale if reused else Dropped)() from error
 
 
 def _target(url: str) -> URL:
@@ -159,7 +158,8 @@ def _timeout(seconds: float, total: float | None) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(total=total, connect=seconds / 2, ceil_threshold=math.inf)
 
 
-def _trusting(ca_file: str) -> ssl.SSLContext:
+def trusting(ca_file: str) -> ssl.SSLContext:
+    """A context that trusts the system's certificates and those in `ca_file`. Raises `UsageError`."""
     context = ssl.create_default_context()
     try:
         context.load_verify_locations(ca_file)

@@ -147,8 +147,10 @@ def _read_cookies(setting: object) -> tuple[CookieJar, str]:
         header = setting.strip().removeprefix("Cookie:").removeprefix("cookie:").strip(" ;")
         check_headers({"Cookie": header})
     elif isinstance(setting, str | os.PathLike):
-        if setting:
-            jar.load(setting)
+        # Not named, since it may be a cookie's value given alone.
+        if not os.path.exists(setting):
+            raise UsageError("setting cookies is neither name=value pairs nor the path of a file that exists")
+        jar.load(setting)
     elif setting is not None:
         raise UsageError("setting cookies takes a dict, 'a=1; b=2', a cookies.txt file or a CookieJar")
     return jar, header

@@ -1,6 +1,7 @@
 """Follows redirects and refreshes as a browser does, keeping secrets within their origin."""
 
 import re
+from html import escape
 
 from ada_url import join_url
 
@@ -11,7 +12,7 @@ from getgo.fetch.response import Response
 from getgo.protocols import Client
 from getgo.urls import origin_of, redact
 
-TOO_MANY = "too many redirects"
+TOO_MANY, BAD_TARGET = "too many redirects", "bad redirect"
 
 _MOST_HOPS = 20
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -52,19 +53,27 @@ def _next_hop(request: Request, response: Response) -> Request | None:
     if status not in _REDIRECTS or not location or status in request.accept:
         return None
     try:
-        # Bytes that are not UTF-8 arrive as surrogates.
-        target = join_url(response.url, _RAW_BYTE.sub(lambda raw: f"%{ord(raw[0]) & 0xFF:02X}", location))
+        target = join_url(response.url, _escape_raw(location))
         return _moved(
             request, target, as_get=method != "HEAD" if status == 303 else status < 303 and method == "POST"
         )
     except ValueError:
         detail = f"{redact(location)[:200]!r} is not an http or https URL"
-        raise FetchError("bad redirect", request.url, detail) from None
+        raise FetchError(BAD_TARGET, request.url, detail) from None
 
 
 def _refresh(response: Response) -> str | None:
-    target = meta_refresh(response.body, response.url, response.content_type)
-    return None if target == response.url else target
+    content_type = response.content_type
+    body = response.body if "html" in content_type.lower() or not content_type else b""
+    if header := response.headers.get("Refresh"):
+        # The header means what the element does, and comes first.
+        body = f'<meta http-equiv="refresh" content="{escape(_escape_raw(header))}">'.encode() + body
+    return meta_refresh(body, response.url, content_type) if body else None
+
+
+def _escape_raw(header: str) -> str:
+    """Percent-encode the bytes that were not UTF-8, which arrive as surrogates."""
+    return _RAW_BYTE.sub(lambda raw: f"%{ord(raw[0]) & 0xFF:02X}", header)
 
 
 def _moved(request: Request, url: str, *, as_get: bool) -> Request:

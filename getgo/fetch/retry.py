@@ -8,7 +8,6 @@ from getgo.errors import FetchError
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.fetch.throttle import Throttle
-from getgo.protocols import Client
 from getgo.settings import Settings
 
 _log = logging.getLogger("getgo")
@@ -20,8 +19,7 @@ _NOT_ACTED_ON = (408, 429)
 class Retried:
     """After the last try, its error is raised or its response returned."""
 
-    def __init__(self, client: Client, throttle: Throttle, settings: Settings) -> None:
-        self._client = client
+    def __init__(self, throttle: Throttle, settings: Settings) -> None:
         self._throttle = throttle
         self._retries = settings.retries
 
@@ -29,7 +27,7 @@ class Retried:
         tried = 0
         while True:
             try:
-                response = await self._client.fetch(request)
+                response = await self._throttle.fetch(request)
             except FetchError as error:
                 if tried == self._retries or not error.transient or (error.sent and not _is_safe(request)):
                     raise

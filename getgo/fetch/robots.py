@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from time import monotonic
 
 from getgo.errors import FetchError, Skip
-from getgo.fetch.redirects import TOO_MANY, Redirected
+from getgo.fetch.redirects import BAD_TARGET, TOO_MANY, Redirected
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.fetch.robotstxt import Rules, product_token
@@ -82,7 +82,7 @@ class RobotsObeyed:
         except Skip as skip:
             return skip.with_traceback(None)
         except FetchError as error:
-            if error.cause in (TOO_MANY, "bad redirect"):
+            if error.cause in (TOO_MANY, BAD_TARGET):
                 return Rules(b"", self._token)
             if entry := self._origins.get(origin):
                 entry.expires = monotonic() + _FAULT_LASTS

@@ -16,7 +16,9 @@ LONGEST_DELAY = 60.0
 _READ = 512 * 1024
 _LINE = re.compile(rb"[ \t]*([A-Za-z-]+)[ \t]*[: \t]([^#]*)")
 _TOKEN = re.compile(r"[\w-]*")
-_ASCII = bytes(range(0x21, 0x7F)).translate(None, b"\"<>`{}'")
+_ASCII = bytes(range(0x20, 0x7F))
+# URLs hold these escaped in the path and bare in the query, or the reverse. Both sides are compared escaped.
+_ESCAPED = str.maketrans({character: f"%{ord(character):02X}" for character in " \"'<>^`{|}[]*$"})
 
 
 class Rules:
@@ -41,7 +43,7 @@ class Rules:
         if not self._heads:
             return True
         # A line break stands for the end, so that "$" is matched like any other character.
-        path = _literal(url[url.index("/", 8) :].replace("'", "%27")) + "\n"
+        path = url[url.index("/", 8) :].translate(_ESCAPED) + "\n"
         spellings = {canonical(path), _upper_escapes(path)} if "%" in path else (path,)
         if any(each.startswith(self._heads) for each in spellings):
             for head, rest, allowed in self._rules:
@@ -72,7 +74,7 @@ def product_token(user_agent: str | None) -> str:
 def _lines(body: bytes) -> Iterator[tuple[str, str]]:
     for line in body.lstrip(codecs.BOM_UTF8).splitlines():
         if match := _LINE.match(line):
-            yield match[1].decode().lower(), quote(match[2].strip(), _ASCII + b" ")
+            yield match[1].decode().lower(), quote(match[2].strip(), _ASCII)
 
 
 def _group(body: bytes, token: str) -> list[tuple[str, str]]:
@@ -97,7 +99,6 @@ def _group(body: bytes, token: str) -> list[tuple[str, str]]:
 
 def _spell(pattern: str, allowed: bool) -> str:
     """Needless escapes, such as %7E, widen a Disallow to both spellings and narrow an Allow to that one."""
-    pattern = pattern.replace(" ", "%20")
     return _upper_escapes(pattern) if allowed else canonical(pattern)
 
 
@@ -105,15 +106,11 @@ def _upper_escapes(text: str) -> str:
     return re.sub("%[0-9a-fA-F]{2}", lambda escape: escape[0].upper(), text)
 
 
-def _literal(text: str) -> str:
-    return text.replace("*", "%2A").replace("$", "%24")
-
-
 def _compile(pattern: str) -> tuple[str, list[str]]:
     """What a path must start with, and what must follow in order."""
     if pattern.endswith("$"):
         pattern = pattern[:-1] + "\n"
-    head, *rest = map(_literal, pattern.split("*"))
+    head, *rest = [part.translate(_ESCAPED) for part in pattern.split("*")]
     return head, [part for part in rest if part]
 
 

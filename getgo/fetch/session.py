@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,7 +20,6 @@ from getgo.protocols import Client, Commons
 from getgo.settings import Settings
 
 if TYPE_CHECKING:
-    from getgo.fetch.cache import Cached
     from getgo.fetch.relogin import LoggedIn
 
 
@@ -28,7 +27,7 @@ class Session:
     """The client of one run. Use it with `async with`. Raises `UsageError` for a setting that cannot work.
 
     A request passes, in order: its own plug-ins, the run's, the browser, the login, redirects, and then
-    for each hop robots.txt, retries, the cache, the throttle, proxies and the transport.
+    for each hop robots.txt, the cache, retries, the throttle, the identity, proxies and the transport.
     """
 
     def __init__(self, settings: Settings, plugins: Sequence[object] = ()) -> None:
@@ -37,16 +36,18 @@ class Session:
         self._guard = Guard(settings)
         self._identity = Identity(settings)
         self.cookies = self._identity.cookies
-        self._cached: Cached | None = None
         self._logged_in: LoggedIn | None = None
 
         client: Client = Redirected(self._hop_client())
         if settings.login:
             from getgo.fetch.relogin import LoggedIn
 
-            client = self._logged_in = LoggedIn(client, settings.login, self._identity.trusts, self._grant)
-        agent = self._identity.user_agent if settings.user_agent else None
-        self._client = _wrapped(self._owned(BrowserClient(client, settings, self.cookies, agent)), plugins)
+            client = self._logged_in = LoggedIn(
+                client, settings.login, self._identity.trusts, self._identity.grant
+            )
+        self._client = _wrapped(
+            self._owned(BrowserClient(client, settings, self.cookies, self._identity.user_agent)), plugins
+        )
 
     async def __aenter__(self) -> Self:
         return self
@@ -81,24 +82,16 @@ class Session:
             from getgo.fetch.proxies import Proxied
 
             client = Proxied(client, settings)
+        # Cookies are read below the throttle, as they may change while a request waits its turn.
+        self.throttle = Throttle(Identified(client, self._identity), settings)
+        client = Retried(self.throttle, settings)
         if settings.cache:
             from getgo.fetch.cache import Cached
 
-            self.throttle = Throttle(client, settings)
-            self._cached = Cached(self.throttle, settings)
-            client = Identified(self._cached, self._identity)
-        else:
-            # Cookies are read at the last moment, as they may change while a request waits its turn.
-            client = self.throttle = Throttle(Identified(client, self._identity), settings)
-        client = Retried(client, self.throttle, settings)
+            client = Cached(client, settings)
         if settings.robots != "off":
             client = self._owned(RobotsObeyed(client, self.throttle, settings))
         return client
-
-    def _grant(self, headers: Mapping[str, str], url: str | None) -> None:
-        self._identity.grant(headers, url)
-        if self._cached:
-            self._cached.unkeyed.update(name.lower() for name in headers)
 
     def _owned(self, client: Any) -> Any:
         self._closing.push_async_callback(client.aclose)

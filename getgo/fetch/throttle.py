@@ -167,7 +167,7 @@ class Throttle:
             if turn.cancelled():
                 pass
             elif (held := host.held_until - now) > LONGEST_HOLD:
-                detail = f"the host asks to be left alone for {held:,.0f} s; getgo waits {LONGEST_HOLD:g} s at most"
+                detail = f"the host asks for a rest of {held:,.0f} s, and the limit is {LONGEST_HOLD:g} s"
                 turn.set_exception(FetchError("long Retry-After", url, detail, sent=False))
             elif host.active + 1 > host.limit:
                 return
