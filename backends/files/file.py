@@ -5,11 +5,10 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
@@ -22,8 +21,6 @@ from getgo.errors import StorageError, UsageError, require
 if TYPE_CHECKING:
     from getgo.report import Report
     from getgo.settings import Settings
-
-Opener = Literal["run", "with", "begin"]
 
 log = logging.getLogger("getgo")
 
@@ -39,34 +36,40 @@ class File:
         real = Path(os.path.realpath(self.path))
         self._output = Output(real if real.suffix == self.path.suffix else self.path)
         self._journal: Journal | None = None
-        self._opener: Opener | None = None
-        self._running = False
+        self._held = ExitStack()
+        self._entered = self._running = False
         self._complete = True
+        self._loose: Lines = {}
+        """What was committed outside a run and outside `async with`."""
 
     async def start_run(self, settings: Settings) -> None:
         """Raises `UsageError` for a missing extra or a second writer, `StorageError` for a closed folder."""
         if self._running:
             raise self._busy()
-        self._open("run")
+        self._open()
         self._running = True
 
     async def end_run(self, report: Report) -> None:
         """Write the output, and say in `report.warnings` where the items are if not under its name."""
         self._running = False
         self._complete &= report.ok and report.finished and not report.pending
-        if self._opener == "run":
+        if not self._entered:
             report.warnings += await asyncio.to_thread(self._close)
 
     def begin(self) -> FileTx:
-        if not self._opener:
-            self._open("begin")
-        return FileTx(self._output.format.line, self._append)
+        """Raises what `start_run` does, if no run has started."""
+        if self._journal:
+            return FileTx(self._output.format.line, self._append)
+        with self._locked():
+            return FileTx(self._output.format.line, self._write_anew)
 
     async def __aenter__(self) -> Self:
-        self._open("with")
+        self._open()
+        self._entered = True
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._entered = False
         self._complete &= kind is None
         for note in await asyncio.to_thread(self._close):
             log.warning("%s: %s", self.path, note)
@@ -79,12 +82,12 @@ class File:
         None starts a new crawl. Raises what `start_run` does; `StorageError` if the journal was edited and
         `UsageError` if the output was, and nothing is then changed.
         """
-        if self._opener == "with":
+        if self._entered:
             raise UsageError(f"with state, the run opens and closes {self.path}. Leave out `async with`.")
         if self._running:
             raise self._busy()
         recorded = Mark() if mark is None else read_mark(mark, self.path)
-        with self._opening("run", recorded, durable=True) as journal:
+        with self._opening(recorded, durable=True) as journal:
             if mark is not None and journal.folder.exists():
                 self._output.own_files(journal)
                 journal.settle()
@@ -102,14 +105,13 @@ class File:
         """Take back the commits since `mark`, or all of them for None."""
         self._opened().mark = Mark() if mark is None else read_mark(mark, self.path)
 
-    def _open(self, opener: Opener) -> None:
-        if self._opener in (None, "begin"):
-            with self._opening(opener, Mark(), durable=False) as journal:
+    def _open(self) -> None:
+        if not self._journal:
+            with self._opening(Mark(), durable=False) as journal:
                 journal.create()
 
     @contextmanager
-    def _opening(self, opener: Opener, mark: Mark, *, durable: bool) -> Iterator[Journal]:
-        self._release()
+    def _locked(self) -> Iterator[ExitStack]:
         output = self._output
         if output.format.needs:
             require(output.format.needs, output.extension[1:], f"Writing {self.path.name}")
@@ -117,16 +119,21 @@ class File:
             if self.path.exists() and not self.path.is_file():
                 raise UsageError(f"{self.path} is not an ordinary file. Choose another name.")
             held.callback(Lock(output.workspace, self.path).release)
+            yield held
+
+    @contextmanager
+    def _opening(self, mark: Mark, *, durable: bool) -> Iterator[Journal]:
+        """Take the lock, and keep it if the journal is prepared without an error."""
+        self._release()
+        with self._locked() as held:
             # A run without state has a journal of its own, and leaves that of an unfinished crawl alone.
-            journal = Journal(output.workspace / "run", mark, durable=False)
+            journal = Journal(self._output.workspace / "run", mark, durable=False)
             if durable:
                 journal.remove()
-                journal = Journal(output.workspace / "crawl", mark, durable=True)
+                journal = Journal(self._output.workspace / "crawl", mark, durable=True)
             yield journal
-            if opener == "begin":
-                held.callback(journal.remove)
-            self._let_go = weakref.finalize(self, held.pop_all().close)
-        self._journal, self._opener, self._complete = journal, opener, True
+            self._held = held.pop_all()
+        self._journal, self._complete = journal, True
         self._turn = asyncio.Lock()
 
     def _opened(self) -> Journal:
@@ -136,24 +143,26 @@ class File:
 
     async def _append(self, lines: Lines) -> None:
         journal = self._opened()
+        if not lines:
+            return
         async with self._turn:
             with writing(self.path, "What was committed before is kept."):
-                if self._opener == "begin":
-                    await asyncio.to_thread(self._write_through, journal, lines)
-                elif lines and not journal.folder.exists():
+                if not journal.folder.exists():
                     raise self._journal_gone()
-                elif lines and journal.durable:
+                if journal.durable:
                     journal.mark = await asyncio.to_thread(journal.append, lines)
                 else:
                     journal.mark = journal.append(lines)
 
-    def _write_through(self, journal: Journal, lines: Lines) -> None:
-        before, journal.mark = journal.mark, journal.append(lines)
-        try:
-            self._output.publish(journal, complete=True, last=False)
-        except BaseException:
-            journal.mark = before
-            raise
+    async def _write_anew(self, lines: Lines) -> None:
+        if self._journal:
+            raise self._busy()
+        empty = bytearray()
+        tables = {**self._loose, **lines}
+        every = {table: self._loose.get(table, empty) + lines.get(table, empty) for table in tables}
+        async with self:
+            await self._append(every)
+        self._loose = every
 
     def _close(self) -> list[str]:
         journal = self._opened()
@@ -173,12 +182,11 @@ class File:
         return notes
 
     def _release(self) -> None:
-        if self._opener:
-            self._journal = self._opener = None
-            self._let_go()
+        self._journal = None
+        self._held.close()
 
     def _busy(self) -> UsageError:
-        return UsageError(f"this File is in use by another run. Wait for it to end: {self.path}")
+        return UsageError(f"this File is in use by another run or commit. Wait for it to end: {self.path}")
 
     def _journal_gone(self) -> StorageError:
         return StorageError(f"{self._output.workspace} held this crawl's items, and is gone. {START_ANEW}")

@@ -140,7 +140,6 @@ async def test_outside_a_run_each_commit_writes_the_file(out, commit, read):
     await commit(file, *OLD)
     assert read(out) == OLD
     await commit(file, *NEW)
-    del file
     assert (read(out), names(out.parent)) == (OLD + NEW, [out.name])
 
 
