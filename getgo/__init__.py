@@ -1,10 +1,13 @@
 """getgo: an asyncio web-scraping framework."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     pass
+
+logging.getLogger("getgo").addHandler(logging.NullHandler())
 
 # Names load on first use, so that `getgo --help` does not wait for aiohttp and lxml.
 _HOMES = {

@@ -28,6 +28,16 @@ class UsageError(GetgoError, ValueError):
     cause = "wrong call"
 
 
+class BadURL(UsageError):
+    """A URL that cannot be fetched."""
+
+    cause = "bad URL"
+
+    def __init__(self, url: str) -> None:
+        super().__init__(f"{url[:200]!r} is not an absolute http or https URL")
+        self.url = url
+
+
 class SelectorError(UsageError):
     """A CSS selector, XPath or JSONPath that cannot be compiled."""
 
@@ -99,6 +109,10 @@ class StorageError(Halt):
     """A backend or the crawl's state cannot be reached or written. Uncommitted tasks stay pending."""
 
     cause = "storage"
+
+
+class OutputClosed(Halt):
+    """Whoever read the output has gone, as `head` does. The run stops, and has not failed."""
 
 
 class LeaseLost(GetgoError):

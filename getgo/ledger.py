@@ -26,7 +26,7 @@ class Ticket(Struct):
     priority: int = 0
     referer: str | None = None
     required: bool = False
-    """A 404 or 410 fails it, and it is not merged with the page that it redirects to."""
+    """A 404 or 410 fails it."""
 
 
 class Staged(Protocol):

@@ -92,6 +92,8 @@ class AnyTask(Protocol):
 
     def request(self) -> Request | str: ...
 
+    def key(self) -> object: ...
+
     def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
         """Turn the response into what `handle` takes, and call it."""
 

@@ -99,6 +99,11 @@ class Settings:
     pipelines: tuple[Any, ...] = _setting((), "Functions that each item passes through; None drops it.")
     on_error: Any = _setting(None, "Called with each Failure; may answer retry, skip or stop.")
 
+    @property
+    def durable(self) -> bool:
+        """The crawl's progress outlives this process."""
+        return self.state not in (None, "memory")
+
     @classmethod
     def of(cls, **given: Any) -> Settings:
         """The defaults with `given` over them. Raises `UsageError` for an unknown name or a wrong value."""

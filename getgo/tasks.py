@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from abc import abstractmethod
 from collections.abc import Awaitable
-from typing import Any, Protocol
+from typing import Any, Protocol, final
 
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_xml
@@ -99,3 +99,24 @@ class XMLTask(Kind, Protocol):
 
     def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
         return self.handle(parse_xml(response.body, response.url, response.content_type), ctx)
+
+
+@final
+class Group(Kind):
+    """Several tasks as one: they are fetched together, handled in order, and commit or fail together."""
+
+    def __init__(self, *tasks: AnyTask) -> None:
+        if not tasks:
+            raise UsageError("a Group needs at least one task")
+        self.tasks = tuple(member for task in tasks for member in members(task))
+
+    def request(self) -> Request | str:
+        return self.tasks[0].request()
+
+    def adapt(self, response: Response, ctx: Context, /) -> None:
+        raise UsageError("a Group has no handler of its own; each of its tasks has")
+
+
+def members(task: AnyTask) -> tuple[AnyTask, ...]:
+    """The tasks of a group, or the task alone."""
+    return task.tasks if type(task) is Group else (task,)

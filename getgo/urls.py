@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ada_url import join_url
 
-from getgo.errors import UsageError
+from getgo.errors import BadURL
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/?#\s]*@")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
@@ -16,14 +16,14 @@ _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 def normalize(url: str) -> str:
     """`url` as it goes on the wire: parsed by the WHATWG rules, without its fragment.
 
-    Raises `UsageError` unless it is an absolute http or https URL.
+    Raises `BadURL` unless it is an absolute http or https URL.
     """
     try:
         href = join_url("about:blank", url)
     except ValueError:
         href = ""
     if not href.startswith(("http://", "https://")):
-        raise UsageError(f"{redact(str(url))[:200]!r} is not an absolute http or https URL")
+        raise BadURL(redact(str(url)))
     return href.partition("#")[0]
 
 

@@ -6,7 +6,7 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 from urllib.parse import unquote_to_bytes, urlencode
 
 import msgspec
@@ -60,6 +60,8 @@ class Request:
     """A seekable file that takes a 2xx body, in place of `Response.body`. Each try empties it first."""
     max_body: int | None = None
     """The most decoded bytes to take, in place of the run's `max_body`."""
+    caching: Literal["use", "refresh", "off"] = "use"
+    """With `refresh` the cache is written but not read; with `off` it is left alone."""
     proxy: str | None = None
     """The URL of the proxy to go through."""
 

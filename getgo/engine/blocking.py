@@ -1,0 +1,94 @@
+"""Runs a crawl in a loop of its own, with the signals and collector tuned for as long as it lasts."""
+
+import asyncio
+import contextvars
+import gc
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from traceback import walk_stack
+from types import FrameType
+from typing import Any
+
+from getgo.engine.context import LocalHandlers
+from getgo.engine.crawl import Crawl
+from getgo.engine.loops import new_loop
+from getgo.errors import RunFailed
+from getgo.report import Report
+
+_YOUNG_OBJECTS = 20_000
+"""Python's default of 700 has the collector look at every task in flight many times over."""
+
+
+def conduct(crawl: Crawl) -> None:
+    """Run `crawl` in this thread. Its result is left in it, for `Crawl.wait`."""
+
+    async def main() -> None:
+        await crawl.begin()
+
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(main())
+
+
+def conduct_in_thread(crawl: Crawl) -> None:
+    """Run `crawl` in a new thread. If the main thread ends first, the crawl is stopped in good order."""
+
+    def stop_with_the_program() -> None:
+        while thread.is_alive() and threading.main_thread().is_alive():
+            thread.join(0.1)
+        crawl.stop()
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(conduct, crawl), name="getgo")
+    thread.start()
+    threading.Thread(target=stop_with_the_program, daemon=True).start()
+
+
+def block_on(crawl: Crawl) -> Report:
+    """Run `crawl` to its end. Ctrl-C or SIGTERM stops it in good order and prints the report."""
+    with _fewer_collections(), _stopping_on_signals(crawl) as caught:
+        conduct(crawl)
+    if not caught:
+        return crawl.wait()
+    with suppress(RunFailed):
+        crawl.wait()
+    if not crawl.settings.progress:
+        print(f"Interrupted: {crawl.report.summary()}", file=sys.stderr)
+    raise KeyboardInterrupt if caught[0] == signal.SIGINT else SystemExit(128 + caught[0])
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    thresholds = gc.get_threshold()
+    if 0 < thresholds[0] < _YOUNG_OBJECTS:
+        gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def _stopping_on_signals(crawl: Crawl) -> Iterator[list[int]]:
+    caught: list[int] = []
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        caught.append(number)
+        if len(caught) > 1:
+            raise KeyboardInterrupt
+        crawl.stop()
+        # A handler that computes or sleeps without awaiting would never see its task cancelled.
+        if any(each.f_code is LocalHandlers.handle.__code__ for each, _ in walk_stack(frame)):
+            raise asyncio.CancelledError
+
+    defaults: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    main = threading.current_thread() is threading.main_thread()
+    taken = [number for number, default in defaults.items() if main and signal.getsignal(number) == default]
+    for number in taken:
+        signal.signal(number, stop)
+    try:
+        yield caught
+    finally:
+        for number in taken:
+            signal.signal(number, defaults[number])

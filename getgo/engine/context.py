@@ -1,0 +1,114 @@
+"""Runs a task's handler, and collects what it asks for without yet doing any of it."""
+
+from collections.abc import Awaitable, Generator, Sequence
+from inspect import isawaitable
+from pathlib import Path
+from typing import Any, Protocol
+
+from getgo.dom.links import resolve
+from getgo.engine.tickets import Tickets
+from getgo.errors import UsageError
+from getgo.fetch.request import Request, as_request
+from getgo.fetch.response import Response
+from getgo.items.shape import capture
+from getgo.ledger import Outcome, Ticket
+from getgo.protocols import AnyTask
+from getgo.settings import Settings
+from getgo.tasks import members
+
+
+class Errands(Protocol):
+    """The requests that a handler makes while it runs."""
+
+    async def fetch(self, request: Request, /) -> Response: ...
+
+    async def download(self, request: Request, folder: str | Path, /) -> Path: ...
+
+
+class Handlers(Protocol):
+    """Where handlers run: in this process, or in workers."""
+
+    async def handle(self, ticket: Ticket, responses: Sequence[Response], errands: Errands, /) -> Outcome: ...
+
+
+class LocalHandlers:
+    """Runs handlers in this process."""
+
+    def __init__(self, settings: Settings, tickets: Tickets) -> None:
+        self._settings = settings
+        self._tickets = tickets
+
+    async def handle(self, ticket: Ticket, responses: Sequence[Response], errands: Errands, /) -> Outcome:
+        """Give each member of the task its response. Raises what the handler raises."""
+        ctx = TaskContext(self._settings, self._tickets, ticket.depth + 1, errands)
+        try:
+            for task, ctx.response in zip(members(self._tickets.task_of(ticket)), responses, strict=True):
+                result: object = task.adapt(ctx.response, ctx)
+                if result is not None and (not isawaitable(result) or await result is not None):
+                    raise UsageError(
+                        f"{type(task).__name__}.handle returned a value, which would be lost. "
+                        "Call ctx.store(item) and ctx.follow(task)."
+                    )
+        finally:
+            ctx.ended = True
+        return Outcome(ticket, ctx.items, ctx.follows, tally=ctx.tally)
+
+
+class _Done:
+    def __await__(self) -> Generator[None, None, None]:
+        yield from ()
+
+
+_DONE = _Done()
+
+
+class TaskContext:
+    """The `Context` of one try at one task."""
+
+    response: Response
+
+    def __init__(self, settings: Settings, tickets: Tickets, depth: int, errands: Errands) -> None:
+        self.settings = settings
+        self.deps = settings.deps
+        self.items: list[Any] = []
+        self.follows: list[Ticket] = []
+        self.tally: dict[str, int] = {}
+        self.ended = False
+        self._tickets = tickets
+        self._depth = depth
+        self._errands = errands
+
+    def store(self, item: Any, /) -> Awaitable[None]:
+        if self.ended:
+            raise _too_late("store")
+        self.items.append(capture(item))
+        return _DONE
+
+    def follow(self, task: AnyTask, /, *, again: bool = False, required: bool = False) -> Awaitable[None]:
+        if self.ended:
+            raise _too_late("follow")
+        if ticket := self._tickets.for_link(task, self._depth, self.response.url, again, required):
+            self.follows.append(ticket)
+        return _DONE
+
+    def count(self, name: str, amount: int = 1, /) -> None:
+        self.tally[name] = self.tally.get(name, 0) + amount
+
+    async def fetch(self, request: Request | str, /) -> Response:
+        return await self._errands.fetch(self._sub_request(request))
+
+    async def download(self, url: Request | str, folder: str | Path, /) -> Path:
+        return await self._errands.download(self._sub_request(url), folder)
+
+    def _sub_request(self, request: Request | str) -> Request:
+        if self.ended:
+            raise _too_late("fetch")
+        if isinstance(request, str):
+            request = resolve(self.response.url, request) or request
+        return as_request(request).replace(found=True, referer=self.response.url)
+
+
+def _too_late(method: str) -> UsageError:
+    return UsageError(
+        f"ctx.{method} was called after its handler had returned; await that work in the handler"
+    )

@@ -1,0 +1,55 @@
+"""Tells a run's plug-ins what happens."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from getgo import installed
+from getgo.awaiting import settled
+from getgo.engine.failures import describe
+from getgo.errors import UsageError
+from getgo.plugins import Plugin
+from getgo.report import Report
+from getgo.settings import Settings
+
+_METHODS = [name for name in vars(Plugin) if not name.startswith("_")]
+
+
+def load_plugins(settings: Settings) -> list[object]:
+    """The `plugins` setting with its names looked up, and the shipped plug-ins that settings turn on."""
+    plugins = [
+        installed.load("plugin", each)() if isinstance(each, str) else each for each in settings.plugins
+    ]
+    for plugin in plugins:
+        if isinstance(plugin, type) or not any(hasattr(plugin, method) for method in _METHODS):
+            raise UsageError(f"{plugin!r} is not a plug-in: an object with one of {', '.join(_METHODS)}")
+    for name in ("snapshots", "metrics", "progress"):
+        if value := getattr(settings, name):
+            plugins.append(import_module(f"getgo.watch.{name}").plugin(value))
+    return plugins
+
+
+class Events:
+    """Calls the listeners of each event in order."""
+
+    def __init__(self, plugins: Sequence[object], report: Report) -> None:
+        self._report = report
+        self.listeners: dict[str, list[Any]] = {
+            event: [getattr(each, event) for each in plugins if _listens(each, event)] for event in _METHODS
+        }
+
+    async def emit(self, event: str, *details: object) -> None:
+        """A listener that raises becomes a problem of the run, and is not called again."""
+        for listener in tuple(self.listeners[event]):
+            try:
+                await settled(listener(*details))
+            except Exception as error:
+                if event == "on_start" and isinstance(error, UsageError):
+                    raise
+                self.listeners[event].remove(listener)
+                self._report.problems.append(f"a plug-in's {event} raised {describe(error)}")
+
+
+def _listens(plugin: object, event: str) -> bool:
+    method = getattr(plugin, event, None)
+    return method is not None and getattr(method, "__func__", None) is not getattr(Plugin, event)

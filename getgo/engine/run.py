@@ -1,0 +1,153 @@
+"""One run: opens each part, turns the cycle, and closes them in the order that keeps the output exact."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from getgo import installed
+from getgo.engine.commit import Committer
+from getgo.engine.context import Handlers, LocalHandlers
+from getgo.engine.control import Control
+from getgo.engine.cycle import Cycle
+from getgo.engine.destination import Destination, To
+from getgo.engine.dispatch import Dispatcher
+from getgo.engine.events import Events, load_plugins
+from getgo.engine.failures import describe
+from getgo.engine.frontier import MemoryFrontier
+from getgo.engine.intake import Intake
+from getgo.engine.job import Stages
+from getgo.engine.record import Recorder
+from getgo.engine.scope import Scope
+from getgo.engine.starts import Starts, Tasks
+from getgo.engine.tickets import Tickets
+from getgo.errors import OutputClosed, UsageError
+from getgo.fetch.session import Session
+from getgo.ledger import Ticket
+from getgo.protocols import Frontier, Runner
+from getgo.report import Report
+from getgo.settings import Settings
+
+log = logging.getLogger("getgo")
+
+
+class Run:
+    """Making one checks the call and touches nothing; `complete` does the work."""
+
+    def __init__(self, tasks: Tasks, to: To, runner: Runner, settings: Settings, control: Control) -> None:
+        self.report = Report()
+        self.error: BaseException | None = None
+        """What stopped the run, if anything did."""
+        self._settings = settings
+        self._runner = runner
+        self._control = control
+        self._starts = Starts(tasks)
+        self._scope = Scope(settings)
+        self._destination = Destination(to, settings)
+        self._plugins = load_plugins(settings)
+        self._events = Events(self._plugins, self.report)
+        self._frontier = _frontier_for(settings, self._destination)
+        self._tickets = Tickets(self._frontier.knows, packing=settings.durable or settings.workers > 1)
+        self._stopped = True
+        self._written = False
+
+    async def complete(self, crawl: object) -> None:
+        """Raises `UsageError`, or what a handler raised that is no `Exception`. All else is in the report."""
+        began = time.monotonic()
+        try:
+            async with AsyncExitStack() as stack:
+                try:
+                    await self._crawl(stack, crawl)
+                except BaseException as error:
+                    self._note(error)
+        except Exception as error:
+            self._note(error)
+        self.report.seconds = time.monotonic() - began
+        await self._events.emit("on_stop", self.report)
+        if isinstance(self.error, UsageError) or not isinstance(self.error, Exception | None):
+            raise self.error
+
+    async def _crawl(self, stack: AsyncExitStack, crawl: object) -> None:
+        settings, frontier = self._settings, self._frontier
+        handlers: Handlers = LocalHandlers(settings, self._tickets)
+        if settings.workers > 1:
+            from getgo.engine.workers import WorkerPool
+
+            # First, so that the forks inherit none of this run's connections, locks or threads.
+            handlers = await stack.enter_async_context(WorkerPool(settings, self._tickets))
+        session = await stack.enter_async_context(Session(settings, self._plugins))
+        intake = Intake(self._starts, self._tickets, self._scope, session, self.report)
+        name = await intake.open(frontier, settings.name)
+        stack.push_async_callback(self._close_frontier)
+        if frontier.commons is not None:
+            session.share(frontier.commons)
+        await self._destination.start(replace(settings, name=name))
+        stack.push_async_callback(self._finish)
+        await intake.catch_up(frontier)
+        await self._events.emit("on_start", crawl)
+        await self._control.unless_stopped(session.log_in())
+        cycle = self._assemble(session, intake, handlers)
+        await cycle.run()
+        self._stopped = cycle.dispatcher.stopping
+        self._note(cycle.dispatcher.error)
+        if self._starts.error is not None:
+            self._stopped = True
+            self.report.problems.append(f"reading the start tasks failed: {describe(self._starts.error)}")
+        await self._runner.close()
+
+    def _assemble(self, session: Session, intake: Intake, handlers: Handlers) -> Cycle:
+        settings, frontier, destination = self._settings, self._frontier, self._destination
+        batching = destination.database is not None or frontier.durable
+        cycle = Cycle(settings, frontier, intake, self._control, self._events, self.report, batching=batching)
+
+        async def adopt(key: bytes, ticket: Ticket) -> bool:
+            async with cycle.committer.lock:
+                return await frontier.adopt(key, ticket)
+
+        stages = Stages(settings, session, self._scope, self._tickets, handlers, adopt)
+        backlog = 2 * settings.concurrency + (2000 if batching else 0)
+        cycle.dispatcher = Dispatcher(
+            stages, self._runner, session.throttle, self._control, cycle.soon, backlog
+        )
+        recorder = Recorder(self.report, self._events)
+        requeue: Callable[[Ticket], None] = cycle.dispatcher.requeue
+        cycle.committer = Committer(settings, frontier, destination, recorder, requeue, cycle.dispatcher.stop)
+        return cycle
+
+    def _note(self, error: BaseException | None) -> None:
+        if error is None or isinstance(error, OutputClosed):
+            return
+        self.error = self.error or error
+        if isinstance(error, Exception):
+            log.debug("the run stopped", exc_info=error)
+            self.report.problems.append(describe(error))
+
+    async def _finish(self) -> None:
+        report, least = self.report, self._settings.min_items
+        try:
+            report.crawl = await self._frontier.standing()
+        except Exception as error:
+            self._note(error)
+        report.pending = (
+            report.crawl.pending if report.crawl else self._frontier.pending()
+        ) + self._control.untaken
+        report.finished = self._starts.exhausted and not (report.pending or self._stopped or self.error)
+        items = (report.crawl or report).items
+        if report.finished and items < least:
+            report.problems.append(f"the crawl gave {items:,} items, and min_items is {least:,}")
+        await self._events.emit("review", report)
+        self._written = await self._destination.end(report, stopped=self._stopped)
+
+    async def _close_frontier(self) -> None:
+        await self._frontier.close(self.report.finished and self._written)
+
+
+def _frontier_for(settings: Settings, destination: Destination) -> Frontier:
+    if settings.state is None or not settings.durable:
+        if settings.retry_failed:
+            raise UsageError("retry_failed needs the state of the crawl that failed")
+        return MemoryFrontier(settings)
+    opener = installed.load("frontier", installed.scheme_of(settings.state) or "sqlite")
+    frontier: Frontier = opener(settings.state, destination.database, settings)
+    return frontier

@@ -1,0 +1,85 @@
+"""The two shipped runners. Inside `run` they pace its tasks; alone, each is a crawl that takes tasks."""
+
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import Any, Self
+
+from getgo.engine.crawl import Crawl, current
+from getgo.engine.job import Job
+from getgo.errors import RunFailed
+from getgo.fetch.request import Request
+from getgo.fetch.response import Response
+from getgo.protocols import AnyTask, PlainTask
+from getgo.settings import Settings
+from getgo.tasks import Task
+
+
+class ConcurrentRunner:
+    """Does many tasks at once. It takes the settings of `run`, whose own keywords win.
+
+    Alone, `run` waits while `concurrency` tasks are at work, and `close` waits for all and raises `RunFailed`
+    if any failed. A handler may call `run` too.
+    """
+
+    def __init__(self, concurrency: int | None = None, **settings: Any) -> None:
+        self.settings = settings if concurrency is None else settings | {"concurrency": concurrency}
+        self._checked = Settings.of(**self.settings)
+        self._crawl: Crawl | None = None
+
+    async def run(self, task: PlainTask | AnyTask, /) -> None:
+        if type(task) is Job:
+            task.begin()
+        elif crawl := self._add(task):
+            await crawl.control.has_room.wait()
+
+    async def close(self) -> None:
+        if (crawl := self._crawl) is not None and current.get() is not crawl:
+            try:
+                await crawl
+            finally:
+                self._crawl = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        if kind is None:
+            await self.close()
+        elif self._crawl is not None:
+            self._crawl.stop()
+            with suppress(RunFailed):
+                await self.close()
+
+    def _add(self, task: Any) -> Crawl | None:
+        """Returns the crawl to wait on. A handler does not wait: it may hold the very slot that is wanted."""
+        if self._crawl is None:
+            self._crawl = Crawl((), None, self, self._checked, accepting=True)
+            self._crawl.begin()
+        self._crawl.add(task if hasattr(task, "adapt") else _Plain(task), again=True)
+        return None if current.get() is self._crawl else self._crawl
+
+
+class SequentialRunner(ConcurrentRunner):
+    """Does one task at a time, first in first out. Alone, `run` returns when the task has ended."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**{"concurrency": 1} | settings)
+
+    async def run(self, task: PlainTask | AnyTask, /) -> None:
+        if type(task) is Job:
+            await task.perform()
+        elif crawl := self._add(task):
+            await crawl.control.idle.wait()
+
+
+class _Plain(Task):
+    """Any object with `request` and `handle`, as a task."""
+
+    def __init__(self, task: PlainTask) -> None:
+        self._task = task
+
+    def request(self) -> Request | str:
+        return self._task.request()
+
+    def handle(self, response: Response, /) -> Awaitable[None] | None:
+        return self._task.handle(response)

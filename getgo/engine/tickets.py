@@ -1,0 +1,124 @@
+"""Task identity, and the ticket that a task waits with."""
+
+import copy
+import os
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from hashlib import blake2b
+
+import msgspec
+
+from getgo.engine.codec import Codec, fields_of_task
+from getgo.errors import BadURL, UsageError
+from getgo.fetch.request import Request, as_request
+from getgo.ledger import Ticket
+from getgo.protocols import AnyTask
+from getgo.tasks import Group
+from getgo.urls import canonical, redact
+
+_ABSOLUTE = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:")
+
+
+class Tickets:
+    """Issues tickets. With `packing`, they hold the task as bytes, fit for state and worker processes."""
+
+    def __init__(self, knows: Callable[[bytes], bool], *, packing: bool) -> None:
+        self.knows = knows
+        self.codec = Codec()
+        self._packing = packing
+
+    def for_start(self, task: AnyTask, *, again: bool = False) -> Ticket:
+        """A start task's ticket. One with a bad URL has no host, and fails in its turn."""
+        try:
+            key, url, host, priority = self._identify(task)
+        except BadURL as error:
+            key, url, host, priority = digest(error.url), error.url, "", 0
+        ticket = Ticket(os.urandom(16) if again else key, url, host, priority=priority, required=True)
+        return self._fill(ticket, _without_credentials(task) if self._packing else task)
+
+    def for_link(self, task: AnyTask, depth: int, referer: str, again: bool, required: bool) -> Ticket | None:
+        """A follow-up's ticket, or None if the task is known. A `mailto:` link or the like has no host."""
+        try:
+            key, url, host, priority = self._identify(task)
+        except BadURL as error:
+            if required or not _ABSOLUTE.match(error.url):
+                raise UsageError(f"cannot follow: {error}. Node.url and Node.links give such URLs.") from None
+            key, url, host, priority = digest(error.url), error.url[:200], "", 0
+        if again:
+            key = os.urandom(16)
+        elif self.knows(key):
+            return None
+        depth -= getattr(task, "lists_pages", False)
+        return self._fill(Ticket(key, url, host, None, b"", depth, priority, referer, required), task)
+
+    def task_of(self, ticket: Ticket) -> AnyTask:
+        """The ticket's task, unpacked if need be."""
+        if ticket.task is None:
+            ticket.task = self.codec.unpack(ticket.packed)
+        task: AnyTask = ticket.task
+        return task
+
+    def alias(self, ticket: Ticket, url: str) -> bytes | None:
+        """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
+        name = self.codec.name_of(type(ticket.task))
+        if _of_url(name, ticket.url)[0] != ticket.key:
+            return None
+        key = _of_url(name, url)[0]
+        return None if key == ticket.key else key
+
+    def _fill(self, ticket: Ticket, task: AnyTask) -> Ticket:
+        if self._packing:
+            ticket.packed = self.codec.pack(task)
+        else:
+            ticket.task = task
+        return ticket
+
+    def _identify(self, task: AnyTask) -> tuple[bytes, str, str, int]:
+        try:
+            request, own = task.request(), task.key()
+        except (AttributeError, TypeError):
+            check_task(task)
+            raise
+        name = self.codec.name_of(type(task))
+        identity = _of_url(name, request) if type(request) is str else _of_request(name, as_request(request))
+        if type(task) is Group:
+            own = [self._identify(member)[0] for member in task.tasks]
+        if own is None:
+            return identity
+        try:
+            return digest(name, msgspec.json.encode(own, order="deterministic")), *identity[1:]
+        except TypeError as error:
+            raise UsageError(f"{type(task).__name__}.key must return plain data: {error}") from None
+
+
+def check_task(task: object) -> None:
+    """Raise `UsageError` unless `task` is an instance of one of the kinds of task."""
+    if isinstance(task, type):
+        raise UsageError(f"{task.__name__} is a class; give an instance, such as {task.__name__}(url)")
+    if not all(hasattr(task, method) for method in ("request", "adapt", "key")):
+        raise UsageError(f"{redact(repr(task))[:80]} is not a task; subclass HTMLTask or another kind")
+
+
+def digest(text: str, data: bytes = b"") -> bytes:
+    """Sixteen bytes that stand for `text` and `data`, the same in every process and release."""
+    return blake2b(text.encode(errors="surrogatepass") + b"\0" + data, digest_size=16).digest()
+
+
+@lru_cache(maxsize=2**14)
+def _of_url(name: str, url: str) -> tuple[bytes, str, str, int]:
+    return _of_request(name, Request(url))
+
+
+def _of_request(name: str, request: Request) -> tuple[bytes, str, str, int]:
+    key = digest(f"{name} {request.method} {canonical(request.url)}", request.body or b"")
+    return key, request.url, request.host, request.priority
+
+
+def _without_credentials(task: AnyTask) -> AnyTask:
+    """The session has a start URL's password from `add_start`, so state need not."""
+    for name, value in fields_of_task(task).items():
+        if type(value) is str and value.startswith("http") and (clean := redact(value)) != value:
+            task = copy.copy(task)
+            object.__setattr__(task, name, clean)
+    return task

@@ -1,0 +1,40 @@
+"""Backends, frontiers, clients and plug-ins that installed packages offer through entry points."""
+
+import re
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from getgo.errors import UsageError, nearest
+from getgo.urls import redact
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+):(?=//|$)")
+
+
+@cache
+def _offered(kind: str) -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=f"getgo.{kind}s")}
+
+
+def load(kind: str, name: str) -> Any:
+    """What is installed as `name` in the entry-point group `getgo.<kind>s`. Raises `UsageError`."""
+    offered = _offered(kind)
+    if name not in offered:
+        choices = f" There are: {', '.join(sorted(offered))}." if offered else ""
+        raise UsageError(f'no {kind} is installed for "{redact(name)}".{nearest(name, offered) or choices}')
+    return offered[name].load()
+
+
+def scheme_of(location: str) -> str | None:
+    """The URL scheme of `location`, or None for a path."""
+    return match[1].lower() if (match := _SCHEME.match(location)) else None
+
+
+def open_backend(location: str) -> Any:
+    """The backend for a URL, by its scheme, or for a path, by its extension. "-" is standard output."""
+    location = "stdout:" if location == "-" else location
+    endings = [name for name in _offered("backend") if name[0] == "." and location.lower().endswith(name)]
+    name = scheme_of(location) or max(endings, key=len, default="." + location.rpartition(".")[2])
+    if "." not in location and not scheme_of(location):
+        name = "a file with no extension"
+    return load("backend", name)(location)
