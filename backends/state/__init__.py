@@ -1,0 +1,115 @@
+"""Durable state: a crawl's frontier in SQLite, PostgreSQL or Redis.
+
+Each `open_` function takes the state's location, the database that items go to (None for a bare storer)
+and the settings. It raises `UsageError` for a pairing that could lose or double an item.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from getgo.backends.state.catalog import read_standings
+from getgo.backends.state.frontier import DurableFrontier
+from getgo.backends.state.pairings import AtLeastOnce, MarkedFile, OneTransaction, Pairing, Receipts
+from getgo.backends.state.sqlite import SQLiteStore
+from getgo.errors import UsageError, require
+from getgo.installed import scheme_of
+
+if TYPE_CHECKING:
+    from getgo.backends.state.store import SQLStore, Store
+    from getgo.protocols import Database, Frontier
+    from getgo.report import Standing
+    from getgo.settings import Settings
+
+__all__ = ["open_postgres", "open_redis", "open_sqlite", "status"]
+
+
+def open_sqlite(location: str, database: Database | None, settings: Settings) -> Frontier:
+    """State in the file at `location`, a path or a `sqlite:` URL, for one process at a time."""
+    return _frontier(_sqlite(location), database, settings)
+
+
+def open_postgres(location: str, database: Database | None, settings: Settings) -> Frontier:
+    """State in PostgreSQL, which machines can share."""
+    return _frontier(_postgres(location, settings.lease), database, settings)
+
+
+def open_redis(location: str, database: Database | None, settings: Settings) -> Frontier:
+    """State in Redis, which machines can share."""
+    return _frontier(_redis(location), database, settings)
+
+
+async def status(location: str) -> list[Standing]:
+    """The latest crawl of each name in the state at `location`, running or not. It changes nothing.
+
+    Raises `UsageError` if there is no such state or it is newer, and `StorageError` if it cannot be read.
+    """
+    store: Store
+    match scheme_of(location):
+        case "postgres" | "postgresql":
+            store = _postgres(location)
+        case "redis" | "rediss":
+            store = _redis(location)
+        case None | "sqlite":
+            store = _sqlite(location)
+            if not store.path.is_file():
+                raise UsageError(f"there is no state at {store.path}")
+        case scheme:
+            raise UsageError(f"state is kept in a file, PostgreSQL or Redis, not at a {scheme}: URL")
+    try:
+        return await read_standings(store) if await store.connect(None) else []
+    finally:
+        await store.aclose()
+
+
+def _sqlite(location: str) -> SQLiteStore:
+    if scheme_of(location):
+        from getgo.backends.sqlite import SQLite
+
+        return SQLiteStore(Path(SQLite(location).path).resolve())
+    return SQLiteStore(Path(location).expanduser().resolve())
+
+
+def _postgres(dsn: str, lease: float = 30.0) -> SQLStore:
+    from getgo.backends.state.postgres import PostgresStore
+
+    return PostgresStore(dsn, lease)
+
+
+def _redis(url: str) -> Store:
+    require("redis", "redis", "State in Redis")
+    from getgo.backends.state.redis import RedisStore
+
+    return RedisStore(url)
+
+
+def _frontier(store: Store, database: Database | None, settings: Settings) -> Frontier:
+    return DurableFrontier(store, _pair(store, database, settings), database, settings)
+
+
+def _pair(store: Store, database: Any, settings: Settings) -> Pairing:
+    # Told apart by what they offer, so that a run loads only the backend that it uses.
+    is_file, is_sql = hasattr(database, "rewind"), hasattr(database, "crawl_started")
+    if not (is_file or is_sql):
+        return AtLeastOnce(store)
+    if hasattr(database, "dsn"):
+        if database.dsn is None:
+            raise UsageError("with state, give Postgres a URL rather than a connection or a pool")
+        if database.dsn == getattr(store, "dsn", None):
+            return OneTransaction(store)
+        return Receipts(store, database, _postgres(database.dsn, settings.lease))
+    path = Path(database.path).resolve()
+    if not isinstance(store, SQLiteStore):
+        raise UsageError(
+            f"items in {path.name} cannot be kept exact by state in {store.label}, which other "
+            f"machines may share. Send the items to PostgreSQL, or keep the state in {path.name}"
+            + (".state." if is_file else ".")
+        )
+    if is_file and path == store.path:
+        raise UsageError(
+            f"{path} cannot be both the output and the state. Keep the state in {path.name}.state."
+        )
+    if is_file:
+        return MarkedFile(store, database)
+    return OneTransaction(store) if path == store.path else Receipts(store, database, SQLiteStore(path))

@@ -1,0 +1,193 @@
+"""Which crawl a name stands for: starting one, joining it, ending it and reading its standing."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from getgo.backends.state.records import ENDLESS, FORMAT, TALLY, Seat, failure_of
+from getgo.backends.state.roster import leave, new_worker, survivors
+from getgo.backends.state.store import SharedStore, Store
+from getgo.errors import StorageError, UsageError
+from getgo.report import LISTED, Standing, printable
+from getgo.settings import Settings
+
+CATALOG = 0
+"""The crawl number whose notes are the state's format and an `Entry` for each name."""
+
+_NAMED = "crawl:"
+_UNSORTED = -1
+
+
+class Entry(Struct, frozen=True):
+    """The latest crawl of a name. Each crawl has its own number, so a new one disturbs no straggler."""
+
+    crawl: int
+    started: float
+    starts: bytes | None
+    sink: str
+    max_depth: int
+    """The limit that its waiting tasks are sorted by."""
+    finished: bool = False
+    former: tuple[int, ...] = ()
+    """Earlier crawls of this name that are not removed yet."""
+
+
+class Membership:
+    """One worker's part in the crawl `name`. Every change to the entry is a compare-and-set."""
+
+    seat: Seat
+    entry: Entry
+
+    def __init__(self, store: Store, name: str, settings: Settings, drop: Callable[[int], Awaitable[None]]):
+        self.name = name
+        self.spent = False
+        """It was asked to redo the failures of a finished crawl that has none."""
+        self._store = store
+        self._settings = settings
+        self._drop_elsewhere = drop
+        self._note = _NAMED + printable(name)
+        self._max_depth = ENDLESS if settings.max_depth is None else min(settings.max_depth, ENDLESS)
+
+    async def join(self, starts: bytes | None, sink: str) -> bool:
+        """Take a seat, and say whether the crawl is an older one. Raises `UsageError` if it does not fit."""
+        await check_format(self._store)
+        while True:
+            found = await self._read()
+            if found and await self._goes_on(found):
+                self.entry, resumed = await self._check(found, starts, sink), True
+            else:
+                former = (*found.former, found.crawl) if found else ()
+                number = 1 + secrets.randbits(46)
+                self.entry = Entry(number, time.time(), starts, sink, self._max_depth, former=former)
+                resumed = False
+            self.seat = Seat(self.entry.crawl, new_worker(), self._settings.lease, self._max_depth)
+            # On the roster first: whoever finishes the crawl then either sees this worker or fails its swap.
+            if isinstance(self._store, SharedStore):
+                await self._store.renew(self.seat)
+            if await self._swap(found, self.entry):
+                break
+            await leave(self._store, self.seat)
+        if resumed:
+            await self._catch_up()
+        await self._sweep()
+        return resumed
+
+    async def check_kept(self) -> None:
+        """Raises `StorageError` if the crawl is gone, since an empty queue must not pass for a finished one."""
+        entry = await self._read()
+        if not entry or self.seat.crawl not in (entry.crawl, *entry.former):
+            raise StorageError(f"{self._title} is gone: its state was lost, removed or started anew")
+
+    async def quit(self, finished: bool) -> None:
+        """Give back the leases. The last to leave a crawl that finished well removes its tasks."""
+        store, crawl = self._store, self.seat.crawl
+        await store.requeue(self.seat, "mine")
+        counts = await store.counts(crawl)
+        if finished and not counts.get("pending"):
+            await self._amend(lambda entry: replace(entry, finished=True))
+        await leave(store, self.seat)
+        entry = await self._read()
+        clean = entry and entry.crawl == crawl and entry.finished and not counts.get("failed")
+        if clean and not counts.get("pending") and not await survivors(store, crawl):
+            await self._drop(crawl, whole=False)
+        await self._sweep()
+
+    async def _goes_on(self, entry: Entry) -> bool:
+        over = entry.finished and not (await self._store.counts(entry.crawl)).get("pending")
+        if not self._settings.fresh:
+            return not over or self._settings.retry_failed
+        if not over:
+            await self._refuse_if_running(entry, "To join it, leave out fresh (--fresh)")
+        return False
+
+    async def _check(self, entry: Entry, starts: bytes | None, sink: str) -> Entry:
+        anew = "or start anew with fresh=True (--fresh), or give this crawl another name (--name)"
+        if starts and entry.starts and starts != entry.starts:
+            raise UsageError(f"{self._title} began with other start URLs. Give the same ones, {anew}.")
+        if sink != entry.sink:
+            raise UsageError(f"{self._title} sent its items to {entry.sink}. Give the same output, {anew}.")
+        if entry.max_depth not in (self._max_depth, _UNSORTED):
+            await self._refuse_if_running(entry, "To join it, give the same max_depth (--max-depth)")
+            entry = replace(entry, max_depth=_UNSORTED)
+        counts = await self._store.counts(entry.crawl)
+        self.spent = entry.finished and not (counts.get("failed") or counts.get("pending"))
+        return replace(entry, finished=self.spent)
+
+    async def _refuse_if_running(self, entry: Entry, remedy: str) -> None:
+        if workers := await survivors(self._store, entry.crawl):
+            raise UsageError(
+                f"{self._title} is running (workers: {len(workers)}). {remedy}. "
+                "A worker that died on another machine counts until its lease ends."
+            )
+
+    async def _catch_up(self) -> None:
+        await survivors(self._store, self.seat.crawl)
+        await self._store.requeue(self.seat, "orphans")
+        if self._settings.retry_failed:
+            await self._store.requeue(self.seat, "failed")
+        if self.entry.max_depth == _UNSORTED:
+            await self._store.requeue(self.seat, "waiting")
+            await self._amend(lambda entry: replace(entry, max_depth=self._max_depth))
+
+    async def _sweep(self) -> None:
+        entry = await self._read()
+        if entry and (idle := {each for each in entry.former if not await survivors(self._store, each)}):
+            for crawl in idle:
+                await self._drop(crawl, whole=True)
+            await self._swap(entry, replace(entry, former=tuple(set(entry.former) - idle)))
+
+    async def _drop(self, crawl: int, *, whole: bool) -> None:
+        await self._drop_elsewhere(crawl)
+        await self._store.drop(crawl, whole=whole)
+
+    async def _amend(self, change: Callable[[Entry], Entry]) -> None:
+        while (entry := await self._read()) and entry.crawl == self.seat.crawl:
+            if await self._swap(entry, change(entry)):
+                return
+
+    async def _read(self) -> Entry | None:
+        data = (await self._store.notes(CATALOG, [self._note])).get(self._note)
+        return msgspec.json.decode(data, type=Entry) if data else None
+
+    async def _swap(self, old: Entry | None, new: Entry) -> bool:
+        values = (old and msgspec.json.encode(old), msgspec.json.encode(new))
+        return bool(await self._store.swap(CATALOG, {self._note: values}))
+
+    @property
+    def _title(self) -> str:
+        return f'the crawl "{printable(self.name)}" in {self._store.label}'
+
+
+async def check_format(store: Store) -> None:
+    """Raises `UsageError` for a state that a newer getgo wrote."""
+    found = int((await store.notes(CATALOG, ["format"])).get("format", FORMAT))
+    if found > FORMAT:
+        raise UsageError(
+            f"the state in {store.label} has format {found}, and this getgo reads up to {FORMAT}. "
+            "Upgrade getgo, or choose another state."
+        )
+
+
+async def read_standing(store: Store, name: str, entry: Entry) -> Standing:
+    counts = Counter(await store.counts(entry.crawl))
+    failures = await store.failures(entry.crawl, LISTED) if counts["failed"] else []
+    tally = Counter({key.removeprefix(TALLY): n for key, n in counts.items() if key.startswith(TALLY)})
+    totals = (counts[key] for key in ("done", "failed", "skipped", "pending", "items"))
+    return Standing(name, entry.started, *totals, failures=[*map(failure_of, failures)], tally=tally)
+
+
+async def read_standings(store: Store) -> list[Standing]:
+    """The latest crawl of each name, in the order of their names."""
+    await check_format(store)
+    return [
+        await read_standing(store, note.removeprefix(_NAMED), msgspec.json.decode(data, type=Entry))
+        for note, data in sorted((await store.notes(CATALOG)).items())
+        if note.startswith(_NAMED)
+    ]

@@ -1,0 +1,159 @@
+"""The durable frontier, over any store."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+
+from getgo.backends.state.appetite import Appetite
+from getgo.backends.state.catalog import Membership, read_standing
+from getgo.backends.state.commons import SharedCommons
+from getgo.backends.state.pairings import Pairing
+from getgo.backends.state.records import ENDLESS, READY, SUSPECTED, Batch, Batcher, Claimed, Row, ticket_of
+from getgo.backends.state.roster import Heartbeat
+from getgo.backends.state.store import SharedStore, Store
+from getgo.errors import LeaseLost
+from getgo.ledger import Outcome, Ticket
+from getgo.protocols import Commons, Tx
+from getgo.report import Failure, Standing
+from getgo.settings import Settings
+
+FATAL = SUSPECTED + 4
+"""The strikes that fail a task: it was then in a small group at one death, and alone at three."""
+REMEMBERED = 100_000
+
+log = logging.getLogger("getgo")
+
+
+class DurableFrontier:
+    """A `Frontier` whose tasks outlive the process."""
+
+    durable = True
+    commons: Commons | None = None
+
+    def __init__(self, store: Store, pairing: Pairing, database: object, settings: Settings) -> None:
+        self._store = store
+        self._pairing = pairing
+        self._database = database
+        self._settings = settings
+        self._resources = AsyncExitStack()
+
+    async def open(self, name: str, starts: bytes | None, /) -> Standing | None:
+        store = self._store
+        self._known, self._older = set[bytes](), set[bytes]()
+        self._appetite = Appetite(self._settings)
+        self._suspecting = self._finished = False
+        self._member = member = Membership(store, name, self._settings, self._pairing.drop)
+        async with AsyncExitStack() as resources:
+            resources.push_async_callback(store.aclose)
+            resources.push_async_callback(self._pairing.aclose)
+            await store.connect(name)
+            for warning in self.warnings:
+                log.warning("%s", warning)
+            resumed = await member.join(starts, self._pairing.sink)
+            resources.push_async_callback(lambda: member.quit(self._finished))
+            self._seat = member.seat
+            self._batcher = Batcher(self._seat.max_depth, self.knows)
+            if isinstance(store, SharedStore):
+                heartbeat = Heartbeat(store, self._seat)
+                resources.push_async_callback(heartbeat.aclose)
+                self.commons = commons = SharedCommons(store.twin(), self._seat, heartbeat)
+                resources.push_async_callback(commons.aclose)
+            standing = await self.standing()
+            if hasattr(self._database, "crawl_started"):
+                self._database.crawl_started = standing.started
+            await self._pairing.open(self._seat, self._batcher)
+            self._resources = resources.pop_all()
+        return standing if resumed else None
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self._store.warnings
+
+    def knows(self, key: bytes, /) -> bool:
+        if key in self._known:
+            return True
+        if key in self._older:
+            self._known.add(key)
+            return True
+        return False
+
+    async def add(self, tickets: Sequence[Ticket], /) -> None:
+        if not self._member.spent and (rows := self._batcher.rows(tickets)):
+            self._pending = await self._store.write(self._seat, Batch(rows), fenced=False)
+            self._remember(rows)
+
+    async def claim(self, held: Mapping[str, int], /) -> Sequence[Ticket]:
+        while claimed := await self._lease(held):
+            claimed = await self._convict(await self._pairing.replay(claimed))
+            if tickets := self._appetite.take(map(ticket_of, sorted(claimed))):
+                return tickets
+        return ()
+
+    async def adopt(self, key: bytes, ticket: Ticket, /) -> bool:
+        return key == ticket.key or await self._store.adopt(self._seat, key, ticket.key)
+
+    async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
+        try:
+            self._pending, rows = await self._pairing.commit(outcomes, tx)
+        except LeaseLost as lost:
+            self._appetite.end(lost.keys)
+            raise
+        self._appetite.end(outcome.ticket.key for outcome in outcomes)
+        self._remember(rows)
+
+    async def drained(self) -> bool:
+        # Any lease in this worker's name is now one whose reply was lost on the way here.
+        self._appetite.hosts.clear()
+        await self._store.requeue(self._seat, "mine")
+        await self._store.requeue(self._seat, "orphans")
+        busy = await self._store.busy(self._seat.crawl)
+        await self._member.check_kept()
+        self._pending = (await self._store.counts(self._seat.crawl)).get("pending", 0)
+        return not busy
+
+    def pending(self) -> int:
+        return self._pending
+
+    async def standing(self) -> Standing:
+        standing = await read_standing(self._store, self._member.name, self._member.entry)
+        self._pending = standing.pending
+        return standing
+
+    async def close(self, finished: bool, /) -> None:
+        self._finished = finished
+        await self._resources.aclose()
+
+    async def _lease(self, held: Mapping[str, int]) -> Sequence[Claimed]:
+        """Suspects wait until nothing else is left, and share the worker with no other task."""
+        idle = not self._appetite.hosts
+        want = self._appetite.want(held) if idle or not self._suspecting else None
+        if not want:
+            return ()
+        claimed = await self._store.claim(self._seat, want)
+        self._suspecting = idle and not claimed
+        if not self._suspecting:
+            return claimed
+        group = await self._store.claim_suspects(self._seat, SUSPECTED, self._settings.concurrency)
+        return group or await self._store.claim_suspects(self._seat, ENDLESS, 1)
+
+    async def _convict(self, claimed: Sequence[Claimed]) -> Sequence[Claimed]:
+        """Fail the suspect in `claimed` if it has had its last chance, and return the rest."""
+        if len(claimed) != 1 or claimed[0][4] < FATAL:
+            return claimed
+        ticket = ticket_of(claimed[0])
+        message = (
+            f"{FATAL} workers died while they held {ticket.url}, the last three with no other task. "
+            "Its handler may crash the process or run out of memory."
+        )
+        log.error("%s", message)
+        batch = self._batcher.batch([Outcome(ticket, failure=Failure(ticket.url, "worker died", message))])
+        self._pending = await self._store.write(self._seat, batch, fenced=False)
+        return ()
+
+    def _remember(self, rows: Sequence[Row]) -> None:
+        # A task that is too deep may yet be found by a shorter way, so its key stays unknown.
+        self._known.update(row[0] for row in rows if row[4] == READY)
+        if len(self._known) > REMEMBERED:
+            self._known, self._older = set(), self._known

@@ -1,0 +1,144 @@
+"""The statements of the PostgreSQL store. `$1` is always the crawl."""
+
+from getgo.backends.state.records import DEEP, DONE, FAILED, FORMAT, LEASED, READY, SUSPECT, SUSPECTED
+
+# Unlike to_regclass, this sees a table that another session has only just made.
+HAS_TABLE = "SELECT EXISTS (SELECT FROM pg_class WHERE relname = $1 AND pg_table_is_visible(oid))"
+NOTES_TABLE = "CREATE TABLE getgo_notes (crawl bigint, name text, value bytea, PRIMARY KEY (crawl, name))"
+# A head says that a host may have ready tasks from that place on. Commits only add heads and claims merge
+# them, so neither waits for the other. The body of a redirect's target is the key of its adopter.
+SCHEMA = f"""
+CREATE TABLE getgo_tasks (
+    crawl bigint, depth int, state smallint, strikes smallint DEFAULT 0, key bytea, host text COLLATE "C",
+    place bytea, body bytea, worker text, failure bytea, PRIMARY KEY (key, crawl));
+CREATE INDEX getgo_ready ON getgo_tasks (crawl, host, place) WHERE state = {READY};
+CREATE INDEX getgo_aside ON getgo_tasks (state, crawl, strikes) WHERE state > {READY};
+CREATE TABLE getgo_heads (crawl bigint, host text COLLATE "C", place bytea);
+CREATE INDEX getgo_heads_in_order ON getgo_heads (crawl, place);
+CREATE INDEX getgo_heads_by_host ON getgo_heads (host);
+CREATE TABLE getgo_counts (crawl bigint, name text, worker text, amount bigint, UNIQUE (crawl, name, worker));
+CREATE TABLE getgo_workers (crawl bigint, worker text, lease_end float8, PRIMARY KEY (crawl, worker));
+INSERT INTO getgo_notes VALUES (0, 'format', '{FORMAT}')"""
+
+# A queue's size swings faster than its statistics, so the planner is kept to the indexes.
+ENTER = """SET LOCAL application_name = 'getgo lease {lease:f}'; SET LOCAL jit = off;
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+    SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"""
+LEAVE = """SET LOCAL enable_seqscan TO DEFAULT; SET LOCAL enable_bitmapscan TO DEFAULT;
+    SET LOCAL enable_hashjoin TO DEFAULT; SET LOCAL enable_mergejoin TO DEFAULT"""
+END_STALLED = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = session_user AND wait_event = 'ClientRead'
+    AND extract(epoch FROM now() - state_change) > substring(application_name, '^getgo lease ([0-9.]+)$')::float8"""
+
+NOTES = "SELECT name, value FROM getgo_notes WHERE crawl = $1"
+SWAP = """WITH swaps AS (SELECT * FROM unnest($2::text[], $3::bytea[], $4::bytea[]) AS s (name, old, new)),
+held AS (
+    SELECT s.* FROM swaps s, LATERAL (SELECT FROM getgo_notes
+        WHERE crawl = $1 AND name = s.name AND value = s.old FOR UPDATE SKIP LOCKED) n),
+changed AS (
+    UPDATE getgo_notes n SET value = new FROM held WHERE crawl = $1 AND n.name = held.name AND new IS NOT NULL),
+removed AS (DELETE FROM getgo_notes n USING held WHERE crawl = $1 AND n.name = held.name AND new IS NULL),
+made AS (
+    INSERT INTO getgo_notes SELECT $1, name, new FROM swaps WHERE old IS NULL ORDER BY name
+    ON CONFLICT DO NOTHING RETURNING name)
+SELECT name FROM held UNION ALL SELECT name FROM made"""
+RECEIVE = """INSERT INTO getgo_notes SELECT $1, * FROM unnest($2::text[], $3::bytea[]) ORDER BY 2
+    ON CONFLICT DO NOTHING RETURNING name"""
+
+_NOTE_HEADS = f"""noted AS (INSERT INTO getgo_heads
+    SELECT DISTINCT ON (host) $1, host, place FROM moved WHERE state = {READY} ORDER BY host, place)"""
+ADD = f"""WITH new AS (
+    SELECT n.*
+    FROM unnest($2::bytea[], $3::text[], $4::bytea[], $5::int[], $6::smallint[], $7::bytea[])
+        AS n (key, host, place, depth, state, body)
+    LEFT JOIN LATERAL (SELECT state, depth FROM getgo_tasks WHERE key = n.key AND crawl = $1 LIMIT 1) known ON true
+    WHERE known.state IS NULL OR known.state = {DEEP} AND known.depth > n.depth),
+moved AS (
+    INSERT INTO getgo_tasks AS t (crawl, key, host, place, depth, state, body)
+    SELECT $1, key, host, place, depth, state, body FROM new ORDER BY key
+    ON CONFLICT (key, crawl) DO UPDATE
+    SET place = excluded.place, depth = excluded.depth, state = excluded.state, body = excluded.body
+    WHERE t.state = {DEEP} AND t.depth > excluded.depth
+    RETURNING host, place, state, xmax = 0 AS inserted),
+{_NOTE_HEADS}
+SELECT count(*) FROM moved WHERE inserted"""
+# State and worker are tested apart from the look-up, so that no plan can walk a queue's index instead.
+END = f"""WITH ended AS MATERIALIZED (
+    SELECT t.*, e.failure FROM unnest($2::bytea[], $3::bytea[]) AS e (key, failure),
+    LATERAL (SELECT key, state, worker FROM getgo_tasks WHERE key = e.key AND crawl = $1 LIMIT 1 FOR UPDATE) t)
+UPDATE getgo_tasks t SET worker = NULL, failure = e.failure,
+    state = CASE WHEN e.failure IS NULL THEN {DONE} ELSE {FAILED} END,
+    host = CASE WHEN e.failure IS NOT NULL THEN host END,
+    place = CASE WHEN e.failure IS NOT NULL THEN place END,
+    body = CASE WHEN e.failure IS NOT NULL THEN body END
+FROM ended e WHERE t.key = e.key AND crawl = $1
+    AND e.state NOT IN ({DONE}, {FAILED}) AND ($4::text IS NULL OR e.worker = $4)
+RETURNING t.key"""
+COUNT = """WITH counted AS (
+    INSERT INTO getgo_counts AS c SELECT $1, name, $2, amount
+    FROM unnest($3::text[], $4::bigint[]) AS n (name, amount) WHERE amount <> 0
+    ON CONFLICT (crawl, name, worker) DO UPDATE SET amount = c.amount + excluded.amount)
+SELECT coalesce(sum(amount), 0)::bigint FROM getgo_counts WHERE crawl = $1 AND name = 'pending'"""
+
+_LEASE = f"""UPDATE getgo_tasks SET state = {LEASED}, worker = $2
+    WHERE ctid = ANY (ARRAY(SELECT ctid FROM taken)) RETURNING place, key, host, depth, strikes, body"""
+_READY_FROM = f"FROM getgo_tasks WHERE crawl = $1 AND host = l.host AND state = {READY} AND place >= l.place"
+CLAIM = f"""WITH rooms AS (SELECT jsonb_object($5::text[], $6::int[]::text[]) AS room),
+firsts AS (
+    SELECT host FROM getgo_heads WHERE crawl = $1 AND (SELECT room FROM rooms) ->> host IS DISTINCT FROM '0'
+    ORDER BY place LIMIT $3 FOR UPDATE SKIP LOCKED),
+merged AS MATERIALIZED (
+    SELECT h.* FROM (SELECT DISTINCT host FROM firsts) f,
+    LATERAL (SELECT ctid, * FROM getgo_heads WHERE host = f.host AND crawl + 0 = $1 FOR UPDATE SKIP LOCKED) h),
+lanes AS MATERIALIZED (
+    SELECT * FROM (SELECT DISTINCT ON (host) host, place FROM merged ORDER BY host, place) l ORDER BY place),
+taken AS MATERIALIZED (
+    SELECT t.* FROM lanes l, LATERAL (SELECT ctid {_READY_FROM} ORDER BY place
+        LIMIT coalesce(((SELECT room FROM rooms) ->> l.host)::int, $4) FOR UPDATE SKIP LOCKED) t LIMIT $3),
+cleared AS (DELETE FROM getgo_heads WHERE ctid = ANY (ARRAY(SELECT ctid FROM merged))),
+noted AS (
+    INSERT INTO getgo_heads SELECT $1, l.host, t.place FROM lanes l, LATERAL (
+        SELECT place {_READY_FROM} AND ctid NOT IN (SELECT ctid FROM taken) ORDER BY place LIMIT 1) t)
+{_LEASE}"""
+CLAIM_SUSPECTS = f"""WITH taken AS MATERIALIZED (
+    SELECT ctid FROM getgo_tasks WHERE crawl = $1 AND state = {SUSPECT} AND strikes <= $3::int
+    ORDER BY strikes LIMIT $4 FOR UPDATE SKIP LOCKED)
+{_LEASE}"""
+LOST = """SELECT k FROM unnest($3::bytea[]) AS k
+    WHERE $2 IS DISTINCT FROM (SELECT worker FROM getgo_tasks WHERE key = k AND crawl = $1)"""
+
+ADOPT = f"""INSERT INTO getgo_tasks AS t (crawl, key, state, body) VALUES ($1, $2, {DONE}, $3)
+    ON CONFLICT (key, crawl) DO UPDATE SET state = {DONE}, body = $3 WHERE t.state = {DEEP}
+    RETURNING host IS NOT NULL"""
+IS_ADOPTED = "SELECT body = $3 FROM getgo_tasks WHERE crawl = $1 AND key = $2"
+
+
+def _requeue(where: str, strikes: str) -> str:
+    state = f"CASE WHEN depth > $2 THEN {DEEP} WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT} ELSE {READY} END"
+    return f"""WITH moved AS (
+        UPDATE getgo_tasks SET state = {state}, strikes = {strikes}, worker = NULL, failure = NULL
+        WHERE ctid = ANY (ARRAY(SELECT ctid FROM getgo_tasks t
+            WHERE crawl = $1 AND {where} AND state <> {state} FOR UPDATE SKIP LOCKED))
+        RETURNING host, place, state), {_NOTE_HEADS}
+    SELECT count(*) FROM moved"""
+
+
+_ROSTERED = "SELECT FROM getgo_workers WHERE crawl = $1 AND worker = t.worker"
+REQUEUE = {
+    "mine": _requeue(f"state = {LEASED} AND worker = $3", "strikes"),
+    "orphans": _requeue(f"state = {LEASED} AND NOT EXISTS ({_ROSTERED})", "strikes + 1"),
+    "failed": _requeue(f"state = {FAILED}", "0"),
+    "waiting": _requeue(f"state IN ({READY}, {SUSPECT}, {DEEP})", "strikes"),
+}
+
+BUSY = f"""SELECT EXISTS (SELECT FROM getgo_heads WHERE crawl = $1)
+    OR EXISTS (SELECT FROM getgo_tasks WHERE crawl = $1 AND state IN ({LEASED}, {SUSPECT}))"""
+COUNTS = "SELECT name, sum(amount)::bigint FROM getgo_counts WHERE crawl = $1 GROUP BY name"
+FAILURES = f"SELECT failure FROM getgo_tasks WHERE crawl = $1 AND state = {FAILED} LIMIT $2"
+
+_NOW = "extract(epoch FROM clock_timestamp())::float8"
+RENEW = f"""INSERT INTO getgo_workers VALUES ($1, $2, {_NOW} + $3)
+    ON CONFLICT (crawl, worker) DO UPDATE SET lease_end = excluded.lease_end"""
+ROSTER = f"SELECT {_NOW}, worker, lease_end FROM (SELECT) one LEFT JOIN getgo_workers ON crawl = $1"
+STRIKE_OFF = """DELETE FROM getgo_workers WHERE crawl = $1 AND worker IN (
+    SELECT worker FROM getgo_workers WHERE crawl = $1 AND worker = ANY($2) FOR UPDATE SKIP LOCKED)"""

@@ -1,0 +1,141 @@
+"""Tickets and outcomes in the form that every store keeps them."""
+
+from __future__ import annotations
+
+import struct
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from getgo.ledger import Outcome, Ticket
+from getgo.report import Failure, printable
+from getgo.urls import redact
+
+FORMAT = 1
+"""The version of the tables, the keys and these records."""
+
+# A task's states. SQL indexes those above READY together, since they are few or seldom read.
+DONE, READY, LEASED, SUSPECT, DEEP, FAILED = range(6)
+
+SUSPECTED = 2
+"""A task is a suspect once this many workers have died holding it. One death says nothing."""
+
+ENDLESS = 2**31 - 1
+TALLY = "tally:"
+
+_PLACE = struct.Struct(">QQ")
+_MIDDLE = 2**63 - 1
+_encode = msgspec.msgpack.Encoder().encode
+_decode_body = msgspec.msgpack.Decoder(tuple[str, bytes, int, str | None, bool]).decode
+
+Row = tuple[bytes, str, bytes, int, int, bytes]
+"""A new task: key, host, place, depth, state and body. Places sort by priority, then age."""
+
+Claimed = tuple[bytes, bytes, str, int, int, bytes]
+"""A leased task: place, key, host, depth, strikes and body."""
+
+
+class Seat(Struct, frozen=True):
+    """One worker in one crawl."""
+
+    crawl: int
+    worker: str
+    lease: float
+    max_depth: int
+
+
+class Want(Struct, frozen=True):
+    """What one claim may take: `total` tasks, `rooms[host]` of a host, and `room` of any other host."""
+
+    total: int
+    room: int
+    rooms: dict[str, int]
+
+
+class Batch(Struct):
+    """What one commit changes."""
+
+    rows: Sequence[Row] = ()
+    done: Sequence[bytes] = ()
+    failed: dict[bytes, bytes] = {}
+    """Encoded failures, by key."""
+    counts: dict[str, int] = {}
+    """What to add to the crawl's counts. The store works out `pending`."""
+    mark: bytes | None = None
+    """How far the output file has come."""
+
+    @property
+    def ended(self) -> list[bytes]:
+        return [*self.done, *self.failed]
+
+
+class Batcher:
+    """Turns tickets into rows and outcomes into batches."""
+
+    def __init__(self, max_depth: int, knows: Callable[[bytes], bool]) -> None:
+        self._max_depth = max_depth
+        self._knows = knows
+        self._age = 0
+
+    def rows(self, tickets: Iterable[Ticket]) -> list[Row]:
+        """A row for each key that may be new, at the least depth given for it."""
+        # The clock orders tasks across runs and machines, with no counter for them to share.
+        age = max(self._age, time.time_ns())
+        rows: dict[bytes, Row] = {}
+        for ticket in tickets:
+            key, depth = ticket.key, ticket.depth
+            if (key in rows and rows[key][3] <= depth) or self._knows(key):
+                continue
+            age += 1
+            priority = ticket.priority and max(-_MIDDLE, min(_MIDDLE, ticket.priority))
+            body = _encode((ticket.url, ticket.packed, priority, ticket.referer, ticket.required))
+            state = DEEP if depth > self._max_depth else READY
+            rows[key] = (key, ticket.host, _PLACE.pack(_MIDDLE - priority, age), depth, state, body)
+        self._age = age
+        return list(rows.values())
+
+    def batch(self, outcomes: Sequence[Outcome]) -> Batch:
+        done, failed, follows = [], {}, list[Ticket]()
+        counts = Counter[str]()
+        items = skipped = 0
+        for outcome in outcomes:
+            follows += outcome.follows
+            if outcome.failure:
+                failed[outcome.ticket.key] = _encode_failure(outcome.failure)
+                continue
+            done.append(outcome.ticket.key)
+            items += len(outcome.items)
+            skipped += outcome.skipped is not None
+            if outcome.tally:
+                counts.update(outcome.tally)
+        sums = {TALLY + printable(name): amount for name, amount in counts.items()}
+        sums |= {"done": len(done) - skipped, "skipped": skipped, "failed": len(failed), "items": items}
+        return Batch(self.rows(follows), done, failed, sums)
+
+
+def heads(rows: Iterable[Row]) -> dict[str, bytes]:
+    """For each host, the first place among the `rows` that are ready."""
+    first: dict[str, bytes] = {}
+    for _, host, place, _, state, _ in rows:
+        if state == READY and (host not in first or place < first[host]):
+            first[host] = place
+    return first
+
+
+def ticket_of(claimed: Claimed) -> Ticket:
+    _, key, host, depth, _, body = claimed
+    url, packed, priority, referer, required = _decode_body(body)
+    return Ticket(key, url, host, None, packed, depth, priority, referer, required)
+
+
+def _encode_failure(failure: Failure) -> bytes:
+    texts = (failure.url, failure.cause, failure.message, failure.snapshot or "")
+    return _encode((*(printable(redact(text)) for text in texts), failure.attempt))
+
+
+def failure_of(data: bytes) -> Failure:
+    url, cause, message, snapshot, attempt = msgspec.msgpack.decode(data)
+    return Failure(url, cause, message, attempt, snapshot=snapshot or None)

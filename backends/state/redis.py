@@ -1,0 +1,178 @@
+"""State in Redis."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+import struct
+import time
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from itertools import chain
+from typing import Any, Self
+
+from redis import exceptions
+from redis.asyncio import Redis
+
+from getgo.backends.state.records import FORMAT, Batch, Claimed, Row, Seat, Want
+from getgo.backends.state.redis_script import KEYS, SCRIPT
+from getgo.backends.state.store import Requeued, Swaps, label_of
+from getgo.errors import LeaseLost, StorageError, UsageError
+
+PATIENCE = 60.0
+"""Seconds for which a server that has gone away is waited for."""
+
+_TASK = struct.Struct(">BBI16sH")
+_KEY_SIZE = 16
+_Argument = bytes | str | int | float
+
+
+class RedisStore:
+    """A `SharedStore`. Every operation may be sent twice, so one whose reply is lost is sent again."""
+
+    def __init__(self, url: str, *, reached: bool = False) -> None:
+        self.label = label_of(url)
+        self.warnings: Sequence[str] = ()
+        self._url = url
+        self._reached = reached
+        try:
+            self._redis = Redis.from_url(url, protocol=2, socket_timeout=20, socket_connect_timeout=10)
+        except (TypeError, ValueError):
+            raise UsageError("the state's Redis URL is malformed. Write it as redis://host:6379/0.") from None
+        self._script = self._redis.register_script(SCRIPT)
+
+    def twin(self) -> Self:
+        return type(self)(self._url, reached=True)
+
+    async def connect(self, name: str | None, /) -> bool:
+        if name is None:
+            return True
+        info = await self._patiently(self._redis.info)
+        # The volatile policies take only keys that expire, and none of these does.
+        if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise UsageError(
+                f"{self.label} may evict the crawl's keys: its maxmemory-policy is {policy}. "
+                "Set that to noeviction, or keep the state elsewhere."
+            )
+        if not info.get("aof_enabled"):
+            self.warnings = [
+                f"{self.label} does not persist each write, so a restart of it can lose the crawl's state. "
+                "Set appendonly to yes."
+            ]
+        await self.swap(0, {"format": (None, b"%d" % FORMAT)})
+        return True
+
+    async def aclose(self) -> None:
+        await self._redis.aclose()
+
+    async def notes(self, crawl: int, names: Collection[str] | None = None, /) -> dict[str, bytes]:
+        if names is None:
+            return await self._hash(crawl, "notes")
+        values = await self._command("HMGET", _key(crawl, "notes"), *names) if names else []
+        return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+    async def swap(self, crawl: int, swaps: Swaps, /) -> set[str]:
+        triples = [(name, old or b"", new or b"") for name, (old, new) in swaps.items()]
+        return {name.decode() for name in await self._call(crawl, "swap", *_listed(triples))}
+
+    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool) -> int:
+        ended = _listed([(key, batch.failed.get(key, b"")) for key in batch.ended])
+        rows = _listed([_pack(row) for row in batch.rows])
+        arguments = secrets.token_bytes(8), int(fenced), *ended, *rows, *_listed(batch.counts.items())
+        result: int | list[bytes] = await self._call(seat, "write", *arguments)
+        if isinstance(result, list):
+            raise LeaseLost(result)
+        return result
+
+    async def claim(self, seat: Seat, want: Want, /) -> Sequence[Claimed]:
+        tasks = await self._call(seat, "claim", want.total, want.room, *_listed(want.rooms.items()))
+        return [*map(_unpack, tasks)]
+
+    async def claim_suspects(self, seat: Seat, strikes: int, limit: int, /) -> Sequence[Claimed]:
+        return [*map(_unpack, await self._call(seat, "claim_suspects", strikes, limit))]
+
+    async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
+        return list(await self._call(seat, "lost", *_listed([(key, b"") for key in keys])))
+
+    async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
+        return bool(await self._call(seat, "adopt", key, by))
+
+    async def requeue(self, seat: Seat, which: Requeued, /) -> None:
+        cursor = b"0"
+        while (cursor := await self._call(seat, "requeue", which, cursor)) != b"0":
+            pass
+
+    async def busy(self, crawl: int, /) -> bool:
+        return bool(await self._command("EXISTS", *(_key(crawl, k) for k in ("ready", "leased", "suspects"))))
+
+    async def counts(self, crawl: int, /) -> dict[str, int]:
+        return {name: int(amount) for name, amount in (await self._hash(crawl, "counts")).items()}
+
+    async def failures(self, crawl: int, limit: int, /) -> list[bytes]:
+        pairs = await self._command("HRANDFIELD", _key(crawl, "failed"), limit, "WITHVALUES")
+        return list(pairs[1::2])
+
+    async def drop(self, crawl: int, /, *, whole: bool) -> None:
+        await self._command("UNLINK", *(_key(crawl, name) for name in (KEYS if whole else KEYS[:-2])))
+
+    async def renew(self, seat: Seat, /) -> None:
+        await self._call(seat, "renew", seat.lease)
+
+    async def roster(self, crawl: int, /) -> tuple[float, dict[str, float]]:
+        now, pairs = await self._call(crawl, "roster")
+        return float(now), dict(zip(map(bytes.decode, pairs[::2]), map(float, pairs[1::2]), strict=True))
+
+    async def strike_off(self, crawl: int, workers: Sequence[str], /) -> None:
+        await self._command("HDEL", _key(crawl, "workers"), *workers)
+
+    async def _hash(self, crawl: int, name: str) -> dict[str, bytes]:
+        pairs = await self._command("HGETALL", _key(crawl, name))
+        return {field.decode(): value for field, value in pairs.items()}
+
+    async def _call(self, seat: Seat | int, operation: str, *arguments: _Argument) -> Any:
+        seat = seat if isinstance(seat, Seat) else Seat(seat, "", 0, 0)
+        keys = [_key(seat.crawl, name) for name in KEYS]
+        values = [operation, seat.worker, seat.max_depth, *arguments]
+        return await self._patiently(lambda: self._script(keys, values))
+
+    async def _command(self, *words: _Argument) -> Any:
+        return await self._patiently(lambda: self._redis.execute_command(*words))  # type: ignore[no-untyped-call]
+
+    async def _patiently(self, send: Callable[[], Awaitable[Any]]) -> Any:
+        """A server that was never reached is not waited for: its URL is more likely wrong."""
+        deadline = None
+        while True:
+            try:
+                result = await send()
+            except (exceptions.RedisError, OSError) as error:
+                deadline = deadline or time.monotonic() + PATIENCE
+                if not (self._reached and _may_pass(error)) or time.monotonic() > deadline:
+                    raise StorageError(f"cannot use the crawl's state in {self.label}: {error}") from error
+                await asyncio.sleep(0.2)
+            else:
+                self._reached = True
+                return result
+
+
+def _may_pass(error: Exception) -> bool:
+    passing = exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError, OSError
+    return isinstance(error, passing) and not isinstance(error, exceptions.AuthenticationError)
+
+
+def _key(crawl: int, name: str) -> str:
+    return f"getgo:{{{crawl}}}:{name}"
+
+
+def _listed(groups: Collection[Iterable[_Argument]]) -> list[_Argument]:
+    return [len(groups), *chain.from_iterable(groups)]
+
+
+def _pack(row: Row) -> tuple[bytes, bytes]:
+    key, host, place, depth, state, body = row
+    name = host.encode()
+    return key, _TASK.pack(state, 0, depth, place, len(name)) + name + body
+
+
+def _unpack(task: bytes) -> Claimed:
+    _, strikes, depth, place, length = _TASK.unpack_from(task, _KEY_SIZE)
+    rest = task[_KEY_SIZE + _TASK.size :]
+    return place, task[:_KEY_SIZE], rest[:length].decode(), depth, strikes, rest[length:]

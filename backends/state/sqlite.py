@@ -1,0 +1,277 @@
+"""State in SQLite. One process works on a crawl at a time, so a leased task is its own or a dead one's."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from getgo.backends.files.disk import Lock, writing
+from getgo.backends.state.records import (
+    DEEP,
+    DONE,
+    FAILED,
+    FORMAT,
+    LEASED,
+    READY,
+    SUSPECT,
+    SUSPECTED,
+    Batch,
+    Claimed,
+    Seat,
+    Want,
+    heads,
+)
+from getgo.backends.state.store import Requeued, RiddenTx, Swaps
+from getgo.errors import LeaseLost, StorageError, UsageError
+
+NOTES = "CREATE TABLE IF NOT EXISTS getgo_notes (crawl INTEGER, name TEXT, value BLOB, UNIQUE (crawl, name))"
+# The body of a redirect's target is the key of its adopter.
+SCHEMA = f"""
+CREATE TABLE getgo_tasks (
+    crawl INTEGER, key BLOB, host TEXT, place BLOB, depth INTEGER, state INTEGER, body BLOB,
+    strikes INTEGER DEFAULT 0, failure BLOB, UNIQUE (crawl, key));
+CREATE INDEX getgo_ready ON getgo_tasks (crawl, host, place) WHERE state = {READY};
+CREATE INDEX getgo_aside ON getgo_tasks (crawl, state, strikes) WHERE state > {READY};
+CREATE TABLE getgo_heads (crawl INTEGER, host TEXT, place BLOB, PRIMARY KEY (crawl, host)) WITHOUT ROWID;
+CREATE INDEX getgo_heads_in_order ON getgo_heads (crawl, place);
+CREATE TABLE getgo_counts (crawl INTEGER, name TEXT, amount INTEGER, PRIMARY KEY (crawl, name)) WITHOUT ROWID;
+INSERT INTO getgo_notes VALUES (0, 'format', CAST('{FORMAT}' AS BLOB))"""
+
+ASIDE = f"crawl = :crawl AND state > {READY} AND state"
+LEASE = f"""UPDATE getgo_tasks SET state = {LEASED} WHERE rowid IN (SELECT rowid FROM getgo_tasks WHERE {{}})
+    RETURNING place, key, host, depth, strikes, body"""
+OF_HOST = f"crawl = :crawl AND host = :host AND state = {READY} ORDER BY place LIMIT :limit"
+LOWER_HEAD = "ON CONFLICT DO UPDATE SET place = excluded.place WHERE excluded.place < place"
+# The crawl's number is written into the statements that run for each task, which saves a binding each.
+ADD = "INSERT OR IGNORE INTO getgo_tasks VALUES ({}, ?, ?, ?, ?, ?, ?, 0, NULL)"
+RAISE = f"""UPDATE getgo_tasks SET place = ?3, depth = ?4, state = ?5, body = ?6
+    WHERE crawl = {{}} AND key = ?1 AND state = {DEEP} AND depth > ?4"""
+OPEN = f"state NOT IN ({DONE}, {FAILED})"
+BLANK = f"state = {DONE}, host = NULL, place = NULL"
+REQUEUED: dict[Requeued, tuple[str, str]] = {
+    "mine": (f"{ASIDE} = {LEASED}", "strikes"),
+    "orphans": (f"{ASIDE} = {LEASED}", "strikes + 1"),
+    "failed": (f"{ASIDE} = {FAILED}", "0"),
+    "waiting": (f"crawl = :crawl AND state IN ({READY}, {SUSPECT}, {DEEP})", "strikes"),
+}
+
+
+class SQLiteStore:
+    """A `SQLStore`. It works on the event loop, since a thread would wait for the GIL after every row."""
+
+    warnings: Sequence[str] = ()
+
+    def __init__(self, path: Path) -> None:
+        self.label = str(path)
+        self.path = path
+        self._connection: sqlite3.Connection | None = None
+        self._lock: Lock | None = None
+        self._dropped = False
+
+    async def connect(self, name: str | None, /) -> bool:
+        if name is None:
+            with self._using() as db:
+                return _has_table(db, "getgo_notes")
+        digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
+        try:
+            with writing(self.path):
+                self._lock = Lock(Path(f"{self.path}-{digest}.lock"), self.path)
+        except UsageError:
+            raise UsageError(
+                f'another run is working on the crawl "{name}" in {self.path}. Wait for it to end. '
+                "To share a crawl, use workers, or keep its state in PostgreSQL or Redis."
+            ) from None
+        await self.keep_receipts()
+        if not await self.notes(0, ["format"]):
+            with self._writing() as db:
+                for statement in () if _has_table(db, "getgo_tasks") else SCHEMA.split(";"):
+                    db.execute(statement)
+        return True
+
+    async def aclose(self) -> None:
+        try:
+            if self._connection:
+                with self._using() as db:
+                    if self._dropped and _is_mostly_free(db):
+                        db.execute("VACUUM")
+        finally:
+            if self._connection:
+                self._connection.close()
+            if self._lock:
+                self._lock.release()
+            self._connection = self._lock = None
+
+    async def notes(self, crawl: int, names: Collection[str] | None = None, /) -> dict[str, bytes]:
+        select = "SELECT name, value FROM getgo_notes WHERE crawl = ?"
+        with self._using() as db:
+            if names is None:
+                return dict(db.execute(select, (crawl,)))
+            return dict(row for name in names for row in db.execute(f"{select} AND name = ?", (crawl, name)))
+
+    async def swap(self, crawl: int, swaps: Swaps, /) -> set[str]:
+        with self._writing() as db:
+            found = await self.notes(crawl, swaps)
+            new = {name: value for name, (old, value) in swaps.items() if found.get(name) == old}
+            db.executemany(f"REPLACE INTO getgo_notes VALUES ({crawl}, ?, ?)", new.items())
+        return set(new)
+
+    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool, tx: RiddenTx | None = None) -> int:
+        if tx is None:
+            with self._writing() as db:
+                return _write(db, seat.crawl, batch, fenced)
+        pending = []
+        tx.ride(lambda db: pending.append(_write(db, seat.crawl, batch, fenced)))
+        await tx.commit()
+        return pending[-1]
+
+    async def claim(self, seat: Seat, want: Want, /) -> Sequence[Claimed]:
+        claimed: list[Claimed] = []
+        with self._writing() as db:
+            first = "SELECT host FROM getgo_heads WHERE crawl = ? ORDER BY place LIMIT ?"
+            for (host,) in db.execute(first, (seat.crawl, want.total + len(want.rooms))).fetchall():
+                if limit := min(want.rooms.get(host, want.room), want.total - len(claimed)):
+                    lane = {"crawl": seat.crawl, "host": host, "limit": 1}
+                    claimed += db.execute(LEASE.format(OF_HOST), lane | {"limit": limit})
+                    db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl AND host = :host", lane)
+                    head = f"SELECT crawl, host, place FROM getgo_tasks WHERE {OF_HOST}"
+                    db.execute(f"INSERT INTO getgo_heads {head}", lane)
+        return claimed
+
+    async def claim_suspects(self, seat: Seat, strikes: int, limit: int, /) -> Sequence[Claimed]:
+        lease = LEASE.format(f"{ASIDE} = {SUSPECT} AND strikes <= :strikes ORDER BY strikes LIMIT :limit")
+        with self._writing() as db:
+            return db.execute(lease, {"crawl": seat.crawl, "strikes": strikes, "limit": limit}).fetchall()
+
+    async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
+        with self._using() as db:
+            return _lost(db, seat.crawl, keys)
+
+    async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
+        known, values = "crawl = ?1 AND key = ?2", (seat.crawl, key, by)
+        with self._writing() as db:
+            deep = f"UPDATE getgo_tasks SET {BLANK}, body = ?3 WHERE {known} AND state = {DEEP}"
+            _count(db, seat.crawl, {"pending": -db.execute(deep, values).rowcount})
+            db.execute(ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
+            return bool(
+                db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values).fetchall()
+            )
+
+    async def requeue(self, seat: Seat, which: Requeued, /) -> None:
+        where, strikes = REQUEUED[which]
+        state = f"""CASE WHEN depth > :depth THEN {DEEP} WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT}
+            ELSE {READY} END"""
+        values = {"crawl": seat.crawl, "depth": seat.max_depth}
+        with self._writing() as db:
+            if which == "waiting":
+                db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl", values)
+            firsts = f"SELECT crawl, host, min(place) FROM getgo_tasks WHERE {where} AND {state} = {READY}"
+            db.execute(f"INSERT INTO getgo_heads {firsts} GROUP BY host {LOWER_HEAD}", values)
+            update = f"UPDATE getgo_tasks SET state = {state}, strikes = {strikes}, failure = NULL"
+            moved = db.execute(f"{update} WHERE {where} AND state != {state}", values).rowcount
+            if which == "failed":
+                _count(db, seat.crawl, {"failed": -moved, "pending": moved})
+
+    async def busy(self, crawl: int, /) -> bool:
+        some = f"""SELECT EXISTS (SELECT 1 FROM getgo_tasks WHERE crawl = :crawl AND state = {READY})
+            OR EXISTS (SELECT 1 FROM getgo_tasks WHERE {ASIDE} IN ({LEASED}, {SUSPECT}))"""
+        with self._using() as db:
+            if db.execute(some, {"crawl": crawl}).fetchall()[0][0]:
+                return True
+            # An output file's journal is removed next, so a power cut must not take the last marks back.
+            db.execute("PRAGMA wal_checkpoint").fetchall()
+            return False
+
+    async def counts(self, crawl: int, /) -> dict[str, int]:
+        with self._using() as db:
+            return dict(db.execute("SELECT name, amount FROM getgo_counts WHERE crawl = ?", (crawl,)))
+
+    async def failures(self, crawl: int, limit: int, /) -> list[bytes]:
+        select = f"SELECT failure FROM getgo_tasks WHERE {ASIDE} = {FAILED} LIMIT :limit"
+        with self._using() as db:
+            return [failure for (failure,) in db.execute(select, {"crawl": crawl, "limit": limit})]
+
+    async def drop(self, crawl: int, /, *, whole: bool) -> None:
+        with self._writing() as db:
+            for table in ("tasks", "heads", *(("counts", "notes") if whole else ())):
+                db.execute(f"DELETE FROM getgo_{table} WHERE crawl = ?", (crawl,))
+        self._dropped = True
+
+    async def keep_receipts(self) -> None:
+        with writing(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._using() as db:
+            db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {NOTES}")
+            db.executescript("PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000")
+
+    async def commit_with_receipts(
+        self, tx: RiddenTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
+    ) -> None:
+        def step(db: sqlite3.Connection) -> None:
+            insert = f"INSERT OR IGNORE INTO getgo_notes VALUES ({crawl}, ?, ?)"
+            if taken := [each[0] for each in receipts.items() if not db.execute(insert, each).rowcount]:
+                raise LeaseLost([*map(bytes.fromhex, taken)])
+
+        await check()
+        tx.ride(step)
+        await tx.commit()
+
+    async def drop_receipts(self, crawl: int, /) -> None:
+        with self._writing() as db:
+            db.execute("DELETE FROM getgo_notes WHERE crawl = ?", (crawl,))
+
+    @contextmanager
+    def _using(self) -> Iterator[sqlite3.Connection]:
+        try:
+            if not self._connection:
+                self._connection = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+            yield self._connection
+        except sqlite3.Error as error:
+            raise StorageError(f"cannot use the crawl's state in {self.path}: {error}") from error
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._using() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+
+def _write(db: sqlite3.Connection, crawl: int, batch: Batch, fenced: bool) -> int:
+    ended = batch.ended
+    if fenced and (lost := _lost(db, crawl, ended)):
+        raise LeaseLost(lost)
+    end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ?1 AND {OPEN}"
+    closed = db.executemany(end.format(f"{BLANK}, body = NULL"), zip(batch.done)).rowcount
+    closed += db.executemany(end.format(f"state = {FAILED}, failure = ?2"), batch.failed.items()).rowcount
+    added = db.executemany(ADD.format(crawl), batch.rows).rowcount
+    if added < len(batch.rows):
+        db.executemany(RAISE.format(crawl), batch.rows)
+    db.executemany(f"INSERT INTO getgo_heads VALUES ({crawl}, ?, ?) {LOWER_HEAD}", heads(batch.rows).items())
+    if batch.mark:
+        db.execute("REPLACE INTO getgo_notes VALUES (?, 'mark', ?)", (crawl, batch.mark))
+    _count(db, crawl, (batch.counts if closed else {}) | {"pending": added - closed})
+    pending = db.execute(
+        "SELECT sum(amount) FROM getgo_counts WHERE crawl = ? AND name = 'pending'", (crawl,)
+    )
+    return pending.fetchall()[0][0] or 0
+
+
+def _lost(db: sqlite3.Connection, crawl: int, keys: Sequence[bytes]) -> list[bytes]:
+    leased = f"SELECT 1 FROM getgo_tasks WHERE crawl = {crawl} AND key = ? AND state = {LEASED}"
+    return [key for key in keys if not db.execute(leased, (key,)).fetchall()]
+
+
+def _count(db: sqlite3.Connection, crawl: int, counts: Mapping[str, int]) -> None:
+    add = f"INSERT INTO getgo_counts VALUES ({crawl}, ?, ?) ON CONFLICT DO UPDATE SET amount = amount + ?2"
+    db.executemany(add, [each for each in counts.items() if each[1]])
+
+
+def _has_table(db: sqlite3.Connection, name: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_schema WHERE name = ?", (name,)).fetchall())
+
+
+def _is_mostly_free(db: sqlite3.Connection) -> bool:
+    sizes = "SELECT freelist_count * 2 > page_count FROM pragma_freelist_count, pragma_page_count"
+    return bool(db.execute(sizes).fetchall()[0][0])

@@ -1,0 +1,123 @@
+"""What the durable frontier asks of SQLite, PostgreSQL and Redis."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from typing import Any, Literal, Protocol, Self, runtime_checkable
+
+from getgo.backends.state.records import Batch, Claimed, Seat, Want
+
+Requeued = Literal["mine", "orphans", "failed", "waiting"]
+"""Which tasks to queue again.
+
+- mine: those leased to this worker.
+- orphans: those leased to a worker that is not on the roster. Each gets a strike.
+- failed: their strikes are forgiven, and they count as pending again.
+- waiting: all that are neither leased nor ended, because `max_depth` has changed.
+"""
+
+Swaps = Mapping[str, tuple[bytes | None, bytes | None]]
+"""By name, the value that a note must have and the value that it then takes. None is no note."""
+
+
+def label_of(url: str) -> str:
+    """A server's URL without the places where a password may be."""
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+
+
+class Store(Protocol):
+    """The tasks, counts, notes and workers of any number of crawls.
+
+    Each method is atomic, rides out a short outage, and raises `StorageError` for anything else.
+    """
+
+    label: str
+    """Where it is, without secrets."""
+    warnings: Sequence[str]
+    """What `connect` found that weakens the guarantee."""
+
+    async def connect(self, name: str | None, /) -> bool:
+        """Get ready to work on the crawl `name`, or with None only to read. False if it holds no state."""
+
+    async def aclose(self) -> None: ...
+
+    async def notes(self, crawl: int, names: Collection[str] | None = None, /) -> dict[str, bytes]:
+        """Small named values: all of them, or those of `names` that exist."""
+
+    async def swap(self, crawl: int, swaps: Swaps, /) -> set[str]:
+        """Compare and set each note. Returns the names of those that were set."""
+
+    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool) -> int:
+        """Apply `batch`, and return how many tasks are pending.
+
+        If `fenced`, raises `LeaseLost` unless this worker holds every task that it ends. If not, it
+        ends one task at most, whoever holds it, and adds no counts if that task had ended.
+        """
+
+    async def claim(self, seat: Seat, want: Want, /) -> Sequence[Claimed]:
+        """Lease ready tasks, host by host in the order of each host's first task."""
+
+    async def claim_suspects(self, seat: Seat, strikes: int, limit: int, /) -> Sequence[Claimed]:
+        """Lease the `limit` suspects that have the fewest strikes, and no more than `strikes`."""
+
+    async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
+        """Those of `keys` that are not leased to this worker."""
+
+    async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
+        """Make a `key` that is new or too deep a second name of the task `by`. True if it now is one."""
+
+    async def requeue(self, seat: Seat, which: Requeued, /) -> None:
+        """Make tasks ready, suspect or too deep, as their strikes and depth say."""
+
+    async def busy(self, crawl: int, /) -> bool:
+        """Some task is ready, suspect or leased."""
+
+    async def counts(self, crawl: int, /) -> dict[str, int]: ...
+
+    async def failures(self, crawl: int, limit: int, /) -> list[bytes]: ...
+
+    async def drop(self, crawl: int, /, *, whole: bool) -> None:
+        """Remove its tasks, and if `whole` its counts and notes too."""
+
+
+@runtime_checkable
+class SharedStore(Store, Protocol):
+    """A store on a server, where a crawl may have many workers."""
+
+    def twin(self) -> Self:
+        """The same store over connections of its own."""
+
+    async def renew(self, seat: Seat, /) -> None:
+        """Put this worker on the roster for another lease."""
+
+    async def roster(self, crawl: int, /) -> tuple[float, dict[str, float]]:
+        """The server's time, and when each worker's lease ends."""
+
+    async def strike_off(self, crawl: int, workers: Sequence[str], /) -> None:
+        """Take `workers` off the roster."""
+
+
+class RiddenTx(Protocol):
+    """The transaction of an SQL backend."""
+
+    def ride(self, step: Any, /) -> None: ...
+
+    async def commit(self) -> None: ...
+
+
+class SQLStore(Store, Protocol):
+    """A store whose database may hold the items too."""
+
+    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool, tx: RiddenTx | None = None) -> int:
+        """With `tx`, the batch is written inside it, and it is committed."""
+
+    async def keep_receipts(self) -> None:
+        """Get ready to hold receipts and nothing else. They are notes, named by their task's key in hex."""
+
+    async def commit_with_receipts(
+        self, tx: RiddenTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
+    ) -> None:
+        """Commit `tx` unless a receipt exists already, which raises `LeaseLost`, or `check` raises."""
+
+    async def drop_receipts(self, crawl: int, /) -> None: ...

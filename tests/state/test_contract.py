@@ -1,0 +1,16 @@
+import pytest
+
+from getgo.engine.frontier import MemoryFrontier
+from getgo.testing.frontier_contract import FrontierContract
+
+
+class TestMemory(FrontierContract):
+    @pytest.fixture
+    def make_frontier(self):
+        return MemoryFrontier
+
+
+class TestDurable(FrontierContract):
+    @pytest.fixture
+    def make_frontier(self, state):
+        return state.make
