@@ -1,14 +1,12 @@
 """What the browser's pages share: the client that fetches for them, their cookies, and their scripts."""
 
-import asyncio
 import re
-from contextlib import suppress
-from typing import Any
 
-from playwright.async_api import BrowserContext, Error
+from playwright.async_api import BrowserContext
 from playwright.async_api import Request as PageRequest
 
-from getgo.fetch.cookies import Cookie, CookieJar
+from getgo.fetch.browser_cookies import SharedCookies
+from getgo.fetch.cookies import CookieJar
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.protocols import Client
@@ -18,18 +16,14 @@ _NOT_FOR_THE_PAGE = re.compile(r"set-cookie|content-(encoding|length|disposition
 _UNSHARED = re.compile(r"no-store|no-cache|private|max-age=0\b")
 _ASSET_BYTES = 64 * 2**20
 
-_Place = tuple[str, str, str]
-
 
 class Network:
-    """The jar stays the one record of cookies. The browser gets a copy of those that scripts may read."""
+    """One browser context, with the client that is its only way out."""
 
     def __init__(self, client: Client, jar: CookieJar, context: BrowserContext) -> None:
         self.context = context
         self._client = client
-        self._jar = jar
-        self._agreed: dict[_Place, str] = {}
-        self._syncing = asyncio.Lock()
+        self.cookies = SharedCookies(jar, context)
         self._assets: dict[str, Response] = {}
         self._asset_bytes = 0
 
@@ -38,52 +32,15 @@ class Network:
         is_asset = kind in ("script", "stylesheet")
         if is_asset and request.url in self._assets:
             return self._assets[request.url]
-        await self.take_cookies()
+        await self.cookies.take()
         response = await self._client.fetch(request)
-        await self.give_cookies()
+        await self.cookies.give()
         if is_asset and _is_reusable(response):
             if self._asset_bytes > _ASSET_BYTES:
                 self._assets, self._asset_bytes = {}, 0
             self._assets[request.url] = response
             self._asset_bytes += len(response.body) + 1024
         return response
-
-    async def take_cookies(self) -> None:
-        """Copy to the jar what scripts have set or deleted."""
-        async with self._syncing:
-            held: dict[_Place, Any] = {
-                (each["name"], each["domain"], each["path"]): each for each in await self.context.cookies()
-            }
-            for name, domain, path in self._agreed.keys() - held.keys():
-                self._jar.add(Cookie(name, "", domain, path, expires=0))
-            for (name, domain, path), each in held.items():
-                if self._agreed.get((name, domain, path)) != each["value"]:
-                    expires = each["expires"] if each["expires"] > 0 else None
-                    self._jar.add(Cookie(name, each["value"], domain, path, expires, each["secure"]))
-            self._agreed = {place: each["value"] for place, each in held.items()}
-
-    async def give_cookies(self) -> None:
-        """Copy to the browser what has changed in the jar."""
-        async with self._syncing:
-            held = {_place(cookie): cookie for cookie in self._jar if not cookie.http_only}
-            for name, domain, path in self._agreed.keys() - held.keys():
-                await self.context.clear_cookies(name=name, domain=domain, path=path)
-                del self._agreed[name, domain, path]
-            for (name, domain, path), cookie in held.items():
-                if self._agreed.get((name, domain, path)) != cookie.value:
-                    with suppress(Error):  # The jar takes some that Chromium refuses, and still sends them.
-                        await self.context.add_cookies(
-                            [
-                                dict(
-                                    name=name,
-                                    value=cookie.value,
-                                    domain=domain,
-                                    path=path,
-                                    secure=cookie.secure,
-                                )
-                            ]  # type: ignore[list-item]
-                        )
-                        self._agreed[name, domain, path] = cookie.value
 
 
 def request_of(asked: PageRequest) -> Request:
@@ -110,7 +67,3 @@ def _is_reusable(response: Response) -> bool:
     control = response.headers.get("Cache-Control", "").lower()
     static = "max-age" in control or "ETag" in response.headers or "Last-Modified" in response.headers
     return response.status == 200 and static and not _UNSHARED.search(control)
-
-
-def _place(cookie: Cookie) -> _Place:
-    return cookie.name, cookie.domain if cookie.host_only else "." + cookie.domain, cookie.path

@@ -50,7 +50,7 @@ class Chromium:
         timeout = request.timeout or self._settings.timeout
         for _ in range(self._settings.retries + 1):
             try:
-                return await Tab(await self._running(), request, render, timeout).read(document)
+                return await Tab(await self._running(), request, render, document).read(timeout)
             except Crashed:
                 log.warning("the browser crashed on %s", document.url)
         raise FetchError("browser crashed", document.url, transient=True)

@@ -27,8 +27,9 @@ FIRST_REST, LONGEST_REST = 0.5, 300.0
 _PORTS = {"http": 80, "https": 443, "socks4": 1080, "socks4a": 1080, "socks5": 1080, "socks5h": 1080}
 _HOST = r"(?P<host>[\w.-]+|\[[0-9a-fA-F:.]+\])"
 _SPELLINGS = (
-    re.compile(rf"(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?{_HOST}(?::(?P<port>[0-9]{{1,5}}))?/?"),
+    re.compile(rf"(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?{_HOST}:(?P<port>[0-9]{{1,5}})/?"),
     re.compile(rf"{_HOST}:(?P<port>[0-9]{{1,5}}):(?P<user>[^:]+):(?P<password>.*)"),
+    re.compile(rf"(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?{_HOST}(?P<port>)/?"),
 )
 _COMMENT = re.compile(r"(^|\s)#.*")
 
@@ -72,8 +73,14 @@ class Proxied:
                 if error.transient:
                     self._rest(proxy, started, error.cause, at_fault=False)
                 raise
-            proxy.strikes = proxy.faults = 0
-            proxy.rests_until = 0.0
+            if _is_refusal(response):
+                self._rest(proxy, started, "it refused the user name or password", at_fault=True)
+                continue
+            proxy.faults = 0
+            if response.status in (502, 503, 504):
+                self._rest(proxy, started, f"HTTP {response.status}", at_fault=False)
+            else:
+                proxy.strikes, proxy.rests_until = 0, 0.0
             return response
 
     async def _choose(self) -> _Proxy:
@@ -101,6 +108,14 @@ class Proxied:
                 f"every proxy is down ({len(self._proxies)} listed), and nothing is fetched without one. "
                 f"The last was {redact(proxy.url)}: {proxy.last_error}"
             ) from None
+
+
+def _is_refusal(response: Response) -> bool:
+    """Tinyproxy answers a wrong password with a 401 of its own, where others send 407."""
+    from_proxy = response.url.startswith("http:") and response.headers.get("Server", "").startswith(
+        "tinyproxy"
+    )
+    return from_proxy and response.status == 401
 
 
 def read_proxies(entries: Iterable[str]) -> list[str]:

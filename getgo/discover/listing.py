@@ -1,0 +1,78 @@
+"""What sitemaps and feeds share as tasks."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from typing import Any
+
+from getgo.discover.entries import read_entries
+from getgo.errors import UsageError
+from getgo.fetch.request import Request, as_request
+from getgo.fetch.response import Response
+from getgo.protocols import Context
+from getgo.tasks import StorableTask
+from getgo.urls import canonical
+
+
+@dataclass
+class Listing(StorableTask):
+    """A document that lists URLs, each of which is followed as `task(url)`.
+
+    `since`, a date or ISO text, leaves out the entries that are dated before it. `match` is a regex that a
+    page's URL must contain. Raises `UsageError` if one of these cannot be understood.
+    """
+
+    url: str
+    task: Callable[[str], Any] | None = None
+    since: date | str | None = None
+    match: str | None = None
+
+    lists_pages = True
+
+    def __post_init__(self) -> None:
+        name = type(self).__name__
+        if self.task is not None and not callable(self.task):
+            raise UsageError(
+                f"{name}: task is a class to call with each URL, such as Product, not Product(url)"
+            )
+        try:
+            re.compile(self.match or "")
+            # Kept as text, which state can store whichever of the types was given.
+            self.since = self.since and _moment(self.since).isoformat()
+        except re.error as error:
+            raise UsageError(f"{name}: match {self.match!r} is not a regex: {error}") from None
+        except ValueError:
+            raise UsageError(f"{name}: since {self.since!r} is not a date such as 2026-03-04") from None
+
+    def key(self) -> object:
+        task = getattr(self.task, "__qualname__", None)
+        return canonical(as_request(self.request()).url), task, self.match
+
+    def request(self) -> Request:
+        return Request(self.url, render=False)
+
+    def handle(self, response: Response, ctx: Context, /) -> None:
+        since = _moment(self.since) if self.since else None
+        wanted = re.compile(self.match or "").search
+        for entry in read_entries(response.body, response.url, response.content_type, ctx.settings.max_body):
+            if since and entry.is_older_than(since):
+                continue
+            if entry.is_sitemap:
+                self.descend(entry.url, ctx)
+            elif wanted(entry.url):
+                self.visit(entry.url, ctx)
+
+    def visit(self, url: str, ctx: Context) -> None:
+        """Called with each page's URL."""
+        if self.task is not None:
+            ctx.follow(self.task(url))
+
+    def descend(self, url: str, ctx: Context) -> None:
+        """Called with each further sitemap's URL. One that is missing fails, as its pages would be lost."""
+        ctx.follow(replace(self, url=url), required=True)
+
+
+def _moment(since: date | str) -> datetime:
+    moment = datetime.fromisoformat(str(since).strip())
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
