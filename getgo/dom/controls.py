@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from turbohtml import Element, Namespace
+from turbohtml import Element, Namespace, Token, TokenType, tokenize
 
+from getgo.dom.encoding import decode_as
 from getgo.dom.page import Page
 
 CONTROLS = "input, select, textarea, button"
 _SPACE = re.compile(r"[ \t\n\f\r]+")
 _COLOR = re.compile(r"#[0-9a-fA-F]{6}")
-_TABLE_PARTS = ("table", "thead", "tbody", "tfoot", "tr")
 
 
 def kind_of(control: Element) -> str:
@@ -32,24 +32,38 @@ def owners(page: Page) -> dict[Element, Element]:
 
 def _owned(page: Page) -> Iterator[tuple[Element, Element]]:
     named = {element.attr("id"): element for element in reversed(page.document.select("[id]"))}
-    latest = None
+    latest, enclosed = None, None
     for element in page.document.select(f"form, {CONTROLS}"):
         if element.tag == "form":
             latest = element
-        elif element.namespace is Namespace.HTML:
-            name = element.attr("form")
-            form = (
-                named.get(name) if name is not None else element.closest("form") or _adopter(latest, element)
-            )
-            if form is not None and form.tag == "form":
-                yield element, form
+            continue
+        name = element.attr("form")
+        form = element.closest("form") if name is None else named.get(name)
+        if form is None and name is None and latest is not None:
+            enclosed = set(_enclosed_in_source(page)) if enclosed is None else enclosed
+            form = latest if (_likeness(latest), _likeness(element)) in enclosed else None
+        if form is not None and form.tag == "form" and element.namespace is Namespace.HTML:
+            yield element, form
 
 
-def _adopter(form: Element | None, control: Element) -> Element | None:
-    """A form opened between table rows is left empty by the parser, yet owns the controls that follow."""
-    if form is None or not isinstance(form.parent, Element) or form.parent.tag not in _TABLE_PARTS:
-        return None
-    return form if form.closest("table") in control.ancestors else None
+def _enclosed_in_source(page: Page) -> Iterator[tuple[object, object]]:
+    """Each form with the controls before its end tag, which it owns even where the tree closed it early."""
+    form = None
+    for token in tokenize(
+        page.source if isinstance(page.source, str) else decode_as(page.source, page.encoding)
+    ):
+        if token.type is TokenType.END_TAG and token.tag == "form":
+            form = None
+        elif token.type is TokenType.START_TAG:
+            if form is not None:
+                yield form, _likeness(token)
+            elif token.tag == "form":
+                form = _likeness(token)
+
+
+def _likeness(tag: Element | Token) -> object:
+    """What tells a tag in the source from others, and is the same on its element."""
+    return tag.tag, *(tag.attr(name) or "" for name in ("id", "name", "type", "value", "action"))
 
 
 def is_disabled(control: Element) -> bool:
@@ -75,7 +89,7 @@ def initial_values(control: Element) -> list[str]:
     if kind in ("checkbox", "radio"):
         return [] if control.attr("checked") is None else [choice_value(control)]
     if kind == "select":
-        return [choice_value(option) for option in _selected(control) if not is_disabled(option)]
+        return [choice_value(option) for option in selected_options(control) if not is_disabled(option)]
     if kind == "textarea":
         return [control.text]
     if kind == "color":
@@ -87,7 +101,8 @@ def initial_values(control: Element) -> list[str]:
     return [value for _, value in Element("form", children=[alone]).form_data()]
 
 
-def _selected(select: Element) -> list[Element]:
+def selected_options(select: Element) -> list[Element]:
+    """The options that are chosen as the page loads; in a drop-down list, by default, the first."""
     options = select.select("option")
     chosen = select.select("option[selected]")
     if select.attr("multiple") is not None:

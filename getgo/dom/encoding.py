@@ -11,16 +11,6 @@ from turbohtml.detect import detect  # Importing it also registers the whatwg-* 
 _BOMS = {codecs.BOM_UTF8: "UTF-8", codecs.BOM_UTF16_LE: "UTF-16LE", codecs.BOM_UTF16_BE: "UTF-16BE"}
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.I | re.A)
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
-# Python's codecs of these names lack characters that a browser sends, or do not exist.
-_ENCODERS = {
-    "Big5": "big5hkscs",
-    "EUC-KR": "cp949",
-    "ISO-8859-8-I": "iso8859-8",
-    "Shift_JIS": "cp932",
-    "windows-874": "cp874",
-    "x-mac-cyrillic": "mac-cyrillic",
-    **dict.fromkeys(["UTF-16LE", "UTF-16BE", "replacement", "x-user-defined"], "utf-8"),
-}
 
 
 def decode(body: bytes, content_type: str = "") -> str:
@@ -54,11 +44,6 @@ def read_document(markup: bytes | str, content_type: str = "") -> turbohtml.Docu
     return document
 
 
-def encoder_for(encoding: str) -> str:
-    """The Python codec in which a page in `encoding` sends its queries and forms."""
-    return _ENCODERS.get(encoding, encoding.lower())
-
-
 def _parse(markup: bytes | str, encoding: str | None) -> turbohtml.Document:
     return turbohtml.parse(
         markup, encoding=encoding, detect_encoding=True, positions=False, allow_declarative_shadow_roots=False
@@ -87,7 +72,7 @@ def known_encoding(label: str) -> str | None:
 
 
 def _mostly_utf8(body: bytes) -> bool:
-    """True unless the bytes that are not UTF-8 outnumber the accented characters that are."""
+    """True unless the sequences that are not UTF-8 outnumber the non-ASCII characters that are."""
     text = body.decode(errors="ignore")
-    stray = len(body) - len(text.encode())
+    stray = len(body.decode(errors="replace")) - len(text)
     return stray <= len(text) - len(text.encode("ascii", "ignore"))

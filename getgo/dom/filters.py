@@ -1,10 +1,12 @@
-"""What jQuery's extensions mean, and the bits of CSS that the tree's matcher reads otherwise than a browser."""
+"""What jQuery's extensions mean, and the CSS that the tree's matcher reads otherwise than a browser."""
 
 from collections.abc import Callable
 
 from turbohtml import Comment, Element
 
+from getgo.dom.controls import selected_options
 from getgo.dom.matching import Filter
+from getgo.dom.page import Page
 from getgo.dom.text import collapse
 
 ALIASES = {
@@ -12,7 +14,6 @@ ALIASES = {
     "header": ":is(h1, h2, h3, h4, h5, h6)",
     "input": ":is(input, textarea, select, button)",
     "reset": ":is(input, button)[type=reset]",
-    "selected": ":is(option):checked",
     "submit": ":is(input[type=submit], button:not([type=button], [type=reset]))",
     "text": ":is(input):is([type=text], :not([type]))",
     **{kind: f":is(input[type={kind}])" for kind in ("checkbox", "file", "image", "password", "radio")},
@@ -40,6 +41,17 @@ def containing(needle: str) -> Filter:
 def emptiness(empty: bool) -> Filter:
     """`:empty` and `:parent`. White space is content, as in a browser."""
     return _where(lambda element: all(isinstance(child, Comment) for child in element) is empty)
+
+
+def chosen(css: str) -> Filter:
+    """`:checked` and `:selected`: what `css` matches, and options that a browser shows as chosen."""
+
+    def keep(elements: list[Element], page: Page) -> list[Element]:
+        selects = {element.closest("select") for element in elements if element.tag == "option"}
+        options = {option for select in selects if select for option in selected_options(select)}
+        return [element for element in elements if element in options or element.matches(css)]
+
+    return keep
 
 
 def local_name(name: str) -> Filter:

@@ -9,7 +9,8 @@ from pathlib import Path
 from turbohtml import Element
 
 from getgo.dom.controls import choice_value, initial_values, is_disabled, kind_of, owners
-from getgo.dom.encoding import encoder_for, known_encoding
+from getgo.dom.encoders import sending_encoding
+from getgo.dom.encoding import known_encoding
 from getgo.dom.page import Page
 from getgo.dom.submission import Entries, Upload, encode_body, urlencoded
 from getgo.dom.text import collapse
@@ -59,9 +60,9 @@ class Form:
         """The request that submitting makes. Names that are not identifiers go in `values`.
 
         A value is text or a number, a list of them, True or False for a checkbox, a `Path` or a
-        `(filename, bytes)` pair for a file, or None to leave the field out. Naming a submit button presses it.
-        Raises `NoMatch` for a name or choice that the form lacks, and `ExtractError` if only a script could
-        submit it.
+        `(filename, bytes)` pair for a file, or None to leave the field out. Naming a submit button
+        presses it. Raises `NoMatch` for a name or choice that the form lacks, and `ExtractError` if only a
+        script could submit it.
         """
         entries, button = self._entries({**(values or {}), **fields})
 
@@ -69,7 +70,7 @@ class Form:
             own = None if button is None else button.attr("form" + name)
             return (self._form.attr(name) or "" if own is None else own).strip()
 
-        page, codec = self._page, encoder_for(self._encoding())
+        page, encoding = self._page, self._encoding()
         url = page.resolve(setting("action") or page.url) or ""
         if not url.startswith(("http://", "https://")):
             raise ExtractError(
@@ -77,20 +78,19 @@ class Form:
                 "http or https URL. Write the Request yourself, from the form's fields."
             )
         if setting("method").lower() == "post":
-            body, content_type = encode_body(entries, setting("enctype").lower(), codec)
+            body, content_type = encode_body(entries, setting("enctype").lower(), encoding)
             headers = {"Content-Type": content_type}
             if page.url.startswith(("http://", "https://")):
                 headers["Origin"] = origin_of(Request(page.url).url)
             request = Request(url, data=body, headers=headers)
         else:
-            request = Request(f"{url.partition('#')[0].partition('?')[0]}?{urlencoded(entries, codec)}")
+            request = Request(f"{url.partition('#')[0].partition('?')[0]}?{urlencoded(entries, encoding)}")
         request.referer = page.url or None
         return request
 
     def _encoding(self) -> str:
         labels = (self._form.attr("accept-charset") or "").replace(",", " ").split()
-        encoding = next(filter(None, map(known_encoding, labels)), self._page.encoding)
-        return "UTF-8" if encoder_for(encoding) == "utf-8" else encoding
+        return sending_encoding(next(filter(None, map(known_encoding, labels)), self._page.encoding))
 
     def _entries(self, given: dict[str, object]) -> tuple[Entries, Element | None]:
         """What is sent, in page order, and the button that is pressed."""

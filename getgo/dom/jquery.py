@@ -143,6 +143,8 @@ class _Reader:
             return filters.at(filters.POSITIONS[name])
         if name in ("empty", "parent"):
             return filters.emptiness(name == "empty")
+        if name in ("checked", "selected"):
+            return filters.chosen("input:checked" if name == "checked" else "option:checked:not(select *)")
         if name in ("visible", "hidden"):
             raise ValueError(f":{name} depends on layout; select by [hidden], [style] or a class")
         return filters.ALIASES.get(name) or _native(name)

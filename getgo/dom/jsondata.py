@@ -22,7 +22,7 @@ _PADDING = re.compile(
 _FLOAT_DIGITS = 17
 
 
-def _number(digits: str) -> float | Decimal:
+def exact_number(digits: str) -> float | Decimal:
     """A float, unless the number has more digits or a larger exponent than any float is written with."""
     value = float(digits)
     if len(digits) > _FLOAT_DIGITS or isinf(value):
@@ -32,8 +32,8 @@ def _number(digits: str) -> float | Decimal:
     return value
 
 
-_strict = msgspec.json.Decoder(float_hook=_number).decode
-_lenient = json.JSONDecoder(strict=False, parse_float=_number).decode
+_strict = msgspec.json.Decoder(float_hook=exact_number).decode
+_lenient = json.JSONDecoder(strict=False, parse_float=exact_number).decode
 
 
 def read_json(body: bytes | str, content_type: str = "", url: str = "") -> Any:

@@ -1,6 +1,7 @@
 """Parsing with lxml, and copies between its tree and ours."""
 
 import re
+from copy import deepcopy
 from html import unescape
 from html.entities import html5
 from typing import cast
@@ -12,7 +13,7 @@ from lxml.etree import _Element
 from turbohtml import Comment, Document, Element, Text
 from turbohtml.etree import from_lxml
 
-from getgo.dom.page import Page
+from getgo.dom.page import Page, is_shelf
 from getgo.errors import ParseError
 from getgo.urls import redact
 
@@ -22,6 +23,7 @@ _AMPERSAND = re.compile(
 )
 _ENTITY_DECLARATION = re.compile(r"<!ENTITY\s+([\w.-]+)")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_STAND_IN = "_comment"
 _NOT_NAME = re.compile(r"""[\x00-\x20"&'/<>{}\ufffe\uffff]""")
 
 
@@ -44,7 +46,7 @@ def read_html(text: str, encoding: str, url: str) -> Page:
                 f"lxml would drop what follows </html> in {redact(url) or 'the page'}, from line "
                 f'{stray.sourceline}. Use parser="html5".'
             )
-    page = Page(cast(Document, from_lxml(root).node.parent), url, encoding)
+    page = Page(_copy_from_lxml(root), url, encoding)
     # Listed now, before templates are emptied.
     elements = list(page.document.iter_elements())
     page.pair_with_lxml = lambda: dict(zip(elements, root.iter(etree.Element), strict=True))
@@ -53,7 +55,7 @@ def read_html(text: str, encoding: str, url: str) -> Page:
 
 def read_xml(text: str, encoding: str, url: str) -> Page:
     """Parse strictly, since libxml2's recovery drops text. Raises `ParseError`."""
-    source = _NOT_XML.sub(" ", _mend_ampersands(text.lstrip()))
+    source = mend_xml(text.lstrip())
     try:
         root = etree.fromstring(source.encode(), etree.XMLParser(encoding="utf-8", huge_tree=True))
     except etree.XMLSyntaxError as error:
@@ -70,7 +72,8 @@ def read_xml(text: str, encoding: str, url: str) -> Page:
     return page
 
 
-def _mend_ampersands(text: str) -> str:
+def mend_xml(text: str) -> str:
+    """`text` with bare `&` escaped, HTML's entities as numbers, and control characters as spaces."""
     declared = set(_ENTITY_DECLARATION.findall(text))
 
     def mend(found: re.Match[str]) -> str:
@@ -81,7 +84,21 @@ def _mend_ampersands(text: str) -> str:
             return "".join(f"&#{ord(character)};" for character in unescape(found[0]))
         return "&amp;" + entity
 
-    return _AMPERSAND.sub(mend, text) if "&" in text else text
+    return _NOT_XML.sub(" ", _AMPERSAND.sub(mend, text) if "&" in text else text)
+
+
+def _copy_from_lxml(root: _Element) -> Document:
+    """`from_lxml` drops comments, so each crosses over as an element, under a name that no parser gives."""
+    if comments := [comment.text or "" for comment in root.iter(etree.Comment)]:
+        root = deepcopy(root)
+        for comment in list(root.iter(etree.Comment)):
+            stand_in = root.makeelement(_STAND_IN)
+            stand_in.tail = comment.tail
+            cast(_Element, comment.getparent()).replace(comment, stand_in)
+    copy = from_lxml(root).node
+    for element, comment_text in zip(list(copy.iter_elements(_STAND_IN)), comments, strict=True):
+        element.replace_with(Comment(comment_text))
+    return cast(Document, copy.parent)
 
 
 def copy_to_lxml(root: Element) -> dict[Element, _Element]:
@@ -94,7 +111,7 @@ def copy_to_lxml(root: Element) -> dict[Element, _Element]:
         for child in element:
             if isinstance(child, Element):
                 last = twins[child] = etree.SubElement(twin, _NOT_NAME.sub("_", child.tag))
-            elif isinstance(child, Comment) and not child.data.startswith("\0"):
+            elif isinstance(child, Comment) and not is_shelf(child):
                 last = lxml.html.HtmlComment("")
                 last.text = _NOT_XML.sub(" ", child.data)
                 twin.append(last)

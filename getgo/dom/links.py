@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 from urllib.parse import quote
 
-from ada_url import join_url
+from ada_url import URL, join_url
 
-from getgo.dom.encoding import encoder_for
+from getgo.dom.encoders import encode
 
 _WEB = ("http://", "https://")
+_ROOTED = ("/", *_WEB)
+_IN_FOLDER = re.compile(r"[\w.][^:]*\Z")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.S)
+_SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_CACHED = 400
 
@@ -23,13 +27,12 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     """
     try:
         if href.isascii():
-            return join_url(base or "about:blank", href)
+            return _join(base, href)
         href = _SURROGATE.sub("\ufffd", href)
-        url = join_url(base or "about:blank", href)
-        codec = encoder_for(encoding)
-        if codec != "utf-8" and url.startswith(_WEB) and (parts := _QUERY.match(href)):
-            query = _NOT_ASCII.sub(lambda run: _escape(run[0], codec), parts[2])
-            return join_url(base or "about:blank", parts[1] + query + parts[3])
+        url = _join(base, href)
+        if url.startswith(_WEB) and (parts := _QUERY.match(href)):
+            query = _NOT_ASCII.sub(lambda run: _escape(run[0], encoding), parts[2])
+            return _join(base, parts[1] + query + parts[3])
     except ValueError:
         return None
     return url
@@ -43,18 +46,19 @@ def web_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
         path = base.partition("#")[0].partition("?")[0]
         origin = path[: path.find("/", 8) + 1] or base
         folder = path[: path.rfind("/", 8) + 1] or base
-    urls: dict[str | None, None] = {}
-    # The "#" stays, or a space before it would be stripped as trailing.
-    for href in {href[: href.index("#") + 1] if "#" in href else href: None for href in hrefs}:
-        if len(href) > _LONGEST_CACHED:
-            urls[_web_link(base, href, encoding)] = None
-        elif href > "@" and ":" not in href and href[0] != "\\":
-            urls[_cached_link(folder, href, encoding)] = None
+    urls: dict[Any, None] = {}
+    for href, whole in {href.partition("#")[0]: href for href in hrefs}.items():
+        if len(href) > _LONGEST_CACHED or (href and href[-1] <= " "):
+            # White space at the end counts if a fragment followed it.
+            url = _web_link(base, whole, encoding)
+        elif "a" <= href < "{" and ":" not in href:
+            url = _cached_link(folder, href, encoding)
         else:
-            part = origin if href.startswith(_ROOTED) else folder if href.startswith(_IN_FOLDER) else base
-            urls[_cached_link(part, href, encoding)] = None
+            part = origin if href.startswith(_ROOTED) else folder if _IN_FOLDER.match(href) else base
+            url = _cached_link(part, href, encoding)
+        urls[url] = None
     urls.pop(None, None)
-    return list(urls)  # type: ignore[arg-type]
+    return list(urls)
 
 
 def _web_link(base: str, href: str, encoding: str) -> str | None:
@@ -63,15 +67,12 @@ def _web_link(base: str, href: str, encoding: str) -> str | None:
 
 
 _cached_link = lru_cache(maxsize=16384)(_web_link)
-_ROOTED = ("/", *_WEB)
-_IN_FOLDER = tuple(".0123456789")
 
 
-def _escape(text: str, codec: str) -> str:
+def _join(base: str, href: str) -> str:
+    return join_url(base, href) if base else URL(href).href
+
+
+def _escape(text: str, encoding: str) -> str:
     """Percent-encode as a query is: a character that the encoding lacks goes as `&#N;`, escaped too."""
-    return "".join(
-        quote(encoded, safe="@[\\]^`{|}")
-        if (encoded := character.encode(codec, "ignore"))
-        else f"%26%23{ord(character)}%3B"
-        for character in text
-    )
+    return quote(encode(text, encoding, lambda code: b"%%26%%23%d%%3B" % code), safe=_SAFE_IN_QUERY)

@@ -1,27 +1,30 @@
 """JavaScript literals, read without running anything."""
 
-import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from math import inf, nan
 from typing import Any
 from urllib.parse import unquote
 
-import chompjs
-
-from getgo.dom.jsondata import read_json
+from getgo.dom.jsondata import exact_number, read_json
 
 STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 # A slash starts a regular expression only where a value is expected.
-PATTERN = r"(?:(?<=[(,=:\[!&|?{;])|(?<=return))[ \t]*+/(?![*/])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,500}+/"
+PATTERN = (
+    r"(?:(?<=[(,=:\[!&|?{;])|(?<=return))[ \t]*+/(?![*/])"
+    r"(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,500}+/"
+)
 GAP = rf"(?:\s++|{COMMENT})*+"
 
-_TOKEN = re.compile(rf"(?P<comment>{COMMENT})|(?P<string>{STRING})|{PATTERN}[a-z]*|[\w$.]+|\S", re.S)
-_NUMBER = r"[-+]?(?:0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
-_WORDS = {"true": "true", "false": "false", "null": "null", "undefined": "null", "void 0": "null"}
-_WORDS |= {"!0": "true", "!1": "false", "NaN": "NaN", "Infinity": "Infinity", "-Infinity": "-Infinity"}
+_TOKEN = re.compile(rf"{GAP}({STRING}|{PATTERN}[a-z]*|[\w$.]+|\S|\Z)", re.S)
+_BRACKET = re.compile(rf"(?P<open>[\[{{(])|(?P<close>[\]}})])|{STRING}|{COMMENT}|{PATTERN}", re.S)
+_NUMBER = r"[-+]?(?:0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+_WORDS: dict[str, object] = {"true": True, "!0": True, "false": False, "!1": False}
+_WORDS |= {"null": None, "undefined": None, "void 0": None, "NaN": nan, "Infinity": inf, "-Infinity": -inf}
 _SCALAR = re.compile("|".join([STRING, _NUMBER, *_WORDS]), re.S)
+_STRINGS = re.compile(rf"(?:{STRING})(?:{GAP}\+{GAP}(?:{STRING}))*+", re.S)
+_AFTER_VALUE = (",", "]", "}", "")
 _PARSE_CALL = re.compile(
     rf"JSON\.parse\({GAP}(?P<escaped>decodeURIComponent\(\s*)?(?P<text>{STRING})(?(escaped)\s*\)){GAP}\)",
     re.S,
@@ -46,12 +49,10 @@ def literal_end(source: str, start: int) -> int | None:
 
 def read_literal(literal: str) -> Any:
     """The value of a literal. A member that is computed comes as its source text. Raises `ValueError`."""
-    if call := _PARSE_CALL.fullmatch(literal):
-        text = _string(call["text"])
-        return read_json(unquote(text) if call["escaped"] else text)
-    with suppress(ValueError):
-        return read_json(literal)
-    return chompjs.parse_js_object(f"[{''.join(_plain_pieces(literal))}]", loader=read_json)[0]
+    if literal.startswith(("{", "[")):
+        with suppress(ValueError):
+            return read_json(literal)
+    return _Reader(literal).whole()
 
 
 def _closing(source: str, start: int) -> int | None:
@@ -63,49 +64,97 @@ def _closing(source: str, start: int) -> int | None:
     return None
 
 
-_BRACKET = re.compile(rf"(?P<open>[\[{{(])|(?P<close>[\]}})])|{STRING}|{COMMENT}|{PATTERN}", re.S)
+class _Reader:
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._end = 0
+        self._advance()
+
+    def whole(self) -> Any:
+        value = self._value()
+        if self._token:
+            raise ValueError(f"unexpected {self._token[:20]!r} at character {self._start}")
+        return value
+
+    def _advance(self) -> None:
+        self._before = self._end
+        found = _TOKEN.match(self._source, self._end)
+        assert found is not None
+        self._token, (self._start, self._end) = found[1], found.span(1)
+
+    def _value(self) -> Any:
+        start = self._start
+        if self._token in ("{", "["):
+            value = self._object() if self._token == "{" else self._array()
+            if self._token in _AFTER_VALUE:
+                return value
+        tokens = self._skip_expression()
+        source = self._source[start : self._before]
+        if source in _WORDS:
+            return _WORDS[source]
+        if re.fullmatch(_NUMBER, source):
+            return _number(source.replace("_", ""))
+        if call := _PARSE_CALL.fullmatch(source):
+            return read_json(unquote(_string(call["text"])) if call["escaped"] else _string(call["text"]))
+        if _STRINGS.fullmatch(source):
+            return "".join(map(_string, tokens[::2]))
+        if not tokens:
+            raise ValueError(f"a value is missing at character {start}")
+        return source
+
+    def _array(self) -> list[Any]:
+        items = []
+        self._advance()
+        while self._token != "]":
+            items.append(None if self._token == "," else self._value())
+            self._pass_comma("]")
+        self._advance()
+        return items
+
+    def _object(self) -> dict[str, Any]:
+        members = {}
+        self._advance()
+        while self._token != "}":
+            key = self._token
+            if key != "[":
+                self._advance()
+            if self._token == ":":
+                self._advance()
+                members[_string(key) if key[0] in "'\"" else key] = self._value()
+            elif key[:1] in "'\"" and self._token != "(":
+                raise ValueError(f"a colon is missing at character {self._start}")
+            else:
+                # A method, a spread, a shorthand or a computed key holds no data.
+                self._skip_expression()
+            self._pass_comma("}")
+        self._advance()
+        return members
+
+    def _pass_comma(self, closer: str) -> None:
+        if self._token == ",":
+            self._advance()
+        elif self._token != closer:
+            raise ValueError(f'"{closer}" is missing at character {self._start}')
+
+    def _skip_expression(self) -> list[str]:
+        """Go on to the end of a member, and give its outermost tokens."""
+        tokens = []
+        while self._token not in _AFTER_VALUE:
+            if tokens and tokens[-1][0] in "'\"" and self._token[0] in "'\"":
+                raise ValueError(f"a comma is missing at character {self._start}")
+            tokens.append(self._token)
+            if self._token in ("(", "[", "{"):
+                self._end = _closing(self._source, self._start) or len(self._source)
+            self._advance()
+        return tokens
 
 
-def _plain_pieces(literal: str) -> Iterator[str]:
-    """The literal with its comments gone, and each key or value that chompjs would misread made JSON."""
-    run: list[re.Match[str]] = []
-    depth = questions = 0
-    previous = ""
-    for token in _TOKEN.finditer(literal):
-        text = token[0]
-        if token["comment"]:
-            continue
-        if depth == 0 and (
-            text in (",", "]", "}") or (text == ":" and not questions) or (not run and text in "[{")
-        ):
-            hole = not run and text == "," and previous in (",", "[")
-            yield ("null" if hole else _plain(literal, run)) + text
-            run, previous = [], text
-            continue
-        if depth == 0:
-            questions += (
-                text == "?"
-                and literal[token.end() : token.end() + 1] not in ".?"
-                and literal[token.start() - 1] != "?"
-            ) - (text == ":")
-        depth += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
-        run.append(token)
-    yield _plain(literal, run)
-
-
-def _plain(literal: str, run: list[re.Match[str]]) -> str:
-    if not run:
-        return ""
-    source = literal[run[0].start() : run[-1].end()].strip()
-    if source in _WORDS and not re.match(r"\s*:", literal[run[-1].end() : run[-1].end() + 20]):
-        return _WORDS[source]
-    if re.fullmatch(_NUMBER, source):
-        return source.replace("_", "").lstrip("+")
-    if all(token["string"] if place % 2 == 0 else token[0] == "+" for place, token in enumerate(run)):
-        source = "".join(_string(token[0]) for token in run[::2])
-    elif _PARSE_CALL.fullmatch(source):
-        return json.dumps(read_literal(source), default=str)
-    return json.dumps(source)
+def _number(source: str) -> object:
+    if "x" in source.lower():
+        return int(source, 16)
+    if re.fullmatch("[-+]?0[0-7]+", source):
+        return int(source, 8)
+    return int(source) if source.lstrip("+-").isdigit() else exact_number(source)
 
 
 def _string(quoted: str) -> str:

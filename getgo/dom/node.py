@@ -133,7 +133,7 @@ class Node:
         return web_links(page.base, hrefs, page.encoding)
 
     def re(self, pattern: str | re.Pattern[str], selector: str | None = None) -> list[Any]:
-        """Every match of `pattern` in the text, as `re.findall` gives them; or in each match of `selector`."""
+        """What `re.findall` gives on this node's text, or on that of every match of `selector`."""
         nodes = [self] if selector is None else self.css(selector)
         return [found for node in nodes for found in re.findall(pattern, node.text())]
 

@@ -26,6 +26,7 @@ class Page:
     """
 
     xml = False
+    source: bytes | str = ""
     pair_with_lxml: Callable[[], dict[Element, _Element]] | None = None
     """Set when lxml parsed the page: gives the lxml element that each of ours was copied from."""
 
@@ -106,6 +107,11 @@ def _settle_template(template: Element) -> None:
         content = _unshelved(template.inner_html)
         template.clear()
         template.append(Comment("\0" + content.encode(errors="replace").hex()))
+
+
+def is_shelf(node: object) -> bool:
+    """True for the comment in which a template's content is kept."""
+    return isinstance(node, Comment) and node.data.startswith("\0")
 
 
 def _unshelved(markup: str) -> str:

@@ -32,6 +32,7 @@ def parse_html(markup: bytes | str, url: str = "", content_type: str = "", parse
         page = read_html(*_decoded(markup, "text/html;" + content_type.partition(";")[2]), url)
     else:
         raise UsageError(f'parser must be "html5" or "lxml", not {parser!r}')
+    page.source = markup
     page.settle_html()
     return Node(page.root, page)
 

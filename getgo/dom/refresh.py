@@ -10,8 +10,13 @@ _PATIENT = 10
 """Seconds within which it is one from a page that holds only a short notice."""
 _NOTICE = 300
 """The most characters in such a notice."""
-_NEAR_START = 4096
+_AFTER_HEAD = 4096
 
+# A page that loads a script may build its content from it.
+_CONTENT = (
+    "//script[@src] | //body//text()[normalize-space()]"
+    "[not(ancestor::noscript or ancestor::script or ancestor::style)]"
+)
 _HINT = re.compile(rb"""quiv\s*=\s*["']?refresh""")
 _DIRECTIVE = re.compile(r"\s*(?=[0-9.])([0-9]*)[0-9.]*+(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
 
@@ -22,7 +27,8 @@ def meta_refresh(body: bytes, url: str, content_type: str = "") -> str | None:
     None for a reload, a slow refresh, and one in the `<noscript>` of a page with content of its own.
     """
     # This runs on every page, so only the head and what closely follows it are searched.
-    front = body[: max(body.find(b"</head>", 0, 1 << 16), 0) + _NEAR_START].lower()
+    head_end = body.find(b"</head>")
+    front = (body if head_end < 0 else body[: head_end + _AFTER_HEAD]).lower()
     if b"refresh" not in front or not _HINT.search(front):
         return None
     root = parse_html(body, url, content_type)
@@ -30,11 +36,8 @@ def meta_refresh(body: bytes, url: str, content_type: str = "") -> str | None:
         directive = _DIRECTIVE.match(meta.attr("content"))
         if directive is None:
             continue
-        if meta.xpath("ancestor::noscript"):
-            if root.xpath(
-                "//body//text()[normalize-space()][not(ancestor::noscript|ancestor::script|ancestor::style)]"
-            ) or root.first("script[src]"):
-                continue
+        if meta.xpath("ancestor::noscript") and root.xpath(_CONTENT):
+            continue
         delay, href = float(directive[1] or 0), directive[2]
         if href.startswith(("'", '"')):
             href = href[1:].partition(href[0])[0]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import turbohtml
 from turbohtml import Document, Element
 
-from getgo.dom.page import Page
+from getgo.dom.page import Page, is_shelf
 from getgo.errors import SelectorError
 
 if TYPE_CHECKING:
@@ -19,10 +19,11 @@ _STRING = re.compile(r""""[^"\\]*"|'[^'\\]*'""")
 # What the tree's matcher may refuse, or read otherwise than a browser. The rest never loads cssselect.
 _BEYOND_PLAIN = re.compile(
     r"""(?:^|[,(])\s*[>+~] | [!|] | \[\s*(?:[a-z]*[A-Z]|viewbox|preserveaspectratio)
-    | :(?!(?:nth-[a-z-]+|(?:first|last|only)-(?:child|of-type)|not|has|root|checked|disabled)(?![\w-]))""",
+    | :(?!(?:nth-[a-z-]+|(?:first|last|only)-(?:child|of-type)|not|has|root|disabled)(?![\w-]))""",
     re.X,
 )
 _PREFIX = re.compile(r"([\w.-]+):(?=[\w*])")
+_CALL = re.compile(r"(?<![\w:.-])(?!(?:and|or|div|mod)\b)([a-z][\w-]*)\s*\(")
 _PROBE = turbohtml.parse("")
 
 
@@ -66,7 +67,7 @@ def evaluate(expression: str, context: Element, page: Page, variables: dict[str,
             found = _compile_xpath(expression)(context, **variables)
     except (ValueError, TypeError) as error:
         raise SelectorError(f"{expression!r} is not a valid XPath on {page.name}: {error}") from None
-    return found if isinstance(found, list) else [found]
+    return [each for each in found if not is_shelf(each)] if isinstance(found, list) else [found]
 
 
 _compile_xpath = lru_cache(maxsize=2048)(turbohtml.XPath)
@@ -83,3 +84,10 @@ def check_xpath(expression: str) -> None:
         _PROBE.xpath(expression, namespaces={prefix: prefix for prefix in _PREFIX.findall(expression)})
     except (ValueError, TypeError) as error:
         raise SelectorError(f"{expression!r} is not a valid XPath: {error}") from None
+    # A function's name is looked up only when it is called, and the probe has little for predicates to test.
+    for name in _CALL.findall(_STRING.sub("", expression)):
+        try:
+            _PROBE.xpath(f"{name}()")
+        except (ValueError, TypeError) as error:
+            if "unknown function" in str(error):
+                raise SelectorError(f"{expression!r} is not a valid XPath: {error}") from None

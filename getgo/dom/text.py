@@ -6,9 +6,9 @@ _SOURCE = frozenset({"script", "style"})
 UNSEEN = _SOURCE | {"template", "head", "title", "iframe", "noembed", "noframes", "datalist"}
 _BLOCKS = frozenset(
     """address article aside blockquote body br button caption center dd details dialog dir div dl dt fieldset
-    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol optgroup
-    option p plaintext pre search section select summary table tbody td text textarea tfoot th thead tr ul
-    xmp""".split()  # noqa: SIM905
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol
+    optgroup option p plaintext pre search section select summary table tbody td text textarea tfoot th thead
+    tr ul xmp""".split()  # noqa: SIM905
 )
 # XML says nothing of layout, so its elements are kept apart unless they have one of these XHTML names.
 _INLINE = frozenset({"a", "abbr", "b", "code", "em", "i", "small", "span", "strong", "sub", "sup", "u"})
