@@ -1,0 +1,44 @@
+"""JSONPath, as RFC 9535 has it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jsonpath_rfc9535 as library
+from jsonpath_rfc9535.selectors import NameSelector
+
+from getgo.errors import ExtractError, SelectorError
+
+
+class JSONPath:
+    """A compiled query. Raises `SelectorError`."""
+
+    def __init__(self, text: str) -> None:
+        try:
+            self._query = library.compile(text)
+        except (library.JSONPathError, RecursionError) as error:
+            remedy = "" if text.startswith("$") else f'. It starts with $, as in "$.{text}"'
+            raise SelectorError(f"{text!r} is not a JSONPath: {error}{remedy}") from None
+        self.text = text
+        self.singular = self._query.singular_query()
+        """It names one place, so it gives at most one value."""
+        steps = [segment.selectors[0] for segment in self._query.segments]
+        names = [step.name for step in steps if isinstance(step, NameSelector)]
+        # Most queries are a chain of names, which a plain loop reads several times as fast.
+        is_chain = self.singular and len(names) == len(steps)
+        self.find: Callable[[Any], list[Any]] = partial(_descend, names) if is_chain else self._search
+        """The values that the query selects in some data."""
+
+    def _search(self, data: Any) -> list[Any]:
+        try:
+            return [node.value for node in self._query.finditer(data)]
+        except library.JSONPathError as error:
+            raise ExtractError(f"JSONPath {self.text!r}: {error}") from None
+
+
+def _descend(names: list[str], data: Any) -> list[Any]:
+    for name in names:
+        if not isinstance(data, dict) or name not in data:
+            return []
+        data = data[name]
+    return [data]

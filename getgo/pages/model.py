@@ -1,0 +1,103 @@
+"""Models and pages as Python classes."""
+
+from __future__ import annotations
+
+from inspect import isasyncgenfunction, isgeneratorfunction
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Self,
+    Unpack,
+    cast,
+    dataclass_transform,
+)
+
+from getgo.dom.node import Node
+from getgo.errors import ItemError, UsageError
+from getgo.fetch.response import Response
+from getgo.items.shape import shape_of
+from getgo.pages import fields
+from getgo.pages.declared import compile_fields, make_dataclass
+from getgo.pages.options import PageOptions
+from getgo.pages.part import Part, Reading
+from getgo.pages.plan import Plan
+from getgo.pages.reader import Reader
+from getgo.pages.visit import PageContext
+from getgo.protocols import Context
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
+
+@dataclass_transform(
+    kw_only_default=True,
+    field_specifiers=(
+        fields.field, fields.css, fields.xpath, fields.json, fields.js, fields.json_ld,
+        fields.param, fields.request, fields.ajax,
+    ),
+)  # fmt: skip
+class Model:
+    """A dataclass whose fields say where their values are. A mistake raises `UsageError` as it is defined."""
+
+    __reader__: ClassVar[Reader]
+    __plan__: ClassVar[Plan | None] = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.__reader__ = Reader(lambda values: cls(**values))
+        make_dataclass(cls)
+        params = cls.__plan__.params if cls.__plan__ and cls.__plan__.patterns else None
+        cls.__reader__.define(compile_fields(cls, params), params)
+
+    @classmethod
+    def read(cls, source: Node | Response | Any, /) -> Self:
+        """One instance, from an element, a response or JSON data. Raises `ExtractError`."""
+        if cls.__reader__.is_late:
+            raise UsageError(f"{cls.__name__} makes requests. Use: await {cls.__name__}.aread(source, ctx)")
+        item: Self = cls.__reader__.read(_part(cls, source, None))
+        return item
+
+    @classmethod
+    async def aread(cls, source: Node | Response | Any, ctx: Context, /) -> Self:
+        """As `read`, with `ajax` and `download` fields fetching through a handler's `ctx`."""
+        part = _part(cls, source, ctx)
+        try:
+            item: Self = await cls.__reader__.aread(part)
+        finally:
+            part.reading.cancel()
+        return item
+
+
+class Page(Model):
+    """A model for the pages whose URL matches `url`. A subclass inherits options; `table` names its table."""
+
+    __options__: ClassVar[PageOptions] = {}
+
+    def __init_subclass__(cls, *, table: str | None = None, **options: Unpack[PageOptions]) -> None:
+        cls.__options__ = options = cls.__options__ | options
+        cls.__plan__ = plan = Plan(cls.__name__, options)
+        for name, value in {"__table__": table, "__key__": options.get("key")}.items():
+            if value:
+                setattr(cls, name, value)
+        super().__init_subclass__()
+        plan.reader = cls.__reader__
+        try:
+            plan.shape = shape_of(cast(type, cls))
+        except ItemError as error:
+            raise UsageError(str(error).replace(".__key__", " key")) from None
+        if callable(cls.handle) and cls.handle is not Page.handle:
+            if isgeneratorfunction(cls.handle) or isasyncgenfunction(cls.handle):
+                raise UsageError(f"{cls.__name__}.handle yields. Call ctx.store(item) and ctx.follow(url).")
+            plan.handle = cls.handle
+
+    def handle(self, ctx: PageContext, /) -> Awaitable[None] | None:
+        """Store this item. An override may store others, and follow URLs and tasks."""
+        return ctx.store(self)
+
+
+def _part(cls: type[Model], source: object, ctx: Context | None) -> Part:
+    response = source if isinstance(source, Response) else ctx.response if ctx else None
+    url = source.page_url if isinstance(source, Node) else response.url if response else ""
+    params = cls.__plan__.match(url) if cls.__plan__ else None
+    return Part(Reading(params or {}, ctx.settings.parser if ctx else "html5", ctx), source, url, response)

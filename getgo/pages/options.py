@@ -1,0 +1,129 @@
+"""What a field and a page can be told. The names are the same in Python and in rules files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, TypedDict, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from getgo.errors import UsageError, nearest
+
+
+class Shaping(TypedDict, total=False):
+    """The options of a field other than its source."""
+
+    attr: str
+    html: bool | Literal["inner", "outer"]
+    own: bool
+    exists: bool
+    re: str | re.Pattern[str]
+    map: Mapping[str, Any]
+    convert: Callable[[Any], Any]
+    type: Literal["str", "int", "float", "decimal", "bool", "date", "datetime", "url"]
+    decimal: Literal[".", ","]
+    order: Literal["dmy", "mdy", "ymd"]
+    format: str
+    tz: str
+    url: str
+    query: str
+    follow: bool
+    download: str
+    default: Any
+    list: bool
+    required: bool
+    keep: bool
+
+
+class Options(Shaping, total=False):
+    """Every option of a field."""
+
+    css: str
+    xpath: str
+    js: str
+    json_ld: str | bool
+    json: str
+    param: str | bool
+    request: Literal["url", "host", "path", "status"]
+    source: Callable[[Any], Any]
+    ajax: str
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A field as it is declared."""
+
+    options: Options
+
+
+class PageOptions(TypedDict, total=False):
+    """The options of a page. `each` and `follow` take selectors, or fields such as `json("$.next")`."""
+
+    url: str | Sequence[str]
+    each: Any
+    follow: Any
+    expect: Any
+    key: str | Sequence[str]
+    timeout: float
+    priority: int
+    render: Any
+    client: str
+    plugins: Sequence[Any]
+    pipelines: Sequence[Any]
+
+
+class Mistake(UsageError):
+    """A wrong declaration. `path` holds the keys that lead to it in a rules file."""
+
+    path: tuple[str | int, ...] = ()
+
+
+@contextmanager
+def at(*path: str | int, label: str = "") -> Iterator[None]:
+    """Give any `UsageError` raised inside its place: keys to find its line by, and a label to start it."""
+    try:
+        yield
+    except UsageError as error:
+        mistake = Mistake(f"{label}: {error}" if label else str(error))
+        mistake.path = (*path, *getattr(error, "path", ()))
+        raise mistake from None
+
+
+def checked(given: Mapping[str, Any], schema: type) -> Any:
+    """`given`, if its keys and values fit the TypedDict `schema`. Raises `Mistake`."""
+    hints = _hints(schema)
+    for name, value in given.items():
+        with at(name):
+            if name not in hints:
+                raise UsageError(f'"{name}" is not an option.{nearest(name, hints)}')
+            _check(name, value, hints[name])
+    return given
+
+
+def several(given: Any) -> list[Any]:
+    """An option that takes one value or a list, as a list."""
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _check(name: str, value: Any, hint: Any) -> None:
+    if get_origin(hint) is Callable:
+        if not callable(value):
+            raise UsageError(f"{name} takes a function, so it is for Python only")
+    elif get_origin(hint) is Literal:
+        if value not in (choices := get_args(hint)):
+            listed = ", ".join(f'"{each}"' for each in choices)
+            raise UsageError(f"{name} is one of {listed}, not {value!r}.{nearest(str(value), choices)}")
+    elif not isinstance(value, re.Pattern):
+        try:
+            msgspec.convert(value, str if name == "re" else hint)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"{name}: {error}") from None
+
+
+@cache
+def _hints(schema: type) -> dict[str, Any]:
+    return get_type_hints(schema)

@@ -1,0 +1,128 @@
+"""What fields read from: a response, or an element or JSON value within one."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from typing import Any, TypeVar
+
+from getgo.dom.jsondata import read_json
+from getgo.dom.links import resolve
+from getgo.dom.node import Node
+from getgo.dom.parse import parse_html, parse_xml
+from getgo.errors import ExtractError
+from getgo.fetch.request import Request
+from getgo.fetch.response import Response
+from getgo.protocols import Context
+
+T = TypeVar("T")
+_UNREAD: Any = object()
+
+
+class Reading:
+    """One pass over one page: what its fields share, and what they gather besides their values."""
+
+    def __init__(self, params: Mapping[str, str], parser: str = "html5", ctx: Context | None = None) -> None:
+        self.params = params
+        self.parser = parser
+        self.ctx = ctx
+        self.request_options: Mapping[str, Any] = {}
+        self.links: list[str] = []
+        self.counts: dict[str, int] = {}
+        self.misses: dict[str, Callable[[], str]] = {}
+        """By label, what says why a selector first missed."""
+        self._errands: dict[object, asyncio.Future[Any]] = {}
+
+    async def fetch(self, url: str, *, render: bool) -> Part:
+        """The answer at `url`, fetched and parsed once however many fields read it."""
+
+        async def fetch(ctx: Context) -> Part:
+            response = await ctx.fetch(self._request(url, render))
+            return Part(self, response, response.url, response)
+
+        return await self._once(url, fetch)
+
+    async def download(self, url: str, folder: str) -> object:
+        return await self._once((url, folder), lambda ctx: ctx.download(self._request(url, False), folder))
+
+    def cancel(self) -> None:
+        """Give up the requests that are still under way."""
+        for errand in self._errands.values():
+            errand.cancel()
+
+    def _request(self, url: str, render: bool) -> Request:
+        return Request(url, **self.request_options).replace(**{} if render else {"render": False})
+
+    def _once(self, key: object, start: Callable[[Context], Coroutine[Any, Any, T]]) -> Awaitable[T]:
+        if key not in self._errands:
+            assert self.ctx is not None
+            self._errands[key] = asyncio.create_task(start(self.ctx))
+        return self._errands[key]
+
+
+class Part:
+    """What a field's source is given. `node` and `data` are parsed when first asked for."""
+
+    __slots__ = ("_data", "_node", "_value", "reading", "response", "url")
+
+    def __init__(self, reading: Reading, value: Any, url: str, response: Response | None = None) -> None:
+        self.reading = reading
+        self.url = url
+        self.response = response
+        self._value = value
+        self._node: Node | None = value if isinstance(value, Node) else None
+        self._data = _UNREAD
+
+    def within(self, value: Any) -> Part:
+        """The part for one match in this one."""
+        return self if value is self else Part(self.reading, value, self.url, self.response)
+
+    @property
+    def node(self) -> Node:
+        """The element or document. A JSON string is read as HTML."""
+        if self._node is None:
+            value, parser = self._value, self.reading.parser
+            if isinstance(value, str):
+                self._node = parse_html(value, self.url, "", parser)
+            elif not isinstance(value, Response):
+                raise ExtractError(f"a selector cannot read a JSON {type(value).__name__}, on {self.url}")
+            elif "xml" in (kind := value.content_type) and "html" not in kind:
+                self._node = parse_xml(value.body, value.url, kind)
+            else:
+                self._node = parse_html(value.body, value.url, kind, parser)
+        return self._node
+
+    @property
+    def data(self) -> Any:
+        """The JSON value. An element's content is read as JSON."""
+        if self._data is _UNREAD:
+            value = self._value
+            if isinstance(value, Response):
+                value = value.json()
+            elif isinstance(value, Node):
+                value = json_in(value, self.url)
+            self._data = value
+        return self._data
+
+    def resolve(self, href: str | None) -> str | None:
+        """`href` made absolute as a link here would be; None unless that is an http or https URL."""
+        if href is None:
+            return None
+        url = resolve(self.url, href) if self._node is None else self._node.resolve(href)
+        return url if url and url.startswith(("http://", "https://")) else None
+
+
+def json_in(value: Node | str, url: str) -> Any:
+    """The JSON in a text or an element. Raises `ParseError`."""
+    text = value if isinstance(value, str) else value.xpath("string(.)")[0]
+    return read_json(str(text).encode(), "application/json; charset=utf-8", url)
+
+
+async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """The results of `jobs`, run at once. The first to fail ends the others, and its error is raised."""
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()

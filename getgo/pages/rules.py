@@ -1,0 +1,130 @@
+"""Rules files: pages, start URLs and settings in TOML. Nothing in one runs code."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from getgo.discover.feed import Feed
+from getgo.discover.sitemap import Sitemap
+from getgo.errors import UsageError
+from getgo.fetch.render import Render
+from getgo.pages import toml
+from getgo.pages.options import Mistake, at, several
+from getgo.pages.plan import Plan
+from getgo.pages.tables import check_keys, compile_pages
+from getgo.protocols import AnyTask
+from getgo.report import printable
+from getgo.settings import Settings, check_setting
+from getgo.urls import normalize
+
+_LARGEST = 2**22
+_KEYS = ["start", "sitemap", "feed", "settings", "login", "page"]
+# These name programs to run, or installed code to load.
+_RUN_CODE = ("chromium", "plugins")
+_CLIENTS = ("http", "curl")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A rules file, compiled. `start` holds URLs, and tasks for its sitemaps and feeds."""
+
+    path: Path
+    pages: Sequence[Plan]
+    start: Sequence[str | AnyTask] = dataclasses.field(repr=False)
+    settings: dict[str, Any] = dataclasses.field(repr=False)
+
+
+def load_rules(path: str | os.PathLike[str]) -> Rules:
+    """Read a rules file. Raises `UsageError`, with the file, the line and the nearest right spelling."""
+    path, text, environment = Path(path), "", toml.Environment()
+    try:
+        with at():
+            text = _read(path)
+            return _compile(path, toml.parse(text), environment)
+    except Mistake as mistake:
+        line = toml.line_of(text, mistake.path) if mistake.path else None
+        place = f":{line}" if line else "".join(f": {key}" for key in mistake.path)
+        message = printable(f"{path}{place}: {environment.conceal(str(mistake))}")
+    raise UsageError(message)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST + 1)
+    except UnicodeError:
+        raise UsageError("it is not UTF-8 text. Save it as UTF-8") from None
+    except OSError as error:
+        raise UsageError(f"it cannot be read: {error.strerror}") from None
+    if len(text) > _LARGEST:
+        raise UsageError(
+            f"it is over {_LARGEST:,} characters long. Keep long lists of URLs in a file of their own"
+        )
+    return text
+
+
+def _compile(path: Path, top: dict[str, Any], environment: toml.Environment) -> Rules:
+    check_keys(top, _KEYS, "a rules file")
+    with at("page"):
+        pages = compile_pages(tables := top.pop("page", None))
+        for number, table in enumerate(tables):
+            with at(number, "client"):
+                _setting("client", table.get("client"))
+    top = environment.expand(top)
+    start: list[str | AnyTask] = []
+    for key in ("start", "sitemap", "feed"):
+        for number, given in enumerate(several(top.get(key))):
+            with at(key, number, label=key):
+                start.append(_start(given) if key == "start" else _listing(key, given))
+    settings = {}
+    for name, value in _table(top, "settings").items():
+        with at("settings", name):
+            settings[name] = _setting(name, value)
+    if "login" in top:
+        from getgo.login import Login
+
+        table = _table(top, "login")
+        with at("login"):
+            check_keys(table, [each.name for each in dataclasses.fields(Login)], "[login]")
+            settings["login"] = Login.of(table)
+    return Rules(path, pages, start, settings)
+
+
+def _start(url: object) -> str:
+    if not isinstance(url, str):
+        raise UsageError(f"it takes URLs in quotes, not {url!r}")
+    normalize(url)
+    return url.strip()
+
+
+def _listing(key: str, given: Any) -> AnyTask:
+    table = given if isinstance(given, dict) else {"url": given}
+    check_keys(table, ["url", "since", "match"], f"a {key}")
+    if not isinstance(match := table.get("match", ""), str):
+        raise UsageError(f"match is a regex in quotes, not {match!r}")
+    kind = Sitemap if key == "sitemap" else Feed
+    return kind(_start(table.get("url")), since=table.get("since"), match=match or None)
+
+
+def _table(top: dict[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(table := top.get(key, {}), dict):
+        with at(key):
+            raise UsageError(f"{key} is a table: write [{key}] above its keys")
+    return table
+
+
+def _setting(name: str, value: Any) -> Any:
+    flags = {each.name: each.metadata["flag"] for each in dataclasses.fields(Settings)}
+    if name in _KEYS:
+        raise UsageError(f"{name} is not a setting. Put it at the top of the file, outside [settings]")
+    if name in _RUN_CODE or (name == "client" and value not in (None, *_CLIENTS)):
+        allowed = f" other than {' or '.join(_CLIENTS)}" if name == "client" else ""
+        raise UsageError(f"a rules file runs no code, so it cannot set {name}{allowed}. Pass --{name}")
+    if name in flags and flags[name] is None:
+        raise UsageError(f"{name} can be set only in Python")
+    return (Render.of(value) or False) if name == "render" else check_setting(name, value)

@@ -1,0 +1,105 @@
+"""URL templates, such as `/shop/{section}/?page={number}`: matched against URLs, or filled in to make one."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import parse_qsl, quote, unquote
+
+from getgo.errors import UsageError, nearest
+from getgo.urls import canonical, normalize
+
+_HOLE = re.compile(r"\{([^{}:?]*)(?::([^{}]*)|(\?))?\}")
+_KINDS = {"segment": r"[^/]+", "path": r".*", "int": r"[0-9]+"}
+# Stands for a hole while the template is normalised as a URL. It is valid in a host, a path and a query.
+_STAND_IN = re.compile(r"zqhole(\d+)qz")
+
+
+class Template:
+    """Text with holes. Raises `UsageError` for a stray brace, or a hole with a bad name or kind."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._holes = list(_HOLE.finditer(text))
+        self.names = [hole[1] for hole in self._holes]
+        if re.search("[{}]", _HOLE.sub("", text)) or not all(self.names):
+            raise UsageError(f"{text!r} has a stray brace. Write {{name}}, or %7B and %7D for braces")
+        for hole in self._holes:
+            if hole[2] is not None and hole[2] not in _KINDS:
+                raise UsageError(f'{hole[0]}: the kind is "path" or "int".{nearest(hole[2], _KINDS)}')
+
+    def fill(self, values: Mapping[str, object]) -> str | None:
+        """The URL, perhaps relative, or None if a value is None. A hole at the very start takes a URL."""
+        if any(values[name] is None for name in self.names):
+            return None
+
+        def escaped(hole: re.Match[str]) -> str:
+            value = values[hole[1]]
+            text = str(getattr(value, "url", value))
+            return text if hole.start() == 0 else quote(text, safe="/" if hole[2] == "path" else "")
+
+        return _HOLE.sub(escaped, self.text)
+
+
+class Pattern(Template):
+    """A template that URLs are matched against.
+
+    The scheme, a leading `www.`, a last slash, and query parameters that it does not name make no difference.
+    """
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        if len(set(self.names)) < len(self.names):
+            raise UsageError(f"url {text!r} uses a name twice")
+        numbers = iter(range(len(self.names)))
+        plain = _HOLE.sub(lambda _: f"zqhole{next(numbers)}qz", text)
+        any_host = plain.startswith("/")
+        try:
+            url = canonical(normalize("http://host" + plain if any_host else plain))
+        except UsageError:
+            raise UsageError(f"url {text!r} must be an http or https URL, or start with /") from None
+        address, _, query = url.partition("://")[2].partition("?")
+        host, _, path = address.partition("/")
+        self._address = re.compile(
+            "https?://"
+            + ("[^/]+" if any_host else r"(?:www\.)?" + self._regex(host.removeprefix("www.")))
+            + (f"/{self._regex(path.removesuffix('/'))}/?" if path else "/")
+        )
+        self._query = [
+            (name, re.compile(self._regex(value, ".*"), re.DOTALL), self._is_optional(value))
+            for name, value in parse_qsl(query, keep_blank_values=True)
+        ]
+        if any(_STAND_IN.search(name) for name, _, _ in self._query):
+            raise UsageError(f"url {text!r}: in the query, write name={{hole}}")
+        if self._is_optional(address):
+            raise UsageError(f"url {text!r}: only a query value can be optional. Give a list of URLs")
+
+    def match(self, url: str) -> dict[str, str] | None:
+        """What a normalised `url` has in the holes, decoded; or None if it does not fit."""
+        address, _, query = url.partition("?")
+        found = self._address.fullmatch(canonical(address))
+        if found is None:
+            return None
+        values = {group: unquote(value) for group, value in found.groupdict().items()}
+        given = dict(parse_qsl(query, keep_blank_values=True)) if self._query else {}
+        for name, regex, optional in self._query:
+            if name in given and (found := regex.fullmatch(given[name])):
+                values |= found.groupdict()
+            elif name in given or not optional:
+                return None
+        return {self.names[int(group[1:])]: value for group, value in values.items()}
+
+    def _regex(self, text: str, plain: str = _KINDS["segment"]) -> str:
+        pieces = _STAND_IN.split(text)
+        return "".join(
+            f"(?P<h{piece}>{_KINDS.get(self._holes[int(piece)][2], plain)})" if at % 2 else re.escape(piece)
+            for at, piece in enumerate(pieces)
+        )
+
+    def _is_optional(self, text: str) -> bool:
+        return any(self._holes[int(number)][3] for number in _STAND_IN.findall(text))
+
+
+def with_parameter(url: str, name: str, value: object) -> str:
+    """`url` with one query parameter set, and the others byte for byte as they were."""
+    address, _, query = url.partition("?")
+    others = [pair for pair in query.split("&") if pair and unquote(pair.partition("=")[0]) != name]
+    return f"{address}?" + "&".join([*others, f"{quote(name)}={quote(str(value), safe='')}"])

@@ -1,0 +1,133 @@
+"""The ordinary task that pages compile to."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Collection
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any, Protocol
+
+from getgo.awaiting import settled
+from getgo.dom.links import resolve
+from getgo.errors import Skip, UsageError
+from getgo.fetch.request import Request
+from getgo.fetch.response import Response
+from getgo.items.shape import fields_of
+from getgo.pages.health import REPEATED, tally
+from getgo.pages.part import Part, together
+from getgo.pages.plan import Plan
+from getgo.pages.router import CURRENT, Router, current_router
+from getgo.protocols import AnyTask, Context
+from getgo.tasks import Kind
+from getgo.urls import normalize, redact
+
+
+class PageContext(Context, Protocol):
+    """The context of `Page.handle`."""
+
+    def follow(
+        self, task: AnyTask | str, /, *, again: bool = False, required: bool = False
+    ) -> Awaitable[None]:
+        """Queue a task, or a URL, which may be relative. Raises `UsageError` if no page matches the URL."""
+
+
+@dataclass
+class Visit(Kind):
+    """Fetch `url`, and read it with the first page whose url matches where it ends up."""
+
+    url: str
+    start: bool = False
+    front: str = ""
+    """A digest of the list on the start page that led here. Sites serve that list at `/page/1/` too."""
+
+    reads_markup = True
+
+    def request(self) -> Request | str:
+        router = CURRENT.get()
+        if router and router.alters_requests and (plan := router.route(redact(normalize(self.url)))):
+            return Request(self.url, **plan.request_options)
+        return self.url
+
+    def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
+        router = current_router()
+        if router.refresh:
+            router.refresh()
+        plan = router.route(response.url)
+        if plan is None:
+            raise router.unmatched(response.url) if self.start else Skip("no matching page", response.url)
+        page = plan.open(response, ctx.settings.parser, ctx)
+        plan.check(page)
+        if plan.reader.is_late or plan.handle or plan.pipelines:
+            return self._adapt_awaiting(router, plan, page, ctx)
+        items = [plan.reader.read(part) for part in plan.records(page)]
+        for item in self._conclude(router, plan, page, items, ctx)[0]:
+            ctx.store(item)
+        return None
+
+    async def _adapt_awaiting(self, router: Router, plan: Plan, page: Part, ctx: Context) -> None:
+        items, front = self._conclude(router, plan, page, await _read_all(plan, page), ctx)
+        own = _Following(ctx, router, front)
+        for item in items:
+            kind = type(item)
+            for pipeline in plan.pipelines:
+                item = None if item is None else await settled(pipeline(item))
+            if plan.handle and isinstance(item, kind):
+                if await settled(plan.handle(item, own)) is not None:
+                    raise UsageError(
+                        f"{plan.name}.handle returned a value, which would be lost. Call ctx.store."
+                    )
+            elif item is not None:
+                ctx.store(item)
+
+    def _conclude(
+        self, router: Router, plan: Plan, page: Part, items: list[Any], ctx: Context
+    ) -> tuple[list[Any], str]:
+        """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
+        links, front = plan.links(page), self.front
+        if plan.each and len(items) > 1 and (self.start or front):
+            digest = _digest(plan, items, links)
+            if self.start:
+                front = digest
+            elif digest == front:
+                items = []
+                ctx.count(REPEATED)
+        route, follow = router.route, ctx.follow
+        for url in links:
+            if route(url):
+                follow(Visit(url, False, front))
+        tally(plan, page.reading, router.explained, ctx)
+        return items, front
+
+
+async def _read_all(plan: Plan, page: Part) -> list[Any]:
+    if not plan.reader.is_late:
+        return [plan.reader.read(part) for part in plan.records(page)]
+    try:
+        return await together(map(plan.reader.aread, plan.records(page)))
+    finally:
+        page.reading.cancel()
+
+
+def _digest(plan: Plan, items: list[Any], links: Collection[str]) -> str:
+    """Equal for two lists with the same keys; without a key, only if all values and links are the same."""
+    rows, key = [fields_of(item) for item in items], plan.shape.key
+    facts = [[row[name] for name in key] for row in rows] if key else (rows, list(links))
+    return blake2b(ascii((plan.name, facts)).encode(), digest_size=12).hexdigest()
+
+
+class _Following:
+    """A handler's context, whose `follow` takes URLs too."""
+
+    def __init__(self, ctx: Context, router: Router, front: str) -> None:
+        self._ctx, self._router, self._front = ctx, router, front
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._ctx, name)
+
+    def follow(self, task: AnyTask | str, /, **options: bool) -> Awaitable[None]:
+        if isinstance(task, str):
+            url = normalize(resolve(self._ctx.response.url, task) or task)
+            if not self._router.route(url):
+                raise self._router.unmatched(redact(url))
+            task = Visit(url, False, self._front)
+        return self._ctx.follow(task, **options)
