@@ -38,7 +38,7 @@ def translate(error: Exception, request: Request, seconds: float) -> FetchError 
         case aiohttp.ClientResponseError() | HttpProcessingError():
             # The status on these is made up, and the lines after the first quote the answer's headers.
             detail = error.message.strip().partition("\n")[0].partition(":")[0]
-            return FetchError("bad response", request.url, detail)
+            return FetchError("bad response", request.url, f"{detail}; the curl client accepts more")
         case aiohttp.ClientError() | ConnectionError() | ssl.SSLError():
             cause, detail = "connection lost", "it was closed before the answer was whole"
         case _:

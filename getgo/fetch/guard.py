@@ -10,7 +10,7 @@ from getgo.errors import Skip
 from getgo.fetch.addresses import address_of, is_private, name_of
 from getgo.settings import Settings
 
-_MOST_SCREENED = 10_000
+_MOST_REMEMBERED = 10_000
 
 
 class Guard(AbstractResolver):
@@ -24,6 +24,7 @@ class Guard(AbstractResolver):
         self._proxied = bool(settings.proxies)
         self._public = False
         self._private_starts: set[str] = set()
+        self._public_starts: set[str] = set()
         self._screened: set[str] = set()
         # The first answer for a start host settles its kind, so that it cannot turn private later.
         self._unsettled: set[str] = set()
@@ -35,7 +36,7 @@ class Guard(AbstractResolver):
             self._private_starts.add(name)
         elif self._proxied or address_of(name):
             self._public = True
-        elif not self._off and name not in self._private_starts:
+        elif not self._off and name not in self._private_starts and name not in self._public_starts:
             self._unsettled.add(name)
 
     async def check_literal(self, host: str) -> None:
@@ -64,9 +65,7 @@ class Guard(AbstractResolver):
         if host not in self._screened and name_of(host) not in self._unsettled:
             with suppress(OSError, UnicodeError):
                 await self.check(host)
-            if len(self._screened) >= _MOST_SCREENED:
-                self._screened.clear()
-            self._screened.add(host)
+            _remember(self._screened, host)
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
@@ -94,6 +93,7 @@ class Guard(AbstractResolver):
                 self._private_starts.add(name)
             else:
                 self._public = True
+                _remember(self._public_starts, name)
         return found
 
     async def _allows(self, name: str) -> bool:
@@ -105,6 +105,12 @@ class Guard(AbstractResolver):
             except (OSError, UnicodeError):
                 return False
         return not self._public
+
+
+def _remember(names: set[str], name: str) -> None:
+    if len(names) >= _MOST_REMEMBERED:
+        names.clear()
+    names.add(name)
 
 
 def _refusal(name: str) -> Skip:

@@ -18,12 +18,14 @@ from getgo.errors import FetchError, UsageError, require
 from getgo.fetch.body import PROGRESS, Body
 from getgo.fetch.faults import PROXY_ERROR, Dropped, Stale, translate
 from getgo.fetch.guard import Guard
+from getgo.fetch.redirects import is_redirect
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.settings import Settings
 
 _KEEP_ALIVE = 15.0
 _MOST_KEPT_HOSTS = 128
+_TUNNEL, _RELAY = "https through an HTTP proxy", "http through an HTTP proxy"
 _USED: WeakSet[object] = WeakSet()
 
 
@@ -62,8 +64,10 @@ class HttpClient:
         self, request: Request, timeout: aiohttp.ClientTimeout, deadline: asyncio.Timeout | None
     ) -> Response:
         route = proxy = request.proxy
-        if proxy is not None:
-            route, proxy = (proxy, None) if proxy.startswith("socks") else ("http", proxy)
+        if proxy is not None and proxy.startswith("socks"):
+            proxy = None
+        elif proxy is not None:
+            route = _TUNNEL if request.url.startswith("https:") else _RELAY
         session = self._sessions.get(route) or self._open(route)
         answer = await session.request(
             request.method,
@@ -79,10 +83,15 @@ class HttpClient:
         try:
             if proxy and answer.status == 407:
                 raise FetchError(PROXY_ERROR, request.url, "it answered 407", transient=True, sent=False)
+            if answer.status >= 300 and is_redirect(request, answer.status, answer.headers):
+                answer.release()  # As in a browser, nothing that is wrong with its body matters.
+                return Response(request.url, answer.status, answer.headers)
             body = Body(request, self._settings, answer.status, answer.headers)
             content, due = answer.content, PROGRESS
             while chunk := await content.readany():
                 body.feed(chunk)
+                if content.at_eof():
+                    break
                 if deadline is not None and (due := due - len(chunk)) <= 0:
                     seconds = request.timeout or self._settings.timeout
                     deadline.reschedule(asyncio.get_running_loop().time() + seconds)
@@ -104,9 +113,11 @@ class HttpClient:
         return True
 
     def _open(self, route: str | None) -> aiohttp.ClientSession:
-        """The session for direct requests (None), for all HTTP proxies ("http"), or for one SOCKS proxy."""
-        options: dict[str, Any] = {"limit": 0, "ssl": self._tls, "keepalive_timeout": _KEEP_ALIVE}
-        if route in (None, "http"):
+        """The session for direct requests (None), for a way through HTTP proxies, or for one SOCKS proxy."""
+        options: dict[str, Any] = {"limit": 0, "ssl": self._tls}
+        # Some proxies close after each answer without saying so, which would lose the next POST.
+        options |= {"force_close": True} if route == _RELAY else {"keepalive_timeout": _KEEP_ALIVE}
+        if route in (None, _TUNNEL, _RELAY):
             resolver = aiohttp.ThreadedResolver() if route else self._guard
             connector = aiohttp.TCPConnector(resolver=resolver, ttl_dns_cache=60, **options)
         else:

@@ -26,9 +26,6 @@ class Identity:
         self.cookies, given = _read_cookies(settings.cookies)
         self.user_agent = user_agent(settings.user_agent)
         self._for_all = check_headers({"User-Agent": self.user_agent})
-        # Unless told otherwise, curl sends the user agent that goes with its TLS profile.
-        self._for_curl = self._for_all if settings.user_agent else {}
-        self._client = settings.client
         self._own = _spelt(check_headers(settings.headers or {}))
         if given:
             self._own["Cookie"] = _join_cookies(self._own.get("Cookie", ""), given)
@@ -59,7 +56,7 @@ class Identity:
     def headers_for(self, request: Request) -> dict[str, str]:
         """Every header of this try. Of two with one name, the more particular wins."""
         url = request.url
-        headers = dict(self._for_curl if (request.client or self._client) == "curl" else self._for_all)
+        headers = dict(self._for_all)
         if request.referer and (referer := referer_for(request.referer, url)):
             headers["Referer"] = referer
         if self._starts or self._granted:

@@ -3,13 +3,15 @@
 import math
 from collections import deque
 
-_CLUSTER = 4
-"""Refusals of two URLs within this many answers are about load. A lone one is about its URL."""
 _WARM_UP = 16
 _FASTEST_GAP = 0.0005
 _SLOWEST_GAP = 10.0
 _FIRST_GAP = 0.1
 _LONGEST_PAUSE = 2.0
+_MOSTLY = 0.6
+"""A share of refusals, among about the last eight answers, that only too much load explains."""
+_PATIENCE = 10
+"""After this many pauses with nothing served, a URL that answers 503 again earns no more."""
 
 
 class Pace:
@@ -23,31 +25,36 @@ class Pace:
         self.held_until = self.last_start = -math.inf
         self._most = per_host
         self._cut_at = self._halved_at = -math.inf
-        self._cuts = self._barren_cuts = self._served_since_cut = 0
-        self._costly = False
+        self._pauses = self._served_since_cut = 0
+        self._guessed = self._costly = self._flaky = False
+        self._refused_share = 0.0
+        self._paced_at = 0.0
+        self._served_since_paced = 0
+        self._best_rate = 0.0
+        """The most answers a second that the host has kept up since it was paced."""
         self._served_at: deque[float] = deque(maxlen=256)
-        self._refused: dict[str, None] = {}
+        self._refused: dict[str, int] = {}
         self._last_refused = ""
-        self._since_refusal = _CLUSTER
         self._usual = 0.0
         self._timed = self._slow_run = 0
 
     def opens_at(self, url: str) -> float:
         """When a request for `url` may start. One that was refused waits longer, so as not to be again."""
-        gap = 2 * self.gap if url in self._refused else self.gap
+        gap = max(self.gap, 0.005) * 2.0 ** self._refused[url] if url in self._refused else self.gap
         return max(self.held_until, self.last_start + max(gap, self.delay))
 
     def served(self, url: str, now: float) -> None:
         """The host answered without pushing back."""
         self._served_at.append(now)
-        self._since_refusal += 1
+        self._refused_share *= 7 / 8
         if self._refused:
             self._refused.pop(url, None)
         if self.gap:
             self._served_since_cut += 1
+            self._served_since_paced += 1
             self.gap /= 1 + self._growth()
             if self.gap < _FASTEST_GAP:
-                self.gap = self._cuts = 0
+                self.gap = 0.0
 
     def timed(self, seconds: float, started: float, now: float) -> None:
         """A request took the host this long. Three slow ones in a row halve the limit."""
@@ -63,40 +70,66 @@ class Pace:
         # What lasts becomes usual, so a host that stays slow at any load gets its limit back.
         self._usual += (seconds - self._usual) * (1 / self._timed if self._timed <= _WARM_UP else 0.02)
 
-    def refused(self, url: str, started: float, now: float, retry_after: float | None) -> None:
-        """The host answered 429 or 503 to a request that began at `started`."""
+    def refused(self, url: str, status: int, retry_after: float | None, started: float, now: float) -> None:
+        """The host pushed back on a request that began at `started`."""
         again = url in self._refused
-        clustered = url != self._last_refused and self._since_refusal < (1 if again else _CLUSTER)
-        self._last_refused, self._since_refusal = url, 0
-        self._refused[url] = None
+        # A URL that is refused time after time, with no other between, says nothing about the host.
+        telling = url != self._last_refused
+        self._last_refused = url
+        self._refused[url] = min(self._refused.get(url, 0) + 1, 3)
         if len(self._refused) > 256:
             del self._refused[next(iter(self._refused))]
         if not again:
             self._halve(started, now, least=1)
         if retry_after:
             self.held_until = max(self.held_until, now + retry_after)
-        if started > self._cut_at and (clustered or (retry_after and self.gap and not again)):
-            self._costly = bool(retry_after)
+        if not telling:
+            return
+        self._refused_share += (1 - self._refused_share) / 8
+        if started <= self._cut_at:
+            return
+        if not self.gap:
+            if self._refused_share > (_MOSTLY if self._flaky else 0.2 if retry_after else 0.45):
+                self._begin(now)
+        elif not self._served_since_cut:
+            # A quota is spent or the host is down, which says nothing about its rate.
+            if self._pauses < _PATIENCE or status == 429 or not again:
+                self._pause(now)
+        elif not again or (status == 429 and self._refused_share > 0.3):
             self._cut(now)
+        self._costly = bool(retry_after)
 
     def _halve(self, started: float, now: float, least: float) -> None:
         if started > self._halved_at:
             self._halved_at = now
             self.limit = min(self.limit, max(1, least, self.limit / 2))
 
+    def _begin(self, now: float) -> None:
+        gap = 1.07 * self._served_gap(now, 1.0)
+        self._guessed = gap > _FIRST_GAP
+        self._paced_at, self._served_since_paced, self._best_rate = now, 0, 0.0
+        self._restart(min(gap, _FIRST_GAP), now)
+
+    def _pause(self, now: float) -> None:
+        self._pauses = min(self._pauses + 1, _PATIENCE)
+        self.held_until = max(self.held_until, now + min(0.1 * 1.5**self._pauses, _LONGEST_PAUSE))
+        self._cut_at = now
+
     def _cut(self, now: float) -> None:
-        if not self.gap:
-            self.gap = min(self._served_gap(now, 1.0), _FIRST_GAP)
-            self._cuts, self._barren_cuts = 1, 0
-        elif self._served_since_cut:
-            served = self._served_gap(now, max(1.0, 10 * self.gap))
-            self.gap = min(max(served, 1.12 * self.gap), 2 * self.gap, _SLOWEST_GAP)
-            self._cuts, self._barren_cuts = self._cuts + 1, 0
+        self._guessed = False
+        # Two answers may have come from a quota that was saved up.
+        self._best_rate = max(self._best_rate, (self._served_since_paced - 2) / (now - self._paced_at))
+        if self.gap * self._best_rate > 1.5:
+            # It refuses at a rate well under one that it has served, so load is not the cause.
+            self._flaky = True
+            self._restart(0.0, now)
         else:
-            # Nothing got through, so a quota is spent or the host is down. That says nothing about its rate.
-            self._barren_cuts = min(self._barren_cuts + 1, 10)
-            self.held_until = max(self.held_until, now + min(0.1 * 1.5**self._barren_cuts, _LONGEST_PAUSE))
-        self._cut_at, self._served_since_cut = now, 0
+            served = 0.95 * self._served_gap(now, max(1.0, 6 * self.gap))
+            self._restart(min(max(served, 1.1 * self.gap), 2 * self.gap, _SLOWEST_GAP), now)
+
+    def _restart(self, gap: float, now: float) -> None:
+        self.gap, self._cut_at = gap, now
+        self._pauses = self._served_since_cut = 0
 
     def _served_gap(self, now: float, window: float) -> float:
         """The mean gap between the answers of the last `window` seconds."""
@@ -107,7 +140,7 @@ class Pace:
 
     def _growth(self) -> float:
         """The share by which one good answer raises the rate."""
-        if self._cuts == 1:
-            return 0.03  # The first gap is a guess.
-        # Where each refusal costs a Retry-After, stay just under the rate that drew it for a long while.
-        return min(0.015, 3e-6 * self._served_since_cut) if self._costly else 0.015
+        if self._guessed:
+            return 0.03
+        # Linger just under the rate that was refused, and longer where a refusal costs a Retry-After.
+        return min(0.03, (4e-8 if self._costly else 1e-5) * self._served_since_cut**2)

@@ -8,7 +8,7 @@ from ada_url import join_url
 from getgo.dom.refresh import meta_refresh
 from getgo.errors import FetchError
 from getgo.fetch.request import Request, merge_headers
-from getgo.fetch.response import Response
+from getgo.fetch.response import Headers, Response
 from getgo.protocols import Client
 from getgo.urls import origin_of, redact
 
@@ -44,19 +44,22 @@ class Redirected:
                 hop.check_hop(hop.url)
 
 
+def is_redirect(request: Request, status: int, headers: Headers) -> bool:
+    """An answer with this status and these headers will be followed."""
+    return status in _REDIRECTS and bool(headers.get("Location")) and status not in request.accept
+
+
 def _next_hop(request: Request, response: Response) -> Request | None:
     status, method = response.status, request.method
     if status == 200:
         target = _refresh(response) if request.sink is None else None
         return None if target is None else _moved(request, target, as_get=True).replace(referer=response.url)
-    location = response.headers.get("Location")
-    if status not in _REDIRECTS or not location or status in request.accept:
+    if not is_redirect(request, status, response.headers):
         return None
+    location = response.headers["Location"]
+    as_get = (status == 303 and method != "HEAD") or (status < 303 and method == "POST")
     try:
-        target = join_url(response.url, _escape_raw(location))
-        return _moved(
-            request, target, as_get=method != "HEAD" if status == 303 else status < 303 and method == "POST"
-        )
+        return _moved(request, join_url(response.url, _escape_raw(location)), as_get=as_get)
     except ValueError:
         detail = f"{redact(location)[:200]!r} is not an http or https URL"
         raise FetchError(BAD_TARGET, request.url, detail) from None

@@ -50,7 +50,9 @@ class RobotsObeyed:
             if isinstance(rules, Skip):
                 raise Skip(rules.reason, request.host)
             if isinstance(rules, FetchError):
-                raise FetchError("robots.txt unreachable", request.url, str(rules), sent=False)
+                # A host that cannot be reached at all is better reported as that.
+                cause = "robots.txt unreachable" if rules.sent else rules.cause
+                raise FetchError(cause, request.url, str(rules), sent=False)
             if not rules.allows(request.url):
                 raise Skip("robots.txt")
             if rules.delay:

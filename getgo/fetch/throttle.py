@@ -23,8 +23,8 @@ _HOSTS_KEPT = 2048
 
 
 class _Host(Pace):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings.per_host, settings.delay)
+    def __init__(self, per_host: int, delay: float) -> None:
+        super().__init__(per_host, delay)
         self.active = 0
         self.queue: deque[tuple[str, asyncio.Future[None]]] = deque()
         self.timer: asyncio.TimerHandle | None = None
@@ -46,6 +46,8 @@ class Throttle:
         self._sweep_at = _HOSTS_KEPT
         self._starved: dict[_Host, None] = {}
         """The hosts that lack only one of the run's slots, in turn."""
+        self._lenders = _Host(settings.concurrency, 0.0)
+        """Stands for no host: the queue in which a slot that was lent is taken back."""
         self._lag = Lag()
 
     def room(self, host: str) -> int:
@@ -83,11 +85,7 @@ class Throttle:
         try:
             if self.commons is None:
                 return await self._send(host, request)
-            await self._enter(self.commons, host, request.host)
-            try:
-                return await self._send(host, request)
-            finally:
-                self.commons.leave(request.host)
+            return await self._send_in_common(self.commons, host, request)
         finally:
             self._release(host)
 
@@ -104,9 +102,9 @@ class Throttle:
         finally:
             self._lag.watchers -= 1
         now = monotonic()
-        if response.status in (429, 503):
+        if response.status >= 400 and (response.status in (429, 503) or "Retry-After" in response.headers):
             wait = retry_after(response.headers)
-            host.refused(request.url, started, now, wait)
+            host.refused(request.url, response.status, wait, started, now)
             if self.commons and (wait or host.gap):
                 self.commons.hold(request.host, min(max(host.held_until - now, 0), LONGEST_HOLD), host.gap)
         else:
@@ -115,15 +113,22 @@ class Throttle:
                 host.timed(now - started - (self._lag.total(now) - lag), started, now)
         return response
 
-    async def _enter(self, commons: Commons, host: _Host, name: str) -> None:
-        """Wait for the other machines, lending the run's slot to other hosts meanwhile."""
-        self._free += 1
-        self._feed_starved()
+    async def _send_in_common(self, commons: Commons, host: _Host, request: Request) -> Response:
+        """Wait for the other machines too, lending the run's slot to other hosts meanwhile."""
+        self._release(self._lenders)
+        lent = True
         try:
             with self.asleep():
-                await commons.enter(name, int(host.limit), max(host.delay, host.gap))
+                await commons.enter(request.host, int(host.limit), max(host.delay, host.gap))
+            try:
+                await self._wait(self._lenders, request.url)
+                lent = False
+                return await self._send(host, request)
+            finally:
+                commons.leave(request.host)
         finally:
-            self._free -= 1
+            if lent:
+                self._take(self._lenders, monotonic())
 
     async def _wait(self, host: _Host, url: str) -> None:
         turn = asyncio.get_running_loop().create_future()
@@ -193,7 +198,7 @@ class Throttle:
                 if host.active or host.queue or host.opens_at("") > now
             }
             self._sweep_at = 2 * len(self._hosts) + _HOSTS_KEPT
-        host = self._hosts[name] = _Host(self._settings)
+        host = self._hosts[name] = _Host(self._settings.per_host, self._settings.delay)
         return host
 
 
