@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 import msgspec
 from multidict import CIMultiDict
@@ -114,6 +115,8 @@ def _identity(settings: Settings) -> bytes:
     login, cookies = settings.login, settings.cookies
     if isinstance(cookies, CookieJar):
         cookies = sorted((each.domain, each.name, each.value) for each in cookies)
+    elif isinstance(cookies, str | os.PathLike) and os.path.isfile(cookies):
+        cookies = Path(cookies).read_bytes()
     account = login and (getattr(login, "__qualname__", type(login).__name__), getattr(login, "fields", None))
     parts = (settings.headers, cookies, settings.user_agent, account)
     return msgspec.json.encode(parts, enc_hook=str, order="deterministic")

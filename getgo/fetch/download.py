@@ -71,7 +71,7 @@ def safe_name(text: str) -> str:
 
 def _suggested(response: Response) -> str:
     message = Message()
-    header = response.headers.get("Content-Disposition", "")
+    header = response.headers.get("Content-Disposition", "")[:4096]  # Parsing it is quadratic.
     message["Content-Disposition"] = header.encode(errors="replace").decode()
     names = [v for key, v in message.get_params([], header="Content-Disposition") if key == "filename"]
     for name in names:

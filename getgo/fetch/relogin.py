@@ -130,7 +130,7 @@ class LoggedIn:
             self._in_flight -= 1
             if not self._in_flight:
                 self._idle.set()
-        if self._traffic.is_login_page(request.url):
+        if response.status in request.accept or self._traffic.is_login_page(request.url):
             return response
         if self._looks_expired(request, response):
             return None

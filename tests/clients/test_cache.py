@@ -62,6 +62,13 @@ async def test_requests_that_differ_have_their_own_entries(run, site):
         assert [(await run(request, **settings)).text for request, settings in variants] == list("12345678")
 
 
+async def test_a_renewed_cookies_file_is_not_shown_what_the_old_one_got(run, site, tmp_path):
+    url = site.route("/", lambda request: request.cookies["sid"])
+    for value in ("old", "new"):
+        (file := tmp_path / "cookies.txt").write_text(f"127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\t{value}\n")
+        assert (await run(url, cookies=file)).text == value
+
+
 @pytest.mark.parametrize("status", [401, 403, 408, 429, 500, 503])
 async def test_a_failure_that_may_pass_is_not_kept(run, site, status):
     await run(site.page("/", status=status))

@@ -139,9 +139,12 @@ async def test_a_link_to_the_login_page_is_no_expiry(open_session, site, members
     assert members.logins == 1
 
 
-async def test_a_401_from_another_site_is_no_expiry(open_session, site, make_site, members):
+async def test_a_401_that_is_accepted_or_from_another_site_is_no_expiry(
+    open_session, site, make_site, members
+):
     session = await open_session(site.url(), login=members.login)
     assert (await session.fetch(Request(make_site().page("/", status=401)))).status == 401
+    assert (await session.fetch(Request(site.page("/a", status=401), accept=401))).status == 401
     assert members.logins == 1
 
 
