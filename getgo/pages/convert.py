@@ -11,6 +11,8 @@ from math import isfinite
 from typing import Any, Literal, get_args, get_origin
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 from getgo.errors import UsageError
 from getgo.pages.numbers import read_number
 from getgo.pages.options import Options
@@ -44,8 +46,10 @@ def converter(kind: Any, options: Options) -> Callable[[Any], Any]:
         return partial(_choice, {as_text(each): each for each in get_args(kind)})
     if isinstance(kind, type) and issubclass(kind, Enum):
         return partial(_choice, {as_text(each.value): each for each in kind})
-    simple: dict[Any, Callable[[Any], Any]] = {str: as_text, bool: _bool, dict: _dict, Any: lambda same: same}
-    if found := simple.get(get_origin(kind) or kind):
+    if (get_origin(kind) or kind) in (dict, list):
+        return partial(msgspec.convert, type=kind)
+    simple: dict[Any, Callable[[Any], Any]] = {str: as_text, bool: _bool, Any: lambda same: same}
+    if found := simple.get(kind):
         return found
     raise UsageError(f"nothing converts text to {getattr(kind, '__name__', kind)}. Pass convert=")
 
@@ -60,6 +64,8 @@ def as_text(value: Any) -> str:
 
 
 def _decimal(point: str | None, value: Any, whole: bool = False) -> Decimal:
+    if type(value) is str:
+        return read_number(value, point, whole=whole)
     if type(value) not in (int, float, Decimal):
         return read_number(as_text(value), point, whole=whole)
     if not (number := Decimal(str(value))).is_finite():
@@ -77,6 +83,8 @@ def _int(point: str | None, value: Any) -> int:
 
 
 def _float(point: str | None, value: Any) -> float:
+    if type(value) is float and isfinite(value):
+        return value
     if not isfinite(number := float(_decimal(point, value))):
         raise ValueError("it is too large. Make the field a decimal")
     return number
@@ -86,12 +94,6 @@ def _bool(value: Any) -> bool:
     if (truth := _TRUTH.get(as_text(value).strip().lower())) is None:
         raise ValueError("give it a value with map, or set exists to ask only whether it is there")
     return truth
-
-
-def _dict(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError("only a JSON object is one")
-    return value
 
 
 def _choice(choices: dict[str, Any], value: Any) -> Any:

@@ -47,7 +47,7 @@ class Field:
 
     def __init__(self, label: str, name: str, options: Options, want: Want, params: Collection[str] | None):
         self.label, self.name, self.options, self.want = label, name, options, want
-        self.matched, self.missed = f"{label} matched", f"{label} missed"
+        self.tried, self.missed = f"{label} tried", f"{label} missed"
         """The names that it is counted under."""
         self.source = Source(name, options, params, want.many)
         with at("ajax"):
@@ -80,7 +80,7 @@ class Field:
     def read(self, part: Part) -> Any:
         """The field's value in `part`. Raises `ExtractError`."""
         if (nested := self.want.nested) is not None:
-            return self._result([nested.read(each) for each in self.parts(part)], part)
+            return self._result(nested.read(self.parts(part)), part)
         return self._result(self._values(part), part)
 
     async def aread(self, part: Part, known: Mapping[str, Any]) -> Any:
@@ -95,7 +95,7 @@ class Field:
             self._tolerate(error)
             return self._nothing(part, str(error))
         if (nested := self.want.nested) is not None:
-            return self._result(await together(map(nested.aread, self.parts(part))), part)
+            return self._result(await nested.aread(self.parts(part)), part)
         values = self._values(part)
         if self._folder:
             paths = await together(self._download(part, url, self._folder) for url in values)
@@ -105,23 +105,30 @@ class Field:
     def parts(self, part: Part) -> list[Part]:
         """A part for each match."""
         matches = self._find(part)
-        self._count(part, bool(matches))
-        return [
-            part.within(each) for each in (matches if self.want.many else matches[:1]) if each is not None
-        ]
+        if not matches:
+            self._miss(part)
+        return part.within(matches if self.want.many else matches[:1])
 
     def gather(self, part: Part) -> None:
         """Add the field's links to the reading. This is the path of every link in a crawl."""
         if self._bare_selector:
             part.reading.links += (links := part.node.links(self._bare_selector))
-            self._count(part, bool(links))
+            if not links:
+                self._miss(part)
         else:
             self._values(part)
 
-    def raws(self, part: Part, *, every: bool = False) -> list[Any]:
+    def raws(self, part: Part) -> list[Any]:
         """The matches as text or JSON values, before `re`, `map` and conversion."""
-        matches = self.source.all(part) if every else self._find(part)
+        matches = self._find(part)
         return self._raw(matches, part) if self._raw else matches
+
+    def shape(self, raw: Any, part: Part) -> Any:
+        """The value in one raw match, or None. Raises `ExtractError`."""
+        if self._pattern:
+            found = self._pattern.search(raw) if type(raw) is str else None
+            return found and self._value(_captured(found), part)
+        return self._value(raw, part)
 
     def _values(self, part: Part) -> list[Any]:
         raws = self.raws(part)
@@ -129,7 +136,8 @@ class Field:
             raws = [
                 text for raw in raws if raw is not None for text in self._picked(self._pattern, raw, part)
             ]
-        self._count(part, bool(raws))
+        if not raws:
+            self._miss(part)
         if self._exists:
             return [any(raw is not None for raw in raws)]
         values = []
@@ -147,8 +155,7 @@ class Field:
             raise ExtractError(
                 f"{self.label}: re cannot search the JSON that {self.source} matched on {part.url}"
             )
-        found = pattern.finditer(as_text(raw))
-        return [next((group for group in each.groups() if group is not None), each[0]) for each in found]
+        return [_captured(found) for found in pattern.finditer(as_text(raw))]
 
     def _value(self, raw: Any, part: Part) -> Any:
         value, kind = raw, self.want.kind
@@ -159,7 +166,7 @@ class Field:
                     return value
             if self._address and (value := self._address(value, part)) is None:
                 return None
-            if kind in _BLANK_IS_NONE and value == "":
+            if type(value) is str and not value and kind in _BLANK_IS_NONE:
                 return None
             return self._convert(value) if self._convert else value
         except (ValueError, ArithmeticError) as error:
@@ -180,17 +187,16 @@ class Field:
         if error.status not in (404, 410) or self.want.required:
             raise error
 
-    def _count(self, part: Part, matched: bool, why: str = "") -> None:
+    def _miss(self, part: Part, why: str = "") -> None:
         reading = part.reading
-        name = self.matched if matched else self.missed
-        reading.counts[name] = reading.counts.get(name, 0) + 1
-        if not matched and self.label not in reading.misses:
+        reading.counts[self.missed] = reading.counts.get(self.missed, 0) + 1
+        if self.label not in reading.misses:
             reading.misses[self.label] = lambda: (
                 f"{part.url}.{f' {why}.' if why else self.source.explain(part)}"
             )
 
     def _nothing(self, part: Part, why: str) -> Any:
-        self._count(part, False, why)
+        self._miss(part, why)
         if self.want.required:
             raise NoMatch(f"{self.label}: {why}, on {part.url}")
         return self._result([], part)
@@ -214,6 +220,8 @@ class Field:
             for name in options.keys() - allowed - {"required", "keep"}:
                 with at(name):
                     raise UsageError(f"{name} is not for a field that has fields of its own")
+            if self.source.attribute:
+                raise UsageError('to read fields from the JSON in an attribute, add json="$"')
         elif self.source.kind is None and "json" not in options:
             raise UsageError("it has no source. Give css, xpath, json, js, json_ld, param or request")
         if self._exists and (want.kind is not bool or want.many):
@@ -226,6 +234,13 @@ class Field:
             raise UsageError("a Link is read as it is. To shape its URL, make the field a str")
         if self.is_url and not self._folder and want.kind not in (str, Link) and "convert" not in options:
             raise UsageError("a URL is a str or a Link")
+
+
+def _captured(found: re.Match[str]) -> str:
+    """The first group that took part, or else the whole match."""
+    if found.lastindex is None:
+        return found[0]
+    return found[1] or next(group for group in found.groups() if group is not None)
 
 
 def _compile(pattern: str | re.Pattern[str]) -> re.Pattern[str]:

@@ -6,7 +6,6 @@ from collections import Counter
 
 from getgo.pages.field import Field
 from getgo.pages.part import Reading
-from getgo.pages.plan import Plan
 from getgo.pages.router import Router
 from getgo.protocols import Context
 from getgo.report import Report
@@ -15,9 +14,8 @@ REPEATED = "pages that repeated the start page"
 _EXAMPLE = " missed on "
 
 
-def tally(plan: Plan, reading: Reading, explained: set[str], ctx: Context) -> None:
+def tally(reading: Reading, explained: set[str], ctx: Context) -> None:
     """Count one page. The tally is what crosses from workers and earlier runs, so explanations ride in it."""
-    ctx.count(plan.visited)
     for name, amount in reading.counts.items():
         ctx.count(name, amount)
     for label, explain in reading.misses.items():
@@ -36,18 +34,18 @@ class Health:
         counts = report.crawl.tally if report.crawl else report.tally
         plans = self._router.plans
         for field in {field.label: field for plan in plans for field in plan.reader.walk()}.values():
-            if seen := counts[field.matched] + counts[field.missed]:
-                report.fill_rates[field.label] = counts[field.matched] / seen
+            if tries := counts[field.tried]:
+                report.fill_rates[field.label] = (tries - counts[field.missed]) / tries
         probes = {field.label: field for plan in plans for field in plan.probes()}
         for field in probes.values():
-            if counts[field.missed] and not counts[field.matched]:
+            if counts[field.missed] == counts[field.tried] > 0:
                 (report.warnings if field.want.optional else report.problems).append(_never(field, counts))
         if counts[REPEATED]:
             report.warnings.append(f"{REPEATED} ({counts[REPEATED]:,}): their items were stored once")
-        if report.finished and report.done and not report.failed:
+        if report.finished and (report.done or report.skipped) and not report.failed:
             self._judge_reach(report, counts)
         ours = {REPEATED, *(plan.visited for plan in plans)}
-        ours.update(name for field in probes.values() for name in (field.matched, field.missed))
+        ours.update(name for field in probes.values() for name in (field.tried, field.missed))
         report.tally = Counter({k: n for k, n in report.tally.items() if k not in ours and _EXAMPLE not in k})
         self._router.explained.clear()
 

@@ -1,7 +1,5 @@
 """JSONPath, as RFC 9535 has it."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jsonpath_rfc9535 as library
@@ -24,21 +22,12 @@ class JSONPath:
         """It names one place, so it gives at most one value."""
         steps = [segment.selectors[0] for segment in self._query.segments]
         names = [step.name for step in steps if isinstance(step, NameSelector)]
-        # Most queries are a chain of names, which a plain loop reads several times as fast.
-        is_chain = self.singular and len(names) == len(steps)
-        self.find: Callable[[Any], list[Any]] = partial(_descend, names) if is_chain else self._search
-        """The values that the query selects in some data."""
+        self.names = names if self.singular and len(names) == len(steps) else None
+        """Its steps, if it is a plain chain of names such as `$.a.b`."""
 
-    def _search(self, data: Any) -> list[Any]:
+    def find(self, data: Any) -> list[Any]:
+        """The values that the query selects. Raises `ExtractError` for data that is nested too deeply."""
         try:
             return [node.value for node in self._query.finditer(data)]
         except library.JSONPathError as error:
             raise ExtractError(f"JSONPath {self.text!r}: {error}") from None
-
-
-def _descend(names: list[str], data: Any) -> list[Any]:
-    for name in names:
-        if not isinstance(data, dict) or name not in data:
-            return []
-        data = data[name]
-    return [data]

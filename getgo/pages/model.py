@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import (
     TYPE_CHECKING,
@@ -55,7 +56,7 @@ class Model:
         """One instance, from an element, a response or JSON data. Raises `ExtractError`."""
         if cls.__reader__.is_late:
             raise UsageError(f"{cls.__name__} makes requests. Use: await {cls.__name__}.aread(source, ctx)")
-        item: Self = cls.__reader__.read(_part(cls, source, None))
+        item: Self = cls.__reader__.read([_part(cls, source, None)])[0]
         return item
 
     @classmethod
@@ -63,7 +64,7 @@ class Model:
         """As `read`, with `ajax` and `download` fields fetching through a handler's `ctx`."""
         part = _part(cls, source, ctx)
         try:
-            item: Self = await cls.__reader__.aread(part)
+            item: Self = (await cls.__reader__.aread([part]))[0]
         finally:
             part.reading.cancel()
         return item
@@ -99,5 +100,5 @@ class Page(Model):
 def _part(cls: type[Model], source: object, ctx: Context | None) -> Part:
     response = source if isinstance(source, Response) else ctx.response if ctx else None
     url = source.page_url if isinstance(source, Node) else response.url if response else ""
-    params = cls.__plan__.match(url) if cls.__plan__ else None
-    return Part(Reading(params or {}, ctx.settings.parser if ctx else "html5", ctx), source, url, response)
+    match = partial(cls.__plan__.match, url) if cls.__plan__ else dict
+    return Part(Reading(match, ctx.settings.parser if ctx else "html5", ctx), source, url, response)

@@ -4,13 +4,13 @@ import re
 from decimal import Decimal
 
 _LONGEST = 1000
-_PLAIN = re.compile(r"-?\d+(?:\.(?:\d\d?|\d{4,}))?|-?\d+(?:\.\d+)?[eE][-+]?\d{1,3}", re.ASCII)
+_PLAIN = re.compile(r"[$£€]?(-?\d+(?:\.(?:\d\d?|\d{4,}))?|-?\d+(?:\.\d+)?[eE][-+]?\d{1,3})", re.ASCII)
 _SIGNS = str.maketrans("−–－٫．٬，’`", "---..,,''")
 _NUMBER = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+|\s\d{3}(?!\d)|€\d\d(?!\d))*")
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢-¥₠-₿]|[A-Z]{3})"
 _MINUS = re.compile(rf"(?:(?<![\w-])-(?:{_CURRENCY}\s?)?|[$¢-¥₠-₿]\s?-)$")
 _DOUBTFUL_SIGN = re.compile(rf"-\s+(?:{_CURRENCY}\s?)?#.*|#\s?-|\({_CURRENCY}\s?#\)|\(#\s?{_CURRENCY}\)")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(\D)(?:\d{2,3}\1)*\d{3})?|\d+")
+_GROUPED = re.compile(r"(?!0)\d{1,3}(?:(\D)(?:\d{2,3}\1)*\d{3})?|\d+")
 _EITHER = re.compile(r"(?!0)\d{1,3}[.,]\d{3}")
 _SUFFIX = re.compile(r"\s?([万萬億亿千]|[^\W\d_]+)")
 _POWERS = {
@@ -33,8 +33,8 @@ def read_number(text: str, point: str | None = None, *, whole: bool = False) -> 
     """
     if len(text) > _LONGEST:
         raise ValueError(f"it is over {_LONGEST:,} characters long. Pick the number out with re")
-    if point != "," and _PLAIN.fullmatch(text):
-        return Decimal(text)
+    if point != "," and (plain := _PLAIN.fullmatch(text)):
+        return Decimal(plain[1])
     # Imported here because it compiles a table of every currency.
     from price_parser.parser import parse_number
 

@@ -76,25 +76,24 @@ class PageOptions(TypedDict, total=False):
     pipelines: Sequence[Any]
 
 
-class Mistake(UsageError):
-    """A wrong declaration. `path` holds the keys that lead to it in a rules file."""
-
-    path: tuple[str | int, ...] = ()
-
-
 @contextmanager
 def at(*path: str | int, label: str = "") -> Iterator[None]:
     """Give any `UsageError` raised inside its place: keys to find its line by, and a label to start it."""
     try:
         yield
     except UsageError as error:
-        mistake = Mistake(f"{label}: {error}" if label else str(error))
-        mistake.path = (*path, *getattr(error, "path", ()))
-        raise mistake from None
+        error.args = (f"{label}: {error}" if label else str(error),)
+        vars(error)["path"] = (*path, *path_of(error))
+        raise
+
+
+def path_of(error: UsageError) -> tuple[str | int, ...]:
+    """The keys that lead to a mistake in a rules file."""
+    return getattr(error, "path", ())
 
 
 def checked(given: Mapping[str, Any], schema: type) -> Any:
-    """`given`, if its keys and values fit the TypedDict `schema`. Raises `Mistake`."""
+    """`given`, if its keys and values fit the TypedDict `schema`. Raises `UsageError`."""
     hints = _hints(schema)
     for name, value in given.items():
         with at(name):

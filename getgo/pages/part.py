@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 from getgo.dom.jsondata import read_json
@@ -22,8 +23,10 @@ _UNREAD: Any = object()
 class Reading:
     """One pass over one page: what its fields share, and what they gather besides their values."""
 
-    def __init__(self, params: Mapping[str, str], parser: str = "html5", ctx: Context | None = None) -> None:
-        self.params = params
+    def __init__(
+        self, match: Callable[[], Mapping[str, str] | None], parser: str, ctx: Context | None
+    ) -> None:
+        self._match = match
         self.parser = parser
         self.ctx = ctx
         self.request_options: Mapping[str, Any] = {}
@@ -32,6 +35,16 @@ class Reading:
         self.misses: dict[str, Callable[[], str]] = {}
         """By label, what says why a selector first missed."""
         self._errands: dict[object, asyncio.Future[Any]] = {}
+
+    @cached_property
+    def params(self) -> Mapping[str, str]:
+        """What the page's URL has in the holes of its template."""
+        return self._match() or {}
+
+    def count_tries(self, names: Iterable[str], amount: int) -> None:
+        counts = self.counts
+        for name in names:
+            counts[name] = counts.get(name, 0) + amount
 
     async def fetch(self, url: str, *, render: bool) -> Part:
         """The answer at `url`, fetched and parsed once however many fields read it."""
@@ -51,7 +64,8 @@ class Reading:
             errand.cancel()
 
     def _request(self, url: str, render: bool) -> Request:
-        return Request(url, **self.request_options).replace(**{} if render else {"render": False})
+        # The page's own Render waits for things that other pages do not have, so the run's applies.
+        return Request(url, **{**self.request_options, "render": None if render else False})
 
     def _once(self, key: object, start: Callable[[Context], Coroutine[Any, Any, T]]) -> Awaitable[T]:
         if key not in self._errands:
@@ -71,11 +85,16 @@ class Part:
         self.response = response
         self._value = value
         self._node: Node | None = value if isinstance(value, Node) else None
-        self._data = _UNREAD
+        self._data = value if type(value) is dict else _UNREAD
 
-    def within(self, value: Any) -> Part:
-        """The part for one match in this one."""
-        return self if value is self else Part(self.reading, value, self.url, self.response)
+    def within(self, matches: list[Any]) -> list[Part]:
+        """A part for each of these matches in this one, but for nulls."""
+        reading, url, response = self.reading, self.url, self.response
+        return [
+            self if each is self else Part(reading, each, url, response)
+            for each in matches
+            if each is not None
+        ]
 
     @property
     def node(self) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any
 
 from getgo.errors import ExtractError, UsageError
@@ -49,6 +50,10 @@ class Plan:
             self._selector("follow", each, number)
             for number, each in enumerate(several(options.get("follow")))
         ]
+        self._once_a_page = [self.visited, *(each.tried for each in (self.each, *self.follow) if each)]
+
+    def fits(self, url: str) -> bool:
+        return not self.patterns or any(pattern.fits(url) for pattern in self.patterns)
 
     def match(self, url: str) -> dict[str, str] | None:
         """The URL's parameters, or None if it is not this kind of page."""
@@ -59,7 +64,8 @@ class Plan:
 
     def open(self, response: Response, parser: str, ctx: Context | None) -> Part:
         """The whole page, for fields to read."""
-        reading = Reading((self.params and self.match(response.url)) or {}, parser, ctx)
+        reading = Reading(partial(self.match, response.url), parser, ctx)
+        reading.counts = dict.fromkeys(self._once_a_page, 1)
         reading.request_options = self.request_options
         return Part(reading, response, response.url, response)
 

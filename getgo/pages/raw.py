@@ -81,9 +81,11 @@ def address(options: Options, params: Collection[str] | None) -> Callable[[Any, 
             return None
         if name:
             return with_parameter(part.url, name, text)
-        return part.resolve(
-            template.fill({**part.reading.params, "value": text}) if "url" in options else text
-        )
+        if "url" not in options:
+            return part.resolve(text)
+        if (url := template.fill({**part.reading.params, "value": text})) is None:
+            raise ValueError(f"this URL lacks a parameter that {template.text!r} needs. Use query instead")
+        return part.resolve(url)
 
     return make
 

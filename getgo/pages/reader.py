@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from getgo.errors import UsageError
+from getgo.pages.columns import column_reader
 from getgo.pages.field import Field
 from getgo.pages.options import at
 from getgo.pages.part import Part, together
@@ -27,6 +28,9 @@ class Reader:
         """Raises `UsageError` for `ajax` templates that name no field, or that need each other."""
         self.fields = fields
         self.is_late = any(each.is_late for each in fields)
+        self._blank = dict.fromkeys(each.name for each in fields)
+        self._tried = [each.tried for each in fields]
+        self._columns = [(each.name, column_reader(each)) for each in fields if not each.is_late]
         named = {each.name: each for each in fields}
         late = {each.name: each.ajax.names if each.ajax else [] for each in fields if each.is_late}
         for each in fields:
@@ -47,18 +51,32 @@ class Reader:
             self._waves.append([named[name] for name in ready])
             order.done(*ready)
 
-    def read(self, part: Part) -> Any:
-        """The item. Raises `ExtractError`."""
-        return self.make({each.name: each.read(part) for each in self.fields})
+    def read(self, parts: list[Part]) -> list[Any]:
+        """An item for each part. Raises `ExtractError`."""
+        return list(map(self.make, self._rows(parts)))
 
-    async def aread(self, part: Part) -> Any:
+    async def aread(self, parts: list[Part]) -> list[Any]:
         """As `read`, making together all the requests that do not wait for another's answer."""
-        values = {each.name: None if each.is_late else each.read(part) for each in self.fields}
+        if not self.is_late:
+            return self.read(parts)
+        return await together(map(self._complete, self._rows(parts), parts))
+
+    def _rows(self, parts: list[Part]) -> list[dict[str, Any]]:
+        if not parts:
+            return []
+        parts[0].reading.count_tries(self._tried, len(parts))
+        rows = [self._blank.copy() for _ in parts]
+        for name, column in self._columns:
+            for row, value in zip(rows, column(parts), strict=True):
+                row[name] = value
+        return rows
+
+    async def _complete(self, row: dict[str, Any], part: Part) -> Any:
         for wave in self._waves:
-            known = {**part.reading.params, **values}
-            results = await together(each.aread(part, known) for each in wave)
-            values.update(zip((each.name for each in wave), results, strict=True))
-        return self.make(values)
+            known = {**part.reading.params, **row}
+            values = await together(each.aread(part, known) for each in wave)
+            row.update(zip((each.name for each in wave), values, strict=True))
+        return self.make(row)
 
     def walk(self, above: tuple[Reader, ...] = ()) -> Iterator[Field]:
         """Its fields, and those of the models nested in it."""

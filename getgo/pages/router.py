@@ -52,4 +52,7 @@ def current_router() -> Router:
 
 
 def _first(plans: Sequence[Plan], url: str) -> Plan | None:
-    return next((plan for plan in plans if plan.match(url) is not None), None)
+    for plan in plans:
+        if plan.fits(url):
+            return plan
+    return None

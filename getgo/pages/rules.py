@@ -14,7 +14,7 @@ from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
 from getgo.fetch.render import Render
 from getgo.pages import toml
-from getgo.pages.options import Mistake, at, several
+from getgo.pages.options import at, path_of, several
 from getgo.pages.plan import Plan
 from getgo.pages.tables import check_keys, compile_pages
 from getgo.protocols import AnyTask
@@ -43,14 +43,14 @@ def load_rules(path: str | os.PathLike[str]) -> Rules:
     """Read a rules file. Raises `UsageError`, with the file, the line and the nearest right spelling."""
     path, text, environment = Path(path), "", toml.Environment()
     try:
-        with at():
-            text = _read(path)
-            return _compile(path, toml.parse(text), environment)
-    except Mistake as mistake:
-        line = toml.line_of(text, mistake.path) if mistake.path else None
-        place = f":{line}" if line else "".join(f": {key}" for key in mistake.path)
-        message = printable(f"{path}{place}: {environment.conceal(str(mistake))}")
-    raise UsageError(message)
+        text = _read(path)
+        return _compile(path, toml.parse(text), environment)
+    except UsageError as error:
+        keys, message = path_of(error), environment.conceal(str(error))
+    # Raised out here, so that no traceback shows the first error, which may hold a secret.
+    line = toml.line_of(text, keys) if keys else None
+    place = f":{line}" if line else "".join(f": {key}" for key in keys)
+    raise UsageError(printable(f"{path}{place}: {message}"))
 
 
 def _read(path: Path) -> str:

@@ -44,10 +44,13 @@ class Source:
         self._shown = "" if not given else f'"{query}"' if self.kind == "css" else f"{self.kind} {query!r}"
         with at(*given):
             self.all: Find = self._compile(name, query, params)
-        if "json" in options:
-            with at("json"):
-                self.all = _through(self.all, JSONPath(options["json"]), self.kind, self.attribute, spread)
-            self._shown = f"{self._shown} json {options['json']!r}".strip()
+        with at("json"):
+            self.path = JSONPath(options["json"]) if "json" in options else None
+        if self.path:
+            if self.attribute and self.kind not in ("css", "xpath"):
+                raise UsageError("attr needs an element, from css or xpath")
+            self.all = _through(self.all, self.path, self.kind, self.attribute, spread)
+            self._shown = f"{self._shown} json {self.path.text!r}".strip()
             self.attribute = None
         elif spread and self.kind == "js":
             self.all = _through(self.all, JSONPath("$"), self.kind, None, spread)

@@ -25,7 +25,7 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 class _ForPages:
     def visit(self, url: str, ctx: Context) -> None:
         if current_router().route(url.partition("#")[0]):
-            ctx.follow(Visit(url))
+            ctx.follow(Visit(url, start=False))
 
 
 @dataclass
@@ -54,7 +54,7 @@ async def _arriving(start: AsyncIterable[Any]) -> AsyncIterator[AnyTask]:
 
 def _task(start: Any) -> AnyTask:
     if isinstance(start, str):
-        return Visit(start, start=True)
+        return Visit(start)
     if type(start) in (Sitemap, Feed) and start.task is None:
         return (PageSitemap if type(start) is Sitemap else PageFeed)(**vars(start))
     return start  # type: ignore[no-any-return]

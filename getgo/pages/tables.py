@@ -19,7 +19,7 @@ _DEEPEST = 20
 
 
 def compile_pages(tables: object) -> list[Plan]:
-    """Raises `Mistake`. Pages may share a name, and so a table; reports then call the second `name#2`."""
+    """Raises `UsageError`. Pages may share a name, and so a table; reports then call the second `name#2`."""
     if not (isinstance(tables, list) and tables and all(isinstance(each, dict) for each in tables)):
         raise UsageError("it needs at least one [[page]] table, with two pairs of brackets")
     plans = []
@@ -37,7 +37,7 @@ def compile_pages(tables: object) -> list[Plan]:
 
 
 def check_keys(table: dict[str, Any], known: list[str], owner: str) -> None:
-    """Raise `Mistake` for the first key of `table` that is not known."""
+    """Raise `UsageError` for the first key of `table` that is not known."""
     for key in table:
         if key not in known:
             with at(key):
@@ -83,7 +83,10 @@ def _fields(
 def _field(label: str, name: str, given: object, params: list[str], is_key: bool, depth: int) -> Field:
     with at("fields", name, label=label):
         if not isinstance(given, str | dict):
-            raise UsageError(f"a field is a selector, or a table such as {{ css = ... }}, not {given!r}")
+            hint = ". Keys of the page go above [page.fields]" if name in _PAGE_KEYS else ""
+            raise UsageError(
+                f"a field is a selector, or a table such as {{ css = ... }}, not {given!r}" + hint
+            )
         written = {"css": given} if isinstance(given, str) else dict(given)
         inner = written.pop("fields", None)
         options: Options = checked(written, Options)
@@ -94,7 +97,7 @@ def _field(label: str, name: str, given: object, params: list[str], is_key: bool
             nested.define(_fields(label, inner, params, (), depth + 1), params)
     with at("fields", name, label=label):
         kind, many = dict if nested else _kind(options), options.get("list", False)
-        optional = options.get("required") is False or "default" in options or "exists" in options
+        optional = options.get("required") is False or "default" in options or options.get("exists", False)
         required = options.get("required", is_key and not optional)
         field = Field(label, name, options, Want(kind, many, required, optional, nested=nested), params)
         if "default" in options and not many and not nested:

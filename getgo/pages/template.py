@@ -28,7 +28,7 @@ class Template:
 
     def fill(self, values: Mapping[str, object]) -> str | None:
         """The URL, perhaps relative, or None if a value is None. A hole at the very start takes a URL."""
-        if any(values[name] is None for name in self.names):
+        if any(values.get(name) is None for name in self.names):
             return None
 
         def escaped(hole: re.Match[str]) -> str:
@@ -71,6 +71,12 @@ class Pattern(Template):
             raise UsageError(f"url {text!r}: in the query, write name={{hole}}")
         if self._is_optional(address):
             raise UsageError(f"url {text!r}: only a query value can be optional. Give a list of URLs")
+
+    def fits(self, url: str) -> bool:
+        """Whether a normalised `url` fits. Every link is tested."""
+        if self._query:
+            return self.match(url) is not None
+        return self._address.fullmatch(canonical(url.partition("?")[0])) is not None
 
     def match(self, url: str) -> dict[str, str] | None:
         """What a normalised `url` has in the holes, decoded; or None if it does not fit."""

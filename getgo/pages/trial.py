@@ -69,7 +69,9 @@ def try_page(pages: Pages, response: Response, *, name: str | None = None, parse
     except GetgoError as error:
         trial.problems.append(str(error))
     try:
-        trial.items = [[_try(each, part) for each in plan.reader.fields] for part in plan.records(page)]
+        records = plan.records(page)
+        page.reading.count_tries([each.tried for each in plan.reader.fields], len(records))
+        trial.items = [[_try(each, part) for each in plan.reader.fields] for part in records]
         for url in plan.links(page):
             (trial.links if router.route(url) else trial.ignored).append(url)
     except GetgoError as error:
@@ -99,6 +101,6 @@ def _try(field: Field, part: Part) -> FieldTrial:
 def _add_misses(trial: Trial, plan: Plan, page: Part) -> None:
     reading = page.reading
     for each in plan.probes():
-        if each.label in reading.misses and each.matched not in reading.counts and not each.want.required:
+        if reading.counts.get(each.missed) == reading.counts.get(each.tried, 0) and not each.want.required:
             message = f"{each.label}: {each.source} never matched on {reading.misses[each.label]()}"
             (trial.warnings if each.want.optional else trial.problems).append(message)

@@ -14,7 +14,7 @@ from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.items.shape import fields_of
 from getgo.pages.health import REPEATED, tally
-from getgo.pages.part import Part, together
+from getgo.pages.part import Part
 from getgo.pages.plan import Plan
 from getgo.pages.router import CURRENT, Router, current_router
 from getgo.protocols import AnyTask, Context
@@ -36,7 +36,8 @@ class Visit(Kind):
     """Fetch `url`, and read it with the first page whose url matches where it ends up."""
 
     url: str
-    start: bool = False
+    start: bool = True
+    """It was asked for by name, so it is an error if no page matches."""
     front: str = ""
     """A digest of the list on the start page that led here. Sites serve that list at `/page/1/` too."""
 
@@ -59,7 +60,7 @@ class Visit(Kind):
         plan.check(page)
         if plan.reader.is_late or plan.handle or plan.pipelines:
             return self._adapt_awaiting(router, plan, page, ctx)
-        items = [plan.reader.read(part) for part in plan.records(page)]
+        items = plan.reader.read(plan.records(page))
         for item in self._conclude(router, plan, page, items, ctx)[0]:
             ctx.store(item)
         return None
@@ -85,25 +86,24 @@ class Visit(Kind):
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
         if plan.each and len(items) > 1 and (self.start or front):
-            digest = _digest(plan, items, links)
+            # The first item alone rules out nearly every page.
+            head = _digest(plan, items[:1], ())
             if self.start:
-                front = digest
-            elif digest == front:
+                front = head + _digest(plan, items, links)
+            elif front.startswith(head) and front == head + _digest(plan, items, links):
                 items = []
                 ctx.count(REPEATED)
         route, follow = router.route, ctx.follow
         for url in links:
             if route(url):
                 follow(Visit(url, False, front))
-        tally(plan, page.reading, router.explained, ctx)
+        tally(page.reading, router.explained, ctx)
         return items, front
 
 
 async def _read_all(plan: Plan, page: Part) -> list[Any]:
-    if not plan.reader.is_late:
-        return [plan.reader.read(part) for part in plan.records(page)]
     try:
-        return await together(map(plan.reader.aread, plan.records(page)))
+        return await plan.reader.aread(plan.records(page))
     finally:
         page.reading.cancel()
 
@@ -112,7 +112,7 @@ def _digest(plan: Plan, items: list[Any], links: Collection[str]) -> str:
     """Equal for two lists with the same keys; without a key, only if all values and links are the same."""
     rows, key = [fields_of(item) for item in items], plan.shape.key
     facts = [[row[name] for name in key] for row in rows] if key else (rows, list(links))
-    return blake2b(ascii((plan.name, facts)).encode(), digest_size=12).hexdigest()
+    return blake2b(ascii((plan.name, facts)).encode(), digest_size=8).hexdigest()
 
 
 class _Following:

@@ -46,17 +46,14 @@ def read(kind, value, **options):
         ("Price - 7", "7"),
         ("(22)", "22"),
         ("It costs 5.", "5"),
-        ("１，２３４円", None),
+        ("￥１，２３４", "1234"),
         ("١٢٫٥", "12.5"),
         ("1.5e3", "1.5E+3"),
         ("12345678901234567890123456789012.5k", "12345678901234567890123456789012500"),
     ],
 )
 def test_numbers_are_read_as_sites_write_them(text, number):
-    if number is None:
-        assert read(int, text) == 1234
-    else:
-        assert str(read(Decimal, text)) == number
+    assert str(read(Decimal, text)) == number
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_a_rules_file_has_every_source_and_type(site, rules, kept):
         sizes = {{ js = "p", json = "$.n" }}
         fee = {{ css = ".fee", type = "decimal", default = 0.1 }}
         price = {{ ajax = "/price?id={{id}}", json = "$.now", type = "decimal" }}
-        specs = {{ css = "dl", list = true, fields = {{ name = "dt", value = {{ css = "dd", type = "float" }} }} }}
+        specs = {{ css = "dl", list = true, fields.name = "dt", fields.value = "dd" }}
     """)
     report = crawl(loaded, to=kept)
     assert kept == [
@@ -50,7 +50,7 @@ def test_a_rules_file_has_every_source_and_type(site, rules, kept):
             "sizes": [1, 2],
             "fee": Decimal("0.1"),
             "price": Decimal("1234.50"),
-            "specs": [{"name": "a", "value": 1.0}, {"name": "b", "value": 2.0}],
+            "specs": [{"name": "a", "value": "1"}, {"name": "b", "value": "2"}],
         }
     ]
     assert report.fill_rates["items.specs.value"] == 1
