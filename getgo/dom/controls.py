@@ -22,12 +22,13 @@ def kind_of(control: Element) -> str:
     return (stated or "text") if control.tag == "input" else control.tag
 
 
-def owners(page: Page) -> dict[Element, Element]:
-    """The form of each control that has one, in page order. Worked out once for a page."""
-    if owners not in page.memo:
-        page.memo[owners] = dict(_owned(page))
-    found: dict[Element, Element] = page.memo[owners]
-    return found
+def controls_by_form(page: Page) -> dict[Element, list[Element]]:
+    """Each form's controls, in page order. Worked out once for a page."""
+    forms: dict[Element, list[Element]] = page.memo.setdefault(controls_by_form, {})
+    if not forms:
+        for control, form in _owned(page):
+            forms.setdefault(form, []).append(control)
+    return forms
 
 
 def _owned(page: Page) -> Iterator[tuple[Element, Element]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from turbohtml import Element
 
-from getgo.dom.controls import choice_value, initial_values, is_disabled, kind_of, owners
+from getgo.dom.controls import choice_value, controls_by_form, initial_values, is_disabled, kind_of
 from getgo.dom.encoders import sending_encoding
 from getgo.dom.encoding import known_encoding
 from getgo.dom.page import Page
@@ -27,12 +27,14 @@ class Form:
     """A form on a page. It never changes, so one form can make many requests."""
 
     def __init__(self, element: Element, page: Page) -> None:
-        form = element if element.tag == "form" else owners(page).get(element)
+        forms = controls_by_form(page)
+        owning = (form for form, controls in forms.items() if element in controls)
+        form = element if element.tag == "form" else next(owning, None)
         if form is None:
             raise NoMatch(f"the {element.tag} that was selected on {page.name} belongs to no form")
         self._form, self._page = form, page
         self._added: dict[str, object] = {}
-        self._controls = [control for control, owner in owners(page).items() if owner == form]
+        self._controls = forms.get(form, [])
         self._named: dict[str, list[Element]] = {}
         for control in self._controls:
             if name := control.attr("name"):

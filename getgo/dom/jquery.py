@@ -77,7 +77,9 @@ def split_list(pieces: list[Piece]) -> list[list[tuple[str, list[Piece]]]]:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, anchored: bool = False) -> None:
+        self.anchored = anchored
+        """Every step must lie within the element that the selector starts from, as in `:has`."""
         self.positional = False
 
     def selector_list(self, pieces: list[Piece], relative: bool) -> Query:
@@ -92,7 +94,7 @@ class _Reader:
             if not steps and combinator == " " and [piece.value for piece in pieces[:2]] == [":", "scope"]:
                 combinator, pieces = "", pieces[2:]
             step = self._step(combinator, pieces)
-            if len(steps) == 1 and steps[0].combinator == " " and not steps[0].filters:
+            if len(steps) == 1 and steps[0].combinator == " " and not (steps[0].filters or self.anchored):
                 # The plain start of a selector is one call of the matcher.
                 step = Step(" ", f"{steps.pop().css} {combinator} {step.css}", step.filters)
             steps.append(step)
@@ -161,7 +163,7 @@ class _Reader:
             return filters.at(filters.INDEXED[name](int(argument)))
         if name not in ("not", "is", "where", "has"):
             return _native(name, group.source)
-        inner = _Reader().selector_list(list(group.inside), relative=name == "has")
+        inner = _Reader(anchored=name == "has").selector_list(list(group.inside), relative=name == "has")
         self.positional |= inner.positional
         if css := _as_css(inner, "", " >+~"):
             return f":{name}({css})"

@@ -15,10 +15,12 @@ PATTERN = (
     r"(?:(?<=[(,=:\[!&|?{;])|(?<=return))[ \t]*+/(?![*/])"
     r"(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,500}+/"
 )
+OPAQUE = rf"{STRING}|{COMMENT}|{PATTERN}|\\."
+"""Source in which names and brackets mean nothing."""
 GAP = rf"(?:\s++|{COMMENT})*+"
 
-_TOKEN = re.compile(rf"{GAP}({STRING}|{PATTERN}[a-z]*|[\w$.]+|\S|\Z)", re.S)
-_BRACKET = re.compile(rf"(?P<open>[\[{{(])|(?P<close>[\]}})])|{STRING}|{COMMENT}|{PATTERN}", re.S)
+_TOKEN = re.compile(rf"({PATTERN}[a-z]*)|{GAP}({STRING}|[\w$.]+|\\.|\S|\Z)", re.S)
+_BRACKET = re.compile(rf"(?P<open>[\[{{(])|(?P<close>[\]}})])|{OPAQUE}", re.S)
 _NUMBER = r"[-+]?(?:0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
 _WORDS: dict[str, object] = {"true": True, "!0": True, "false": False, "!1": False}
 _WORDS |= {"null": None, "undefined": None, "void 0": None, "NaN": nan, "Infinity": inf, "-Infinity": -inf}
@@ -30,21 +32,22 @@ _PARSE_CALL = re.compile(
     re.S,
 )
 # After a whole value comes the end of a statement, or a new line that does not carry the expression on.
-_END = re.compile(rf"{GAP}(?:[;,)}}]|\Z|-->)|[ \t\r]*(?:{COMMENT})?[ \t\r]*\n{GAP}[\w$<]", re.S)
+_END = re.compile(rf"{GAP}(?:[;,)}}]|\Z|-->)|[ \t\r]*+(?:{COMMENT})?+[ \t\r]*+\n{GAP}[\w$<]", re.S)
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,6})\}|(\r\n|.))", re.S)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r\n": ""}
 
 
-def literal_end(source: str, start: int) -> int | None:
-    """Where the literal at `start` ends; None if what is there is computed, in whole or in part."""
-    end = None
+def literal_end(source: str, start: int) -> int:
+    """Where the literal at `start` ends, or `start` if there is none."""
     if source.startswith(("{", "["), start):
-        end = _closing(source, start)
-    elif (found := _PARSE_CALL.match(source, start) or _SCALAR.match(source, start)) and not (
-        found[0].startswith("`") and "${" in found[0]
-    ):
-        end = found.end()
-    return end if end and _END.match(source, end) else None
+        return _closing(source, start)
+    found = _PARSE_CALL.match(source, start) or _SCALAR.match(source, start)
+    return start if found is None or (found[0].startswith("`") and "${" in found[0]) else found.end()
+
+
+def ends_value(source: str, place: int) -> bool:
+    """True if nothing at `place` carries on the expression before it."""
+    return _END.match(source, place) is not None
 
 
 def read_literal(literal: str) -> Any:
@@ -55,13 +58,13 @@ def read_literal(literal: str) -> Any:
     return _Reader(literal).whole()
 
 
-def _closing(source: str, start: int) -> int | None:
+def _closing(source: str, start: int) -> int:
     depth = 0
     for found in _BRACKET.finditer(source, start):
         depth += {"open": 1, "close": -1}.get(found.lastgroup or "", 0)
         if depth == 0:
             return found.end()
-    return None
+    return len(source)
 
 
 class _Reader:
@@ -80,7 +83,7 @@ class _Reader:
         self._before = self._end
         found = _TOKEN.match(self._source, self._end)
         assert found is not None
-        self._token, (self._start, self._end) = found[1], found.span(1)
+        self._token, (self._start, self._end) = found[1] or found[2], found.span(1 if found[1] else 2)
 
     def _value(self) -> Any:
         start = self._start
@@ -89,7 +92,7 @@ class _Reader:
             if self._token in _AFTER_VALUE:
                 return value
         tokens = self._skip_expression()
-        source = self._source[start : self._before]
+        source = self._source[start : self._before].strip()
         if source in _WORDS:
             return _WORDS[source]
         if re.fullmatch(_NUMBER, source):
@@ -138,13 +141,13 @@ class _Reader:
 
     def _skip_expression(self) -> list[str]:
         """Go on to the end of a member, and give its outermost tokens."""
-        tokens = []
+        tokens: list[str] = []
         while self._token not in _AFTER_VALUE:
             if tokens and tokens[-1][0] in "'\"" and self._token[0] in "'\"":
                 raise ValueError(f"a comma is missing at character {self._start}")
             tokens.append(self._token)
             if self._token in ("(", "[", "{"):
-                self._end = _closing(self._source, self._start) or len(self._source)
+                self._end = _closing(self._source, self._start)
             self._advance()
         return tokens
 

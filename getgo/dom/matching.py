@@ -29,7 +29,7 @@ class Step:
         if self.combinator == " ":
             found = [each for element in _outermost(start) for each in element.select(self.css)]
         else:
-            found = matching(self.css)(list(_NEIGHBOURS[self.combinator](start)), page)
+            found = matching(self.css)(list(_FORWARD[self.combinator](start)), page)
             if len(start) > 1:
                 found.sort(key=page.order.__getitem__)
         return self.narrow(found, page)
@@ -53,6 +53,16 @@ class Query:
         found = [_follow(chain, scope, page) for chain in self.chains]
         return found[0] if len(found) == 1 else sorted(set().union(*found), key=page.order.__getitem__)
 
+    def first(self, scope: Element | Document, page: Page) -> Element | None:
+        """The first match. For `~ x`, asked of each row of a long list, it stops at the nearest."""
+        [step, *more], *others = self.chains
+        if step.combinator == "~" and not (more or others or self.positional):
+            later = _elements(scope.next_siblings)
+            return next(
+                (each for each in later if each.matches(step.css) and step.narrow([each], page)), None
+            )
+        return next(iter(self.select(scope, page)), None)
+
     def keep_matching(self, elements: list[Element], page: Page) -> list[Element]:
         """The filter for `:is`."""
         kept: set[Element] = set()
@@ -74,10 +84,10 @@ class Query:
         """The filter for `:has`."""
         kept: set[Element] = set()
         for chain in self.chains:
-            if chain[0].combinator == "~" and not self.positional:
-                kept.update(_before_last_match(chain, elements, page))
-            else:
+            if self.positional:
                 kept.update(element for element in elements if _follow(chain, element, page))
+            else:
+                kept.update(_starts_of_paths(chain, elements, page))
         return [element for element in elements if element in kept]
 
 
@@ -98,14 +108,16 @@ def _follow(chain: list[Step], scope: Element | Document, page: Page) -> list[El
     return found
 
 
-def _before_last_match(chain: list[Step], elements: list[Element], page: Page) -> Iterator[Element]:
-    """The siblings of `elements` for which `:has(~ ...)` holds: all before the last one that matches."""
-    anchored = [Step("", chain[0].css, chain[0].filters), *chain[1:]]
-    for parent in {element.parent for element in elements}:
-        siblings = list(_elements(parent or ()))
-        while siblings and not _follow(anchored, siblings.pop(), page):
-            pass
-        yield from siblings
+def _starts_of_paths(chain: list[Step], elements: list[Element], page: Page) -> list[Element]:
+    """The `elements` from which `chain` leads somewhere: forward from all, then back from the ends."""
+    levels = [elements]
+    for step in chain:
+        levels.append(step.take(levels[-1], page))
+    alive = levels.pop()
+    for step in reversed(chain):
+        sources = set(_BACKWARD[step.combinator](alive))
+        alive = [element for element in levels.pop() if element in sources]
+    return alive
 
 
 def _elements(nodes: Iterable[Node]) -> Iterator[Element]:
@@ -117,14 +129,24 @@ def _outermost(elements: list[Element]) -> list[Element]:
     return [element for element in elements if given.isdisjoint(element.ancestors)]
 
 
-def _later_siblings(elements: list[Element]) -> Iterator[Element]:
-    firsts = {element.parent: element for element in reversed(elements)}
-    return (each for element in firsts.values() for each in _elements(element.next_siblings))
+def _per_parent(elements: Iterable[Element]) -> Iterable[Element]:
+    """Of the elements that share a parent, the last one given."""
+    return {element.parent: element for element in elements}.values()
 
 
-_NEIGHBOURS: dict[str, Callable[[list[Element]], Iterable[Element]]] = {
+_Move = Callable[[list[Element]], Iterable[Element]]
+_FORWARD: dict[str, _Move] = {
     "": iter,
-    ">": lambda start: (child for element in start for child in _elements(element)),
-    "+": lambda start: (each for element in start for each in islice(_elements(element.next_siblings), 1)),
-    "~": _later_siblings,
+    ">": lambda start: (child for each in start for child in _elements(each)),
+    "+": lambda start: (after for each in start for after in islice(_elements(each.next_siblings), 1)),
+    "~": lambda start: (
+        after for each in _per_parent(start[::-1]) for after in _elements(each.next_siblings)
+    ),
+}
+_BACKWARD: dict[str, _Move] = {
+    "": iter,
+    " ": lambda ends: (above for each in _per_parent(ends) for above in _elements(each.ancestors)),
+    ">": lambda ends: (above for each in ends for above in islice(_elements(each.ancestors), 1)),
+    "+": lambda ends: (before for each in ends for before in islice(_elements(each.previous_siblings), 1)),
+    "~": lambda ends: (before for each in _per_parent(ends) for before in _elements(each.previous_siblings)),
 }

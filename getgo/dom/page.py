@@ -42,10 +42,19 @@ class Page:
         found = list(self.root.iter_elements(("base", "template")))
         if not found:
             return
-        # Innermost first, so that an outer template is shelved with its inner ones.
-        for element in reversed(found):
-            if element.tag == "template":
-                _settle_template(element)
+        shelved: set[Element] = set()
+        for template in found:
+            if template.tag != "template" or template in shelved:
+                continue
+            if template.attr("shadowrootmode") in ("open", "closed"):
+                template.insert_before(*template)
+                template.extract()
+            else:
+                shelved.update(template.iter_elements("template"))
+                shelf = Comment("\0" + template.inner_html.encode(errors="replace").hex())
+                template.clear()
+                template.append(shelf)
+        self.root.normalize()
         if base := self.root.select_one("base[href]"):
             url = self.resolve(base.attr("href") or "")
             if url and not url.startswith(("data:", "javascript:")):
@@ -67,7 +76,8 @@ class Page:
 
     def markup(self, element: Element, inner: bool) -> str:
         """The source of `element`, with its templates' content back in place."""
-        return _unshelved(element.inner_html if inner else element.html)
+        markup = element.inner_html if inner else element.html
+        return _SHELVED.sub(lambda shelf: bytes.fromhex(shelf[1]).decode(), markup)
 
     @property
     def name(self) -> str:
@@ -98,23 +108,6 @@ class Page:
         }
 
 
-def _settle_template(template: Element) -> None:
-    if template.attr("shadowrootmode") in ("open", "closed"):
-        for child in list(template):
-            template.insert_before(child)
-        template.extract()
-    else:
-        content = _unshelved(template.inner_html)
-        template.clear()
-        template.append(Comment("\0" + content.encode(errors="replace").hex()))
-
-
 def is_shelf(node: object) -> bool:
     """True for the comment in which a template's content is kept."""
     return isinstance(node, Comment) and node.data.startswith("\0")
-
-
-def _unshelved(markup: str) -> str:
-    return (
-        _SHELVED.sub(lambda shelved: bytes.fromhex(shelved[1]).decode(), markup) if "\0" in markup else markup
-    )

@@ -32,11 +32,12 @@ def meta_refresh(body: bytes, url: str, content_type: str = "") -> str | None:
     if b"refresh" not in front or not _HINT.search(front):
         return None
     root = parse_html(body, url, content_type)
+    has_content = bool(root.xpath(_CONTENT))
     for meta in root.css('meta[http-equiv="refresh" i][content]'):
         directive = _DIRECTIVE.match(meta.attr("content"))
         if directive is None:
             continue
-        if meta.xpath("ancestor::noscript") and root.xpath(_CONTENT):
+        if has_content and meta.xpath("ancestor::noscript"):
             continue
         delay, href = float(directive[1] or 0), directive[2]
         if href.startswith(("'", '"')):

@@ -9,7 +9,7 @@ from typing import Any
 from turbohtml import Element
 
 from getgo.dom.jsondata import read_json
-from getgo.dom.literals import COMMENT, GAP, PATTERN, STRING, literal_end, read_literal
+from getgo.dom.literals import GAP, OPAQUE, ends_value, literal_end, read_literal
 from getgo.errors import ExtractError, NoMatch, nearest
 
 _GLOBALS = ("window", "self", "globalThis")
@@ -39,7 +39,7 @@ def read_variable(name: str, scripts: list[Element], page: str) -> Any:
             problem = problem or f" {variable!r} is there, without {'.'.join(path[length:])!r}."
     if not problem:
         assigned = {each for script in scripts for each in _ASSIGNED.findall(script.text)}
-        computed = " Its value is computed, so it takes render=True." if path[-1] in assigned else ""
+        computed = " It is computed, or set only in a comment or a string." if path[-1] in assigned else ""
         problem = computed or nearest(path[-1], assigned)
     raise NoMatch(f"no script on {page} assigns a literal to {name!r}.{problem}")
 
@@ -67,9 +67,10 @@ def _assignments(variable: str, source: str) -> Iterator[tuple[int, str]]:
     while found := scanner.search(source, place):
         place = found.end()
         depth += {"{": 1, "}": -1}.get(found[0], 0)
-        if found.lastgroup == "assignment" and (end := literal_end(source, place)):
-            yield depth, source[place:end]
-            place = end
+        if found.lastgroup == "assignment":
+            start, place = place, literal_end(source, place)
+            if place > start and ends_value(source, place):
+                yield depth, source[start:place]
 
 
 @lru_cache(maxsize=256)
@@ -80,4 +81,4 @@ def _scanner(variable: str) -> re.Pattern[str]:
     target = rf"(?:(?:{'|'.join(_GLOBALS)}){member(first)}|{first}){''.join(map(member, rest))}"
     # As in `a = window.a = {...}`, the value may follow further targets.
     assignment = rf"(?<![\w$.]){target}\s*=(?![=>]){GAP}(?:[\w$.]++\s*=(?![=>]){GAP}){{0,8}}"
-    return re.compile(rf"(?P<assignment>{assignment})|[{{}}]|{STRING}|{COMMENT}|{PATTERN}", re.S)
+    return re.compile(rf"(?P<assignment>{assignment})|[{{}}]|{OPAQUE}", re.S)

@@ -55,7 +55,7 @@ def select(selector: str, scope: Element | Document, page: Page) -> list[Element
 def select_one(selector: str, scope: Element | Document, page: Page) -> Element | None:
     """The first element that `selector` finds from `scope`."""
     query = compile_css(selector)
-    return scope.select_one(query) if isinstance(query, str) else next(iter(query.select(scope, page)), None)
+    return scope.select_one(query) if isinstance(query, str) else query.first(scope, page)
 
 
 def evaluate(expression: str, context: Element, page: Page, variables: dict[str, Any]) -> list[Any]:

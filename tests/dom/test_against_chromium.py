@@ -32,11 +32,13 @@ PAGE = """<div id=a class="x y"><p id=b> </p><p id=c></p><p id=d><!-- --></p><im
 <form id=l><input id=m type=TEXT required><input id=n type=checkbox checked>
 <fieldset id=o disabled><legend id=p><input id=q></legend><input id=r></fieldset>
 <select id=s><option id=t>1<option id=u>2</select></form><b id=v class="md:flex 1x">z</b>"""
-SELECTORS = """p:empty; p:not(:empty); div:not(:has(img)); a[href$=".pdf" i]; [viewBox]; [viewbox]; [viewBox^="0 0"];
-[gradientUnits=u]; linearGradient; [data-Key]; [data-key="1"]; input[type=text]; :checked; input:disabled;
-:is(div > p); p:not(#b, #c); :not(:not(img)); :nth-child(2 of p); .x:first-of-type; [lang|=en]; :lang(en); a:any-link;
-.md\\:flex; .\\31 x; #\\61  > p:empty; :required; DIV > P; p:has(+ img); p:has(~ p:empty); div:has(> :is(a, img));
-:root > body > b; template img; p:where(:empty) ~ *; *|a; a:link; div:has(p:empty + img)"""
+SELECTORS = """
+p:empty; p:not(:empty); div:not(:has(img)); a[href$=".pdf" i]; [viewBox]; [viewbox]; [viewBox^="0 0"];
+[gradientUnits=u]; linearGradient; [data-Key]; [data-key="1"]; input[type=text]; :checked;
+input:disabled; :is(div > p); p:not(#b, #c); :not(:not(img)); :nth-child(2 of p); .x:first-of-type;
+[lang|=en]; :lang(en); a:any-link; .md\\:flex; .\\31 x; #\\61  > p:empty; :required; DIV > P;
+p:has(+ img); p:has(~ p:empty); div:has(> :is(a, img)); :root > body > b; template img;
+p:where(:empty) ~ *; *|a; a:link; div:has(p:empty + img)"""
 
 
 def test_selectors_find_what_chromium_finds(tab, site):
@@ -68,17 +70,24 @@ def test_links_resolve_as_in_chromium(tab, site, charset, base):
     assert root.links() == list(dict.fromkeys(url.partition("#")[0] for url in theirs))
 
 
-CONTROLS = """<input type=hidden name=token value="a b&amp;~*"><input name=q value="é中&#10;x"><input name=off disabled>
-<input type=checkbox name=c checked><input type=checkbox name=c value=2><input value=nameless><input type=odd name=odd>
-<input type=radio name=r value=1 checked><input type=radio name=r value=2 checked><input type=hidden name=_charset_>
-<select name=s><option disabled>0<option> one  two <option>3</select><select name=none size=3><option>1</select>
-<select name=m multiple><option selected>1<option selected value=b>2<optgroup disabled><option selected>3</select>
-<select name=last><option selected>1<option selected>2</select><select name=hint><option selected disabled>?<option>1</select>
-<textarea name='t"x'>\na\nb</textarea><fieldset disabled><legend><input name=legend></legend><input name=no></fieldset>
-<input type=number name=n value=x><input type=range name=range><input type=color name=color><input type=file name=file>
-<input type=email name=e value=" a@b.test "><input name=dir dirname=way value=x><input name=away form=other>
-<input type=reset name=reset><button type=button name=b>b</button><output name=out>1</output><input type=date name=d value=1>
-<template><input name=inert></template><input type=submit name=go id=press><button name=second value=2>2</button>"""
+CONTROLS = """
+<input type=hidden name=token value="a b&amp;~*"><input name=q value="é中&#10;x">
+<input name=off disabled><input type=checkbox name=c checked><input type=checkbox name=c value=2>
+<input value=nameless><input type=odd name=odd><input type=radio name=r value=1 checked>
+<input type=radio name=r value=2 checked><input type=hidden name=_charset_>
+<select name=s><option disabled>0<option> one  two <option>3</select>
+<select name=none size=3><option>1</select>
+<select name=m multiple><option selected>1<option selected value=b>2
+<optgroup disabled><option selected>3</select>
+<select name=last><option selected>1<option selected>2</select>
+<select name=hint><option selected disabled>?<option>1</select><textarea name='t"x'>\na\nb</textarea>
+<fieldset disabled><legend><input name=legend></legend><input name=no></fieldset>
+<input type=number name=n value=x><input type=range name=range><input type=color name=color>
+<input type=file name=file><input type=email name=e value=" a@b.test ">
+<input name=dir dirname=way value=x><input name=away form=other><input type=reset name=reset>
+<button type=button name=b>b</button><output name=out>1</output><input type=date name=d value=1>
+<template><input name=inert></template><input type=submit name=go id=press>
+<button name=second value=2>2</button>"""
 FORMS = [
     f"<form novalidate action='/to?old=1#f'>{CONTROLS}</form>",
     f"<form novalidate method=POST>{CONTROLS}</form>",
@@ -91,7 +100,8 @@ FORMS = [
     "<base href=/base/><form><input name=a><button id=press>go</button></form>",
     "<table><form method=post><input type=hidden name=h value=1><tr><td><input name=a value=1>"
     "<td><input type=submit id=press></tr></form></table><input name=outside>",
-    "<div><form action=/to><input name=a></div><div><input name=b><input type=submit id=press></form></div><input name=c>",
+    "<div><form action=/to><input name=a></div><div><input name=b>"
+    "<input type=submit id=press></form></div><input name=c>",
 ]
 
 

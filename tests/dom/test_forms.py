@@ -16,7 +16,8 @@ ORDER = """<form id=search><input name=q></form><div id=box><form method=post ac
 <input type=checkbox name=tag value=a checked><input type=checkbox name=tag value=b>
 <input type=radio name=ship value=post checked><input type=radio name=ship value=van>
 <select name=size><option value=s>Small</option><option value=l>Large</option></select>
-<button name=op value=save>Save</button><button name=op value=drop formaction=/drop>Delete</button></form></div>"""
+<button name=op value=save>Save</button>
+<button name=op value=drop formaction=/drop>Delete</button></form></div>"""
 
 
 def sent(request):
@@ -39,8 +40,14 @@ def test_given_values_replace_the_pages(parse):
         b"csrf=t&user%5Bname%5D=Zo%C3%AB&password=7&gift=0&gift=1&tag=a&tag=b&ship=van&size=l&op=save"
     )
     assert form.fields == {
-        **{"csrf": "t", "user[name]": "", "password": "", "gift": "0"},
-        **{"tag": "a", "ship": "post", "size": "s", "op": "save"},
+        "csrf": "t",
+        "user[name]": "",
+        "password": "",
+        "gift": "0",
+        "tag": "a",
+        "ship": "post",
+        "size": "s",
+        "op": "save",
     }
 
 

@@ -144,8 +144,10 @@ def test_a_meta_counts_only_in_html():
 FEED = b"""
 
 <?xml version="1.0" encoding="iso-8859-1"?><!DOCTYPE feed [<!ENTITY shop "Acme">]>
-<feed xmlns="urn:feed" xmlns:g="urn:g"><entry><g:link g:rel="x">/g</g:link><link>/?a=1&b=2&amp;c=3&copy=4</link>
-<pubDate>today</pubDate><title>caf\xe9&nbsp;&shop; &lt; <![CDATA[a &amp; <b>]]></title><style>plain</style></entry></feed>"""
+<feed xmlns="urn:feed" xmlns:g="urn:g">
+<entry><g:link g:rel="x">/g</g:link><link>/?a=1&b=2&amp;c=3&copy=4</link>
+<pubDate>today</pubDate><title>caf\xe9&nbsp;&shop; &lt; <![CDATA[a &amp; <b>]]></title>
+<style>plain</style></entry></feed>"""
 
 
 def test_xml_is_selected_by_names_as_they_are_written():

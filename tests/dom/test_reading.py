@@ -55,12 +55,12 @@ def test_a_default_stands_in_for_a_miss(parse):
             read("b")
     assert root.text("p", default=7) == ""
     assert root.attr("p", "id", default=None) is root.attr("b", "id", default=None) is None
-    with pytest.raises(NoMatch, match="'p' on .* has no attribute 'titel'. Did you mean \"title\""):
+    with pytest.raises(NoMatch, match=r"'p' on .* has no attribute 'titel'. Did you mean .title"):
         root.attr("p", "titel")
 
 
 def test_a_template_is_inert_but_keeps_its_markup(parse):
-    markup = '<ul><li>real</li><template><li>row<!-- c --><template><a href="x">x</a></template></li></template></ul>'
+    markup = "<ul><li>real</li><template><li>row</li><!--c--><template><a></a></template></template></ul>"
     root = parse(markup)
     assert len(root.css("li")) == len(root.xpath("//li")) == 1
     assert (

@@ -24,13 +24,15 @@ from getgo.errors import ExtractError, NoMatch
         (r'x = JSON.parse("{\"a\": \"\\u00e9\"}");', {"a": "é"}),
         ("x = JSON.parse(decodeURIComponent('%5B1%5D'))", [1]),
         ("x = {a: JSON.parse('[1]'), b: 'c' + \"d\"}", {"a": [1], "b": "cd"}),
-        ("x = {a: !0, b: undefined, c: 0x1f, d: 1e3, 5: 1_000, null: 1}", {"a": True, "b": None, "c": 31, "d": 1e3, "5": 1000, "null": 1}),
+        ("x = {a: !0, b: undefined, c: 0x1f, d: 1e3, 5: 1_000, null: 1}",
+         {"a": True, "b": None, "c": 31, "d": 1e3, "5": 1000, "null": 1}),
         ("x = {id: 12345678901234567890123}", {"id": 12345678901234567890123}),
         ("x = { // it's }\n a: 'http://h/}', /* ] */ b: /[}']/g }", {"a": "http://h/}", "b": "/[}']/g"}),
         ("x = {f: function (a, b) { return {a: 1} }, g: a ? 1 : 2, h: new Date(1, 2), n: 1}",
          {"f": "function (a, b) { return {a: 1} }", "g": "a ? 1 : 2", "h": "new Date(1, 2)", "n": 1}),
         ("x = {a, go() { return 1 }, ...rest, n: 1}", {"n": 1}),
-        ("// x = 1\n/* x = 2; */ s = 'x = 3;'; r = /'/; ax = 4; o.x = 5; if (x == 6) {} x = 7; s = \"x = 8;\"", 7),
+        ("// x = 1\n/* x = 2; */ s = 'x = 3;'; r = /'/; ax = 4; o.x = 5; if (x == 6) {} x = 7", 7),
+        ("x = 7; s = \"x = 8;\"", 7),
         ("var x = null; x = 2; function reset() { x = 0; }", 2),
         ("(function () { var x = true })()", True),
         ("window.x = window.x || {}; var x = y = 3", 3),
@@ -42,7 +44,7 @@ def test_a_variable_is_read_without_running_the_script(parse, script, value):
 
 
 @pytest.mark.parametrize(
-    "value", ["1 + 2", "1\n + 2", "load()", "[1].map(f)", "`${a}`", "trueish", "{a: 1", "'a' + b"]
+    "value", ["1 + 2", "1\n + 2", "load()", "[1].map(f)", "`${a}`", "trueish", "'a' + b"]
 )
 def test_a_computed_value_is_never_half_read(value):
     with pytest.raises(NoMatch, match="computed"):
@@ -65,9 +67,12 @@ def test_a_misspelt_variable_gets_the_nearest_name(parse):
         parse("<script>var config = 1</script>").js("confg")
 
 
-def test_an_unreadable_value_is_an_error_even_with_a_default(parse):
+@pytest.mark.parametrize(
+    "value", ["JSON.parse('{oops')", "{a: 1", "[1, 'a' 'b']", "{'a' 1}", "[" * 50_000], ids=range(5)
+)
+def test_an_unreadable_value_is_an_error_even_with_a_default(parse, value):
     with pytest.raises(ExtractError, match="cannot be read"):
-        parse("<script>x = JSON.parse('{oops')</script>").js("x", default=None)
+        parse(f"<script>x = {value}</script>").js("x", default=None)
 
 
 VALUES = st.recursive(

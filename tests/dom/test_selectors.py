@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from getgo.dom.parse import parse_html
@@ -64,6 +64,7 @@ def ids(nodes):
         "li:has(~ li:contains(two))": "a",
         "li:has(+ li:empty)": "b",
         "ul:has(li:eq(1))": "u1",
+        "li:has(div li:contains(Three))": "",
         "li:parent": "a b c",
         "li:nth-child(2 of li):contains(two)": "b",
         ":header": "h",
@@ -97,7 +98,9 @@ def test_jquerys_extensions(parse, selector, expected):
     ],
 )
 def test_a_selector_runs_from_its_node(parse, start, selector, expected):
-    assert ids(parse(PAGE).first(start).css(selector)) == expected
+    node = parse(PAGE).first(start)
+    assert ids(node.css(selector)) == expected
+    assert node.first(selector) == next(iter(node.css(selector)), None)
 
 
 def test_the_root_is_the_same_however_it_is_reached(parse):
@@ -179,6 +182,7 @@ CHAINS = st.lists(
 )
 
 
+@settings(max_examples=400)
 @given(TREES, CHAINS, st.sampled_from(["body * {}", "*:has({})", "*:not(x-a {})", "*:is(x-b {})"]))
 def test_an_extension_that_keeps_everything_changes_nothing(tree, chain, frame):
     root = parse_html(tree)
@@ -196,6 +200,7 @@ def test_long_lists_of_siblings_are_matched(parse):
         "li:has(b)": 30_000,
         "li:contains(x) ~ li:nth-last-child(2n)": 14_999,
         "li:has(~ li:contains(y))": 0,
+        "li:has(+ li:nth-child(2n):contains(x))": 15_000,
         "li:eq(29999) b": 1,
     }
     assert {selector: len(root.css(selector)) for selector in counts} == counts
