@@ -21,7 +21,8 @@ chaos: .venv/dev
 	GETGO_CHAOS=long $(BIN)/pytest -s --timeout 0 tests/chaos
 
 bench: .venv/dev
-	$(BIN)/python benchmarks/compare.py
+	benchmarks/set-up
+	$(BIN)/python benchmarks/compare.py $(ARGS)
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
