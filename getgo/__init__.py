@@ -5,7 +5,72 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    pass
+    from getgo.discover.feed import Feed as Feed
+    from getgo.discover.sitemap import Sitemap as Sitemap
+    from getgo.dom.node import Node as Node
+    from getgo.engine.api import arun as arun
+    from getgo.engine.api import run as run
+    from getgo.engine.api import start as start
+    from getgo.engine.api import stream as stream
+    from getgo.engine.crawl import Crawl as Crawl
+    from getgo.engine.runners import ConcurrentRunner as ConcurrentRunner
+    from getgo.engine.runners import SequentialRunner as SequentialRunner
+    from getgo.errors import ExtractError as ExtractError
+    from getgo.errors import FetchError as FetchError
+    from getgo.errors import GetgoError as GetgoError
+    from getgo.errors import Halt as Halt
+    from getgo.errors import ItemError as ItemError
+    from getgo.errors import NoMatch as NoMatch
+    from getgo.errors import ParseError as ParseError
+    from getgo.errors import RunFailed as RunFailed
+    from getgo.errors import SelectorError as SelectorError
+    from getgo.errors import Skip as Skip
+    from getgo.errors import StatusError as StatusError
+    from getgo.errors import StorageError as StorageError
+    from getgo.errors import UsageError as UsageError
+    from getgo.fetch.cookies import CookieJar as CookieJar
+    from getgo.fetch.render import Render as Render
+    from getgo.fetch.request import Request as Request
+    from getgo.fetch.response import Response as Response
+    from getgo.items.marks import KeepIfNone as KeepIfNone
+    from getgo.items.marks import Key as Key
+    from getgo.login import Login as Login
+    from getgo.pages.api import Scraper as Scraper
+    from getgo.pages.api import acrawl as acrawl
+    from getgo.pages.api import crawl as crawl
+    from getgo.pages.fields import ajax as ajax
+    from getgo.pages.fields import css as css
+    from getgo.pages.fields import field as field
+    from getgo.pages.fields import js as js
+    from getgo.pages.fields import json as json
+    from getgo.pages.fields import json_ld as json_ld
+    from getgo.pages.fields import param as param
+    from getgo.pages.fields import request as request
+    from getgo.pages.fields import xpath as xpath
+    from getgo.pages.model import Model as Model
+    from getgo.pages.model import Page as Page
+    from getgo.pages.part import Part as Part
+    from getgo.pages.raw import Link as Link
+    from getgo.pages.rules import load_rules as load_rules
+    from getgo.pages.visit import PageContext as PageContext
+    from getgo.pages.visit import Visit as Visit
+    from getgo.plugins import Plugin as Plugin
+    from getgo.protocols import Client as Client
+    from getgo.protocols import Context as Context
+    from getgo.protocols import Database as Database
+    from getgo.protocols import Runner as Runner
+    from getgo.protocols import Storer as Storer
+    from getgo.protocols import Tx as Tx
+    from getgo.report import Failure as Failure
+    from getgo.report import Report as Report
+    from getgo.settings import Settings as Settings
+    from getgo.tasks import Group as Group
+    from getgo.tasks import HTMLTask as HTMLTask
+    from getgo.tasks import JSONTask as JSONTask
+    from getgo.tasks import StorableTask as StorableTask
+    from getgo.tasks import Task as Task
+    from getgo.tasks import TextTask as TextTask
+    from getgo.tasks import XMLTask as XMLTask
 
 logging.getLogger("getgo").addHandler(logging.NullHandler())
 
@@ -23,9 +88,12 @@ _HOMES = {
     "fetch.response": "Response",
     "items.marks": "KeepIfNone Key",
     "login": "Login",
-    "pages.api": "acrawl crawl",
-    "pages.fields": "ajax css js json param request xpath",
-    "pages.model": "Link Model Page",
+    "pages.api": "Scraper acrawl crawl",
+    "pages.fields": "ajax css field js json json_ld param request xpath",
+    "pages.model": "Model Page",
+    "pages.raw": "Link",
+    "pages.part": "Part",
+    "pages.visit": "PageContext Visit",
     "pages.rules": "load_rules",
     "plugins": "Plugin",
     "protocols": "Client Context Database Runner Storer Tx",

@@ -161,6 +161,8 @@ class Frontier(Protocol):
     """Tickets must be `packed`."""
     commons: Commons | None
     """Set, after `open`, where other machines may join."""
+    warnings: Sequence[str]
+    """What `open` found amiss, for the report."""
 
     async def open(self, name: str, starts: bytes | None, /) -> Standing | None:
         """Start the crawl `name`, or join it and return its standing so far.

@@ -113,3 +113,11 @@ class Site:
         finally:
             self.in_flight -= 1
         return web.Response(text=answer, content_type="text/html") if isinstance(answer, str) else answer
+
+
+def eventually(condition, seconds=30):
+    """Wait until `condition()` holds."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)

@@ -99,7 +99,9 @@ class RedisServer(Server):
 
     def start(self):
         command = [self._program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self._process = subprocess.Popen([*command, *self._options], cwd=self.folder, stdout=subprocess.DEVNULL)
+        self._process = subprocess.Popen(
+            [*command, *self._options], cwd=self.folder, stdout=subprocess.DEVNULL
+        )
         wait_for_port(self.port)
 
     def crash(self):

@@ -22,6 +22,10 @@ _YOUNG_OBJECTS = 20_000
 """Python's default of 700 has the collector look at every task in flight many times over."""
 
 
+class _Interrupted(SystemExit, KeyboardInterrupt):
+    """Caught as a KeyboardInterrupt; if nobody does, no traceback buries the report."""
+
+
 def conduct(crawl: Crawl) -> None:
     """Run `crawl` in this thread. Its result is left in it, for `Crawl.wait`."""
 
@@ -55,7 +59,7 @@ def block_on(crawl: Crawl) -> Report:
         crawl.wait()
     if not crawl.settings.progress:
         print(f"Interrupted: {crawl.report.summary()}", file=sys.stderr)
-    raise KeyboardInterrupt if caught[0] == signal.SIGINT else SystemExit(128 + caught[0])
+    raise (_Interrupted if caught[0] == signal.SIGINT else SystemExit)(128 + caught[0])
 
 
 @contextmanager

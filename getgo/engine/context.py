@@ -105,7 +105,8 @@ class TaskContext:
             raise _too_late("fetch")
         if isinstance(request, str):
             request = resolve(self.response.url, request) or request
-        return as_request(request).replace(found=True, referer=self.response.url)
+        request = as_request(request)
+        return request.replace(found=True, referer=request.referer or self.response.url)
 
 
 def _too_late(method: str) -> UsageError:

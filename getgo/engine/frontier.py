@@ -14,6 +14,7 @@ class MemoryFrontier:
 
     durable = False
     commons: Commons | None = None
+    warnings: Sequence[str] = ()
 
     def __init__(self, settings: Settings) -> None:
         self._max_depth = settings.max_depth

@@ -80,6 +80,7 @@ class Run:
         intake = Intake(self._starts, self._tickets, self._scope, session, self.report)
         name = await intake.open(frontier, settings.name)
         stack.push_async_callback(self._close_frontier)
+        self.report.warnings += frontier.warnings
         if frontier.commons is not None:
             session.share(frontier.commons)
         await self._destination.start(replace(settings, name=name))
