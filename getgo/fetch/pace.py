@@ -8,8 +8,8 @@ _FASTEST_GAP = 0.0005
 _SLOWEST_GAP = 10.0
 _FIRST_GAP = 0.1
 _LONGEST_PAUSE = 2.0
-_MOSTLY = 0.6
-"""A share of refusals, among about the last eight answers, that only too much load explains."""
+_TWICE, _OFTEN, _MOSTLY = 0.2, 0.4, 0.6
+"""Shares of refusals among about the last eight answers."""
 _PATIENCE = 10
 """After this many pauses with nothing served, a URL that answers 503 again earns no more."""
 
@@ -26,7 +26,12 @@ class Pace:
         self._most = per_host
         self._cut_at = self._halved_at = -math.inf
         self._pauses = self._served_since_cut = 0
-        self._guessed = self._costly = self._flaky = False
+        self._guessed = False
+        """Too little was served to tell the host's rate, so it is searched for quickly."""
+        self._costly = False
+        """The last refusal came with a Retry-After."""
+        self._flaky = False
+        """The host has refused requests whatever their rate."""
         self._refused_share = 0.0
         self._paced_at = 0.0
         self._served_since_paced = 0
@@ -43,13 +48,15 @@ class Pace:
         gap = max(self.gap, 0.005) * 2.0 ** self._refused[url] if url in self._refused else self.gap
         return max(self.held_until, self.last_start + max(gap, self.delay))
 
-    def served(self, url: str, now: float) -> None:
+    def served(self, url: str, started: float, now: float) -> None:
         """The host answered without pushing back."""
         self._served_at.append(now)
         self._refused_share *= 7 / 8
         if self._refused:
             self._refused.pop(url, None)
-        if self.gap:
+        if self.gap and started < self._paced_at:
+            self._guess(now)  # It was on its way when pacing began, and belongs to what the host took.
+        elif self.gap:
             self._served_since_cut += 1
             self._served_since_paced += 1
             self.gap /= 1 + self._growth()
@@ -89,13 +96,14 @@ class Pace:
         if started <= self._cut_at:
             return
         if not self.gap:
-            if self._refused_share > (_MOSTLY if self._flaky else 0.2 if retry_after else 0.45):
+            explicit = not again and (retry_after or status == 429)
+            if self._refused_share > (_MOSTLY if self._flaky else _TWICE if explicit else _OFTEN):
                 self._begin(now)
         elif not self._served_since_cut:
             # A quota is spent or the host is down, which says nothing about its rate.
             if self._pauses < _PATIENCE or status == 429 or not again:
                 self._pause(now)
-        elif not again or (status == 429 and self._refused_share > 0.3):
+        elif not again or (status == 429 and self._refused_share > _OFTEN):
             self._cut(now)
         self._costly = bool(retry_after)
 
@@ -105,10 +113,14 @@ class Pace:
             self.limit = min(self.limit, max(1, least, self.limit / 2))
 
     def _begin(self, now: float) -> None:
-        gap = 1.07 * self._served_gap(now, 1.0)
-        self._guessed = gap > _FIRST_GAP
         self._paced_at, self._served_since_paced, self._best_rate = now, 0, 0.0
-        self._restart(min(gap, _FIRST_GAP), now)
+        self._restart(_FIRST_GAP, now)
+        self._guess(now)
+
+    def _guess(self, now: float) -> None:
+        """Most limits are by the second, so go a little under what the last second served."""
+        self.gap = min(self.gap, 1.06 * self._served_gap(now, 1.0))
+        self._guessed = self.gap == _FIRST_GAP
 
     def _pause(self, now: float) -> None:
         self._pauses = min(self._pauses + 1, _PATIENCE)
@@ -116,6 +128,8 @@ class Pace:
         self._cut_at = now
 
     def _cut(self, now: float) -> None:
+        # A quick search overshoots. Where each refusal costs a Retry-After, one step back must suffice.
+        step = 1.25 if self._costly and self._guessed else 1.1
         self._guessed = False
         # Two answers may have come from a quota that was saved up.
         self._best_rate = max(self._best_rate, (self._served_since_paced - 2) / (now - self._paced_at))
@@ -125,7 +139,7 @@ class Pace:
             self._restart(0.0, now)
         else:
             served = 0.95 * self._served_gap(now, max(1.0, 6 * self.gap))
-            self._restart(min(max(served, 1.1 * self.gap), 2 * self.gap, _SLOWEST_GAP), now)
+            self._restart(min(max(served, step * self.gap), 2 * self.gap, _SLOWEST_GAP), now)
 
     def _restart(self, gap: float, now: float) -> None:
         self.gap, self._cut_at = gap, now

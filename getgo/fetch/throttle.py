@@ -108,7 +108,7 @@ class Throttle:
             if self.commons and (wait or host.gap):
                 self.commons.hold(request.host, min(max(host.held_until - now, 0), LONGEST_HOLD), host.gap)
         else:
-            host.served(request.url, now)
+            host.served(request.url, started, now)
             if request.sink is None:
                 host.timed(now - started - (self._lag.total(now) - lag), started, now)
         return response
