@@ -1,0 +1,65 @@
+"""A field's type. It gets one only if every value on the page converts, and loses nothing by it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from getgo.learn.likeness import AMOUNT, Example
+from getgo.pages.convert import TYPES, converter
+
+_CODE = re.compile(
+    r"(?:^|[\W_])(?:id|sku|upc|ean|gtin|isbn|zip|postcode|code|phone|tel|version)\d*(?:$|[\W_])", re.I
+)
+_PADDED = re.compile(r"(?<![\d.,])(?<!\d[ '])0\d|\d{16}|^\+\d{6}")
+_WHOLE = re.compile(r"\D*(?:\d+|\d{1,3}(?:[, ]\d{3})+)\D*")
+_MONEY = re.compile(r"price|cost|amount|total|[$¢-¥₠-₿]", re.I)
+_LONGEST_DATE = 45
+
+
+def choose_type(example: Example, values: list[Any]) -> dict[str, str]:
+    """The `type`, and the options that it needs; nothing for text, or for JSON that has its own types."""
+    if not all(isinstance(each, str) for each in values) or _CODE.search(example.name):
+        return {}
+    texts = set(values) - {""}
+    if not texts:
+        return {}
+    if (example.members or [example.whole])[0].is_number or all(map(AMOUNT.fullmatch, texts)):
+        return _number(example, texts) or _date(texts)
+    return _date(texts)
+
+
+def _number(example: Example, texts: set[str]) -> dict[str, str]:
+    currencies = {"".join(found.groups()) for each in texts if (found := AMOUNT.fullmatch(each))} - {""}
+    if len(currencies) > 1 or any(map(_PADDED.search, texts)):
+        return {}
+    # A later page may have cents.
+    is_money = currencies or _MONEY.search(example.name + min(texts))
+    if not is_money and all(map(_WHOLE.fullmatch, texts)) and _converts(texts, {"type": "int"}):
+        return {"type": "int"}
+    points = [each for each in ".," if _converts(texts, {"type": "decimal", "decimal": each})]
+    if points != [","] and _converts(texts, {"type": "decimal"}):
+        return {"type": "decimal"}
+    return {"type": "decimal", "decimal": points[0]} if len(points) == 1 else {}
+
+
+def _date(texts: set[str]) -> dict[str, str]:
+    if any(len(each) > _LONGEST_DATE or not re.search(r"(?<!\d)\d{4}(?!\d)", each) for each in texts):
+        return {}
+    plain = {"type": "datetime" if any(re.search(r"\d:\d\d", each) for each in texts) else "date"}
+    orders = [each for each in ("dmy", "mdy") if _converts(texts, plain | {"order": each})]
+    if len(orders) == 1:
+        return plain | {"order": orders[0]}
+    # Dates such as 03/03/2026 convert either way, and say nothing of the next page's.
+    is_open = any(re.search(r"(?<![\d-])\d\d?[-/.]\d\d?[-/.]\d{4}", each) for each in texts)
+    return plain if orders and not is_open else {}
+
+
+def _converts(texts: set[str], options: Any) -> bool:
+    convert = converter(TYPES[options["type"]], options)
+    try:
+        for text in texts:
+            convert(text)
+    except (ValueError, ArithmeticError):
+        return False
+    return True

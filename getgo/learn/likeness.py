@@ -1,0 +1,107 @@
+"""Whether a value, as a person copies or types it, is some text of a page."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from contextlib import suppress
+from decimal import Decimal
+from enum import Enum
+
+from getgo.pages.numbers import read_number
+
+_CURRENCY = r"(?:[A-Z]{0,3} ?[$¢-¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|[CA][AU]D|[SND][EOK]K|PLN|zł|Kč|kr\.?|Rp|руб\.?|[円元원])"
+AMOUNT = re.compile(rf"[-−+]?({_CURRENCY}?) ?[-−]?\d(?:[\d.,' ]*\d)? ?({_CURRENCY}?)")
+"""A number alone, or with its currency, which is one of the groups."""
+_NOISE = re.compile(r"[\W_]+")
+_CUT = re.compile(r"(?:\.\.\.|…)\W*$")
+_SHORTEST_START = 6
+_LONGEST_PART = 200
+
+
+class Likeness(float, Enum):
+    """How a text shows a value. The number is the doubt that it is what the user meant."""
+
+    SAME = 0
+    LOOSE = 0.3
+    AMOUNT = 0.4
+    START = 1.5
+    NUMBER = 2
+    PART = 3
+
+
+def fold(text: str) -> str:
+    """`text` without case, accents, spacing and punctuation, unless it is all punctuation."""
+    return _NOISE.sub("", unicodedata.normalize("NFKD", text).casefold()) or "".join(text.split())
+
+
+def is_cut_from(short: str, full: str) -> bool:
+    """Whether `short` is the start of `full` and an ellipsis."""
+    return bool(_CUT.search(short[-12:])) and short != full and fold(full).startswith(fold(short))
+
+
+class Value:
+    """One typed value. The folded form of any text that shows it holds `needle`."""
+
+    def __init__(self, typed: str) -> None:
+        self.text = " ".join(typed.split())
+        self._folded = fold(self.text)
+        self._numbers = _numbers(self.text) if AMOUNT.fullmatch(self.text) else set()
+        self.is_number = bool(self._numbers)
+        self.needle = self._folded[:_SHORTEST_START]
+        if self.is_number:
+            self.needle = str(min(int(abs(each)) for each in self._numbers))
+        words = (re.escape(word) for word in re.findall(r"[^\W_]+|[^\s'\"‘’“”]", self.text[:_LONGEST_PART]))
+        # Scripts that put no spaces between words have no edges to look for.
+        before, after = (r"(?<![A-Za-z\d])(?<!\d[.,])", r"(?![A-Za-z\d]|[.,]\d)")
+        self._within = re.compile(before + r"[\s'\"‘’“”]*".join(words) + after, re.IGNORECASE)
+
+    def likeness(self, text: str) -> Likeness | None:
+        """How `text` shows this value, if it does."""
+        folded = fold(text)
+        if self.needle not in folded:
+            return None
+        if text == self.text:
+            return Likeness.SAME
+        if self.is_number:
+            if not self._numbers.isdisjoint(_numbers(text)):
+                return Likeness.AMOUNT if AMOUNT.fullmatch(text) else Likeness.NUMBER
+        elif folded == self._folded:
+            return Likeness.LOOSE
+        elif len(folded) >= _SHORTEST_START and is_cut_from(text, self.text):
+            return Likeness.START
+        elif folded.startswith(self._folded) and (len(self._folded) >= _SHORTEST_START or self.around(text)):
+            return Likeness.START
+        return Likeness.PART if self.around(text) else None
+
+    def around(self, text: str) -> tuple[str, str] | None:
+        """What `text` has before and after this value."""
+        found = self._within.search(text)
+        return (text[: found.start()], text[found.end() :]) if found and found[0] else None
+
+
+def _numbers(text: str) -> set[Decimal]:
+    """What `text` may be as one number, with either decimal separator."""
+    readings = set()
+    for point in ".,":
+        with suppress(ValueError):
+            readings.add(read_number(text, point))
+    return readings
+
+
+class Example:
+    """A field's name, and what the user gave for it: one value, or the `members` of a list."""
+
+    def __init__(self, name: str, typed: list[str]) -> None:
+        self.name = name
+        self.whole = Value(", ".join(typed))
+        self.is_list = len(typed) > 1
+        pieces = typed if self.is_list or self.whole.is_number else typed[0].split(",")
+        members = [Value(each) for each in pieces if each.strip()]
+        self.members = members if 1 < len(members) <= 50 or self.is_list else []
+        self.is_plural = bool(re.search(r"[^sui]s$", name))
+
+    def kinship(self, text: str) -> float:
+        """The share of the name's words that are in `text`, such as a label or a class."""
+        words = re.findall(r"[^\W_]+", self.name.casefold())
+        return sum(word.removesuffix("s") in text.casefold() for word in words) / (len(words) or 1)

@@ -1,0 +1,144 @@
+"""What an element can be called in a selector, and how likely each name is to last."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from getgo.dom.node import Node
+
+GOOD, WEAK, BARE, POSITION = 1.0, 3.0, 2.0, 4.0
+"""The costs of a meaningful name, a name for layout, a tag alone and a position."""
+
+_IDENTIFIER = re.compile(r"-?[^\W\d][\w-]*")
+_STATE = re.compile(
+    r"(?:^|[-_])(?:active|selected|current|open|closed|hover|focus|odd|even|alt|first|last|hidden|visible|show"
+    r"|hide|disabled|loaded|loading|lazy\w*|expanded|collapsed|on|off)$|^(?:is|has|ng|first|last)[-_]",
+    re.IGNORECASE,
+)
+_GENERATED = re.compile(
+    r"^(?:css|sc|jsx|svelte|emotion|astro)-|\d{3}|\d[a-zA-Z]+\d|^_[^\W_]{5,}$|[a-z]\d+[a-zA-Z]{2}"
+    r"|^(?=[a-zA-Z]{5,7}$)(?:[a-z]*[A-Z]{2}|(?:[a-z]{0,2}[A-Z]){2})"
+)
+# CSS modules keep the author's name, and add a hash that changes with each build.
+_MODULE = re.compile(r"([A-Za-z][\w-]*?[a-z]__)(?=[\w-]*[\dA-Z])[\w-]{5,6}")
+_LAYOUT = re.compile(
+    r"\d|^..?$|^(?:col|row|grid|flex|clear|clearfix|clfx|container|wrapper|wrap|inner|left|right|center|block"
+    r"|inline|relative|absolute|bold|small|large|gray|grey|border|rounded|shadow|truncate|group|nowrap)$"
+    r"|^(?:col|d|[mp][trblxy]?|[wh]|bg|font|flex|pull|float|align|justify|items|border|rounded|shadow|fa|icon)-"
+    r"|^text-(?:left|right|center|muted|xs|sm|base|lg|xl|white|black)",
+    re.IGNORECASE,
+)
+_NAMING = (
+    "itemprop",
+    "itemtype",
+    "data-testid",
+    "data-test",
+    "data-qa",
+    "data-cy",
+    "property",
+    "name",
+    "rel",
+)
+_TELLING = frozenset(
+    {"h1", "h2", "h3", "h4", "h5", "h6", "time", "article", "address", "del", "title", "main"}
+)
+_LONGEST_LABEL = 40
+
+
+class Step(NamedTuple):
+    """A selector, or a piece of one. The lower its cost, the better it reads and lasts."""
+
+    css: str
+    cost: float
+
+    def then(self, joint: str, other: Step) -> Step:
+        return Step(f"{self.css}{joint}{other.css}", self.cost + other.cost)
+
+
+def steps(node: Node) -> list[Step]:
+    """The simple selectors that match `node`, best first. None has a generated or state name."""
+    attrs, tag = node.attrs, tag_of(node)
+    found = [Step(tag, GOOD + 0.3 if tag in _TELLING else BARE)]
+    for position, (name, cost) in enumerate(_classes(attrs.get("class", ""))[:8]):
+        found.append(Step(tag + name, cost + position / 50 + len(name) / 500))
+    if _cost(name := attrs.get("id", "")) == GOOD:
+        found.append(Step(f"#{name}", GOOD))
+    for name, value in attrs.items():
+        if name in _NAMING and 0 < len(value) < 60 and not re.search(r"\d{3}", value):
+            found.append(Step(f"{tag}[{name}={quoted(value)}]", GOOD + (0.6 if name == "rel" else 0.2)))
+        elif name.startswith("data-") and _cost(name) == GOOD and len(found) < 12:
+            found.append(Step(f"{tag}[{name}]", BARE + 0.2))
+            if _cost(value) == GOOD:
+                found.append(Step(f"{tag}[{name}={quoted(value)}]", BARE + 0.3))
+    return sorted(found, key=lambda step: step.cost)
+
+
+def meanings(node: Node) -> frozenset[str]:
+    """The element's meaningful classes, and its item property."""
+    names = _meaningful(node.attr("class", default=""))
+    return names | {role} if (role := node.attr("itemprop", default=None)) else names
+
+
+def tag_of(node: Node) -> str:
+    """The element's name as a selector spells it."""
+    return re.sub(r"[^\w-]", r"\\\g<0>", node.tag)
+
+
+def position(node: Node) -> Step:
+    """The element by its place among the siblings that have its tag."""
+    place = len(node.xpath("preceding-sibling::*[name() = $tag]", tag=node.tag))
+    return Step(f"{tag_of(node)}:nth-of-type({place + 1})", POSITION)
+
+
+def previous(node: Node) -> Node | None:
+    """The element just before this one."""
+    return next(iter(node.xpath("preceding-sibling::*[1]")), None)
+
+
+def as_label(node: Node | None) -> str:
+    """The text of `node` if it is short and wordy enough to be a label, else ""."""
+    text = node.text() if node else ""
+    return text if len(text) <= _LONGEST_LABEL and re.search(r"[^\W\d_]", text) else ""
+
+
+def containing(node: Node, text: str) -> Step:
+    """The element by a text in it."""
+    return Step(f"{tag_of(node)}:contains({quoted(text)})", GOOD)
+
+
+def quoted(text: str) -> str:
+    """`text` as a CSS string."""
+    return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: f"\\{ord(found[0]):06x}", text) + '"'
+
+
+def lineage(node: Node, top: Node | None = None) -> list[Node]:
+    """`node` and its ancestors, nearest first, up to but without `top`."""
+    found: list[Node] = []
+    current: Node | None = node
+    while current is not None and current != top:
+        found.append(current)
+        current = current.parent
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _meaningful(classes: str) -> frozenset[str]:
+    return frozenset(name for name, cost in _classes(classes) if cost < BARE)
+
+
+def _classes(classes: str) -> list[tuple[str, float]]:
+    found = []
+    for name in classes.split():
+        if module := _MODULE.fullmatch(name[:100]):
+            found.append((f'[class*="{module[1]}"]', GOOD + 0.4))
+        elif cost := _cost(name):
+            found.append((f".{name}", cost))
+    return sorted(found, key=lambda pair: pair[1])
+
+
+def _cost(name: str) -> float | None:
+    if len(name) > 80 or not _IDENTIFIER.fullmatch(name) or _STATE.search(name) or _GENERATED.search(name):
+        return None
+    return WEAK if _LAYOUT.search(name) else GOOD

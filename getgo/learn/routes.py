@@ -1,0 +1,106 @@
+"""The way from a record to one of its values, so that it can be walked in other records."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from getgo.dom.node import Node
+from getgo.learn.names import as_label, lineage, meanings, previous
+
+REACH = 5
+"""How many siblings after its first element a record may spread over."""
+_CELLS = ("td", "th")
+
+
+def is_alike(one: Node, other: Node) -> bool:
+    """Whether two elements seem to come from the same place in a template."""
+    if one.tag != other.tag:
+        return False
+    if one.tag == "table" and one.text("th", default="") != other.text("th", default=""):
+        return False
+    mine, theirs = meanings(one), meanings(other)
+    return bool(mine & theirs) or (mine == theirs and _id_stem(one) == _id_stem(other))
+
+
+def followers(head: Node) -> list[Node]:
+    """The siblings after `head`, until the next like it."""
+    found: list[Node] = []
+    while len(found) < REACH and (node := (found[-1] if found else head).first("+ *")):
+        if is_alike(head, node):
+            break
+        found.append(node)
+    return found
+
+
+def caption(node: Node) -> Node | None:
+    """The element that labels `node`: its heading cell, its term, or words and a colon before it."""
+    label = previous(node)
+    text = as_label(label)
+    if label is None or not text:
+        return None
+    is_pair = label.tag == "th" and node.tag == "td" and node.first("+ td") is None
+    return label if is_pair or label.tag == "dt" or text.endswith((":", "：")) else None
+
+
+class Turn:
+    """One step of a route: it picks, among some siblings, the one that plays the part of `node`."""
+
+    def __init__(self, node: Node, siblings: list[Node], values: set[Node]) -> None:
+        self._tag = node.tag
+        self._is_last = node in values
+        label = caption(node)
+        is_value = label is not None and any(label in lineage(each) for each in values)
+        self._label = "" if is_value else as_label(label)
+        rivals = [each for each in siblings if each.tag == node.tag and each != node]
+        self._is_alone = not rivals
+        names = meanings(node)
+        self._names = names.difference(*map(meanings, rivals)) or names
+        self._column = siblings.index(node) if node.tag in _CELLS and not self._label else None
+        self._width = len(siblings)
+        self._index = self._candidates(siblings).index(node)
+
+    def take(self, siblings: list[Node]) -> Node | None:
+        if self._column is not None and len(siblings) == self._width:
+            cell = siblings[self._column]
+            return cell if cell.tag == self._tag else None
+        found = self._candidates(siblings)
+        if self._column is not None and not self._names and len(siblings) == 1:
+            return None
+        return found[self._index] if self._index < len(found) else None
+
+    def _candidates(self, siblings: list[Node]) -> list[Node]:
+        same = [each for each in siblings if each.tag == self._tag]
+        if self._label:
+            return [each for each in same if as_label(previous(each)) == self._label]
+        if self._is_alone and len(same) == 1 and not (self._is_last and self._names and meanings(same[0])):
+            return same
+        if self._names:
+            return [each for each in same if self._names & meanings(each)]
+        return [each for each in same if not meanings(each)]
+
+
+class Route:
+    """From `record` to `node`, which is in it or in one of its followers. `values` are all such nodes."""
+
+    def __init__(self, record: Node, node: Node, values: set[Node]) -> None:
+        path = lineage(node, record.parent)[::-1]
+        self._sideways = None if path[0] == record else Turn(path[0], followers(record), values)
+        self._turns = [
+            Turn(each, above.children, values) for above, each in zip(path, path[1:], strict=False)
+        ]
+        self.walk = lru_cache(maxsize=None)(self._walk)
+        """The element that is to another record what `node` is to this one."""
+
+    def _walk(self, record: Node) -> Node | None:
+        node = self._sideways.take(followers(record)) if self._sideways else record
+        for turn in self._turns:
+            if node is None:
+                break
+            node = turn.take(node.children)
+        return node
+
+
+def _id_stem(node: Node) -> str:
+    """An id, unless it has a digit, which tells instances apart and not kinds."""
+    name = node.attr("id", default="")
+    return "" if any(map(str.isdigit, name)) else name
