@@ -1,0 +1,109 @@
+"""How `getgo try` shows what it found."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from getgo.cli.display import as_json, brief, paragraph, say, table
+from getgo.errors import ItemError
+from getgo.fetch.response import Response
+from getgo.items.shape import fields_of, label_of
+from getgo.pages.trial import FieldTrial, Trial
+from getgo.report import Report
+from getgo.testing.rehearsal import Result
+
+_FEW = 5
+
+
+class Findings:
+    """Prints each part as it is given. Unless `whole`, lists and long values are cut short."""
+
+    def __init__(self, whole: bool) -> None:
+        self.ok = True
+        self._most = sys.maxsize if whole else _FEW
+        self._longest = sys.maxsize if whole else 60
+
+    def heading(self, name: str, response: Response) -> None:
+        say(f"{name} on {response.url} (HTTP {response.status})", bold=True)
+
+    def fields(self, trial: Trial) -> None:
+        """One item's fields: the first that would fail, or else the first."""
+        items = list(enumerate(trial.items, 1))
+        if self._most < sys.maxsize:
+            items = ([pair for pair in items if any(each.error for each in pair[1])] or items)[:1]
+        if not items:
+            say("\nNo items.")
+        for number, item in items:
+            say(f"\nItem {number} of {len(trial.items):,}:")
+            if item:
+                table(["field", "matches", "raw", "value"], [self._row(each) for each in item])
+        for column in zip(*trial.items, strict=True):
+            missed = [each for each in column if not (each.matches or each.error) and each.note]
+            if missed and missed[0].note and not missed[0].note.startswith("no match"):
+                paragraph(f"{column[0].name}: {missed[0].note}.")
+            elif 0 < len(missed) < len(column):
+                paragraph(f"{column[0].name}: {column[0].source} misses in {len(missed):,} of the items.")
+
+    def outcome(self, result: Result) -> None:
+        """The items and follow-ups of a task that ran."""
+        if result.report.done:
+            self._list("Would store", "item", [self._item(each) for each in result.items])
+            tasks = [f"{type(each).__name__} ".removeprefix("Visit ") for each in result.follows]
+            self.links([task + url for task, url in zip(tasks, result.urls, strict=True)])
+
+    def links(self, urls: Sequence[str]) -> None:
+        self._list("Would follow", "link", urls)
+
+    def left_out(self, *, unmatched: int, out_of_scope: int) -> None:
+        for count, why in ((unmatched, "no page's url matches"), (out_of_scope, "out of scope")):
+            if count:
+                say(f"Left out, {why}: {_count(count, 'link')}.")
+
+    def faults(self, trial: Trial) -> None:
+        """Each field's first error, and then the page's."""
+        errors = [
+            next(filter(None, (each.error for each in column)), None)
+            for column in zip(*trial.items, strict=True)
+        ]
+        self._tell([*filter(None, errors), *trial.problems], trial.warnings)
+
+    def verdict(self, report: Report) -> None:
+        """Why a task that ran failed or was skipped."""
+        errors = [each.message for each in report.failures] + report.problems
+        self._tell(errors, [f"the task was skipped: {reason}" for reason in report.reasons])
+
+    def _tell(self, errors: Sequence[str], warnings: Sequence[str]) -> None:
+        self.ok &= not errors
+        for kind, colour, messages in (("Warning", "yellow", warnings), ("Error", "red", errors)):
+            for message in messages:
+                say()
+                paragraph(f"{kind}: {message}", fg=colour)
+
+    def _row(self, field: FieldTrial) -> list[str]:
+        unread = field.error or (field.note and not field.note.startswith("no match"))
+        value = "(error)" if field.error else "(not read)" if unread else self._shown(field.value)
+        return [field.name, f"{field.matches:,}", "" if field.raw is None else self._shown(field.raw), value]
+
+    def _shown(self, value: Any) -> str:
+        try:
+            return brief(as_json(value), self._longest)
+        except ItemError:
+            return brief(repr(value), self._longest)
+
+    def _item(self, item: Any) -> str:
+        try:
+            return brief(f"{label_of(item)} {as_json(fields_of(item))}", 5 * self._longest)
+        except ItemError as error:
+            self.ok = False
+            return f"Error: {error}"
+
+    def _list(self, title: str, noun: str, lines: Sequence[str]) -> None:
+        say(f"\n{title} {_count(len(lines), noun)}{':' if lines else '.'}")
+        for line in lines[: self._most]:
+            say(f"  {line}")
+        if len(lines) > self._most:
+            say(f"  ... and {len(lines) - self._most:,} more; --all lists them.", dim=True)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

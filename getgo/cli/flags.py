@@ -1,0 +1,115 @@
+"""Flags made from the settings record, and help that lists them in sections."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import Field, fields
+from typing import Any, TypeVar
+
+import click
+
+from getgo.errors import UsageError
+from getgo.settings import Settings, check_setting
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Each section starts at the setting named here and runs, in the record's order, to the next.
+_SECTIONS = {
+    "concurrency": "Pace",
+    "hosts": "Scope and limits",
+    "headers": "Fetching",
+    "state": "State and processes",
+    "progress": "Watching",
+}
+_METAVARS = {
+    "robots": "MODE", "hosts": "HOST", "allow": "REGEX", "deny": "REGEX", "max_body": "BYTES",
+    "max_download": "BYTES", "proxies": "URL", "ca_file": "FILE", "cache": "FOLDER", "chromium": "FILE",
+    "client": "NAME", "plugins": "NAME", "parser": "NAME", "state": "WHERE", "metrics": "PORT",
+    "snapshots": "FOLDER", int: "N", float: "SECONDS", dict: "NAME=VALUE",
+}  # fmt: skip
+_PAIR = re.compile(r"\s*([^:=\s]+)\s*[:=]\s*(.*?)\s*", re.DOTALL)
+
+
+class _Flag(click.Option):
+    """The flag of one setting. Left out, its value is None or (), so that the file's setting stands."""
+
+    def __init__(self, setting: Field[Any], section: str) -> None:
+        kind, flag = setting.metadata["flag"], setting.name.replace("_", "-")
+        self.section = section
+        about = setting.metadata["about"] + (" May be repeated." if kind in (list, dict) else "")
+        if setting.default:
+            shown = f"{setting.default:g}" if kind is float else setting.default
+            about += f" [default: {shown}]"
+        if kind is bool:
+            super().__init__([f"--{flag}/--no-{flag}"], default=None, help=about)
+        else:
+            super().__init__(
+                ["-H"] * (setting.name == "headers") + [f"--{flag}"],
+                type=kind if kind in (int, float) else str,
+                multiple=kind in (list, dict),
+                metavar=_METAVARS.get(setting.name) or _METAVARS.get(kind, "TEXT"),
+                help=about,
+            )
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        if self.is_flag:
+            return f"--[no-]{self.opts[0][2:]}", self.help or ""
+        return super().get_help_record(ctx)
+
+
+class Sectioned(click.Command):
+    """A command whose help lists its own options first, and then the settings by topic."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for param in self.get_params(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
+                sections.setdefault(getattr(param, "section", "Options"), []).append(record)
+        width = max(len(flag) for records in sections.values() for flag, _ in records)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([(flag.ljust(width), about) for flag, about in records])
+
+
+def setting_flags(only: Collection[str] | None = None) -> Callable[[F], F]:
+    """Give a command a flag for each setting that has one, or for those in `only`, under one heading."""
+    flags, section = [], ""
+    for setting in fields(Settings):
+        section = "Fetching" if only else _SECTIONS.get(setting.name, section)
+        if setting.metadata["flag"] and (only is None or setting.name in only):
+            flags.append(_Flag(setting, section))
+
+    def add(command: F) -> F:
+        # Click gathers a function's options here, last first.
+        vars(command).setdefault("__click_params__", []).extend(reversed(flags))
+        return command
+
+    return add
+
+
+def settings_from(flags: Mapping[str, Any], under: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The settings that `flags` give, over those in `under`. Headers are merged by name.
+
+    Raises `UsageError`, naming the flag.
+    """
+    settings = dict(under or {})
+    for name, value in flags.items():
+        if value is None or value == ():
+            continue
+        flag = "--" + name.replace("_", "-")
+        if name == "headers":
+            from getgo.fetch.request import merge_headers
+
+            value = merge_headers(settings.get(name) or {}, pairs(flag, value))
+        try:
+            settings[name] = check_setting(name, value)
+        except UsageError as error:
+            raise UsageError(str(error).replace(f"setting {name}", flag, 1)) from None
+    return settings
+
+
+def pairs(flag: str, given: Collection[str]) -> dict[str, str]:
+    """`NAME=VALUE` or `NAME: VALUE` arguments as a dict. Raises `UsageError`, without the secret value."""
+    matches = [match for each in given if (match := _PAIR.fullmatch(each))]
+    if len(matches) < len(given):
+        raise UsageError(f'{flag} takes NAME=VALUE or "NAME: VALUE"')
+    return {match[1]: match[2] for match in matches}

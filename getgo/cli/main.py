@@ -1,0 +1,67 @@
+"""The `getgo` command: finds the subcommand, and turns its errors into a line and an exit status."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from getgo.cli.display import paragraph
+from getgo.errors import GetgoError, UsageError, nearest
+from getgo.report import printable
+from getgo.urls import redact
+
+# By name: the module that holds a function of that name, and what `getgo --help` says without loading it.
+_COMMANDS = {
+    "run": ("run", "Run a rules file or a Python file."),
+    "status": ("status", "Show how far a crawl has come."),
+    "changes": ("changes", "Show the rows that the last tracked run added, changed or lost."),
+    "learn": ("learn", "Write a rules file from values that you see on a page."),
+    "get": ("get", "Print a page's matches, tables, JSON-LD or Markdown."),
+    "shell": ("shell", "Open a Python prompt on a page."),
+    "try": ("trial", "Show what a scraper makes of one page, storing nothing."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            hint = f" To run it: getgo run {name}" if os.path.isfile(name) else nearest(name, _COMMANDS)
+            ctx.fail(printable(redact(f'there is no command "{name}".{hint}')))
+        module = _COMMANDS[name][0]
+        command: click.Command = getattr(import_module(f"getgo.cli.{module}"), module)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, about) for name, (_, about) in _COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GetgoError as error:
+            paragraph(f"Error: {redact(str(error))}", err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except BrokenPipeError:
+            # The reader has all that it wants, as with `head`. Python would flush the pipe again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="getgo COMMAND --help says more. The exit status is 0 when nothing failed, 1 when something did, "
+    "and 2 on a wrong call or file.",
+)
+@click.version_option(package_name="getgo-scraper", message="getgo %(version)s")
+def main() -> None:
+    """Scrape web sites into files and databases."""

@@ -1,0 +1,82 @@
+"""One page for a command to look at, from a URL, a file or standard input."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from getgo.cli.flags import F, setting_flags
+from getgo.errors import StatusError, UsageError
+from getgo.settings import Settings
+
+if TYPE_CHECKING:
+    from getgo.fetch.response import Response
+    from getgo.pages.part import Part
+    from getgo.watch.saved import Saved
+
+_FETCHING = [
+    "retries", "timeout", "max_body", "headers", "cookies", "user_agent", "proxies", "ca_file", "cache",
+    "render", "chromium", "client", "parser",
+]  # fmt: skip
+
+
+def page_flags(command: F) -> F:
+    """Give a `Sectioned` command `--url` and the fetch flags. `settings_from` reads the latter."""
+    url = click.option("--url", metavar="URL", help="The address that a saved page came from.")
+    return url(setting_flags(_FETCHING)(command))
+
+
+def is_url(source: str) -> bool:
+    return source.lstrip().lower().startswith(("http://", "https://"))
+
+
+def get_page(source: str, url: str | None, settings: dict[str, Any], *, any_status: bool = False) -> Response:
+    """The page at the URL `source`, or in that file; "-" is standard input. A file's `url` may be "".
+
+    Raises `UsageError` or `FetchError`; the latter also for a status outside 2xx, unless `any_status`.
+    """
+    if not is_url(source):
+        return saved_page(source, url).response
+    import asyncio
+
+    response = asyncio.run(_fetch(source, Settings.of(**settings)))
+    if not (any_status or 200 <= response.status < 300):
+        raise StatusError(response)
+    return response
+
+
+def saved_page(source: str, url: str | None) -> Saved:
+    """The page in a file or on standard input. Raises `UsageError`."""
+    from getgo.fetch.request import Request
+    from getgo.fetch.response import Response
+    from getgo.watch.saved import Saved, read_saved
+
+    if source == "-":
+        saved = Saved(Response("", body=sys.stdin.buffer.read()))
+    elif os.path.exists(source):
+        saved = read_saved(source)
+    else:
+        raise UsageError(f"{source} is neither a file nor a URL that starts with http:// or https://")
+    if url:
+        saved.response.url = Request(url).url
+    return saved
+
+
+def part_of(response: Response, settings: dict[str, Any]) -> Part:
+    """The page as a rules file reads it. Its `node` is HTML, or XML if the page says so."""
+    from getgo.pages.part import Part, Reading
+
+    return Part(Reading(dict, settings.get("parser", "html5"), None), response, response.url, response)
+
+
+async def _fetch(url: str, settings: Settings) -> Response:
+    from getgo.fetch.request import Request
+    from getgo.fetch.session import Session
+
+    request = Request(url)
+    async with Session(settings) as session:
+        session.add_start(request)
+        return await session.fetch(request)

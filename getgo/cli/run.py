@@ -1,0 +1,159 @@
+"""`getgo run`: a rules file or a Python file, from start to summary."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from getgo.cli.display import paragraph, say
+from getgo.cli.flags import Sectioned, setting_flags, settings_from
+from getgo.errors import RunFailed, UsageError
+from getgo.report import Report
+
+if TYPE_CHECKING:
+    from getgo.engine.crawl import Crawl
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+_SNAPSHOTS = ".getgo/snapshots"
+_MOST_LISTED = 100_000
+"""More start URLs than this become tasks as the crawl needs them."""
+
+
+@click.command(cls=Sectioned)
+@click.argument("file", type=FILE)
+@click.argument("arguments", metavar="[URL]...", nargs=-1)
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="A .csv, .xlsx, .json, .jsonl, .parquet or .db file, or a PostgreSQL URL. Unset, items go to "
+    "standard output as JSON lines.",
+)
+@click.option("-i", "--urls", "lists", metavar="FILE", multiple=True, help="Start URLs, one on each line.")
+@click.option("--task", metavar="CLASS", help="The task class that takes the start URLs.")
+@click.option("--watch", is_flag=True, help="Take new rules when the rules file changes.")
+@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the report as JSON.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress, and a summary only of a failed run.")
+@setting_flags()
+def run(
+    file: Path,
+    arguments: tuple[str, ...],
+    output: str | None,
+    lists: tuple[str, ...],
+    task: str | None,
+    watch: bool,
+    report: Path | None,
+    quiet: bool,
+    **flags: Any,
+) -> None:
+    """Run the rules file or Python file FILE.
+
+    URLs replace the file's own start, and - reads them from standard input. Flags win over the file's
+    settings. With -o the crawl keeps its state, and the same command resumes it. The responses behind
+    failures are saved in .getgo/snapshots.
+    """
+    from getgo.cli.program import given_urls, load
+    from getgo.watch.summary import scraper_file
+
+    program = load(file)
+    defaults = {"name": file.stem, "state": output and state_for(output), "snapshots": _SNAPSHOTS}
+    settings = settings_from(flags, defaults | {"progress": True} | program.settings)
+    settings["progress"] &= not quiet
+    _check_report(report, [file, output, settings["state"], *lists])
+    usher = _Usher(report)
+    settings["plugins"] = (*settings.get("plugins", ()), usher)
+    urls: Any = given_urls(arguments, lists) or None
+    if urls and len(urls) > _MOST_LISTED and not settings.get("repeat"):
+        urls = iter(urls)
+    begin = _prepare(program, urls, task, watch, settings)
+    scraper_file.set(str(file))
+    try:
+        begin(output)
+    except RunFailed as failed:
+        if not (usher.crawl and settings["progress"]):
+            paragraph(
+                failed.report.summary() if usher.crawl else "Error: " + "\n".join(failed.report.problems),
+                err=True,
+            )
+        raise click.exceptions.Exit(1) from None
+    finally:
+        usher.advise()
+
+
+def state_for(output: str) -> str | None:
+    """Where a crawl into `output` keeps its state by default. Raises `UsageError` for an unknown format."""
+    from getgo.installed import open_backend
+
+    backend = open_backend(output)
+    return (
+        output
+        if hasattr(backend, "crawl_started")
+        else f"{output}.state"
+        if hasattr(backend, "rewind")
+        else None
+    )
+
+
+def _prepare(
+    program: Any, urls: Any, task: str | None, watch: bool, settings: dict[str, Any]
+) -> Callable[[str | None], Report]:
+    from getgo.cli.program import pages_of, start_tasks
+
+    if pages := pages_of(program, task):
+        from getgo.pages.api import Scraper
+
+        start = urls if urls or pages is program else program.start()
+        return Scraper(pages, start, watch=watch, **settings).run
+    from getgo.engine import api
+
+    if watch:
+        raise UsageError("only a rules file can be watched")
+    return partial(api.run, start_tasks(program, urls, task), **settings)
+
+
+def _check_report(report: Path | None, others: list[Any]) -> None:
+    if report is None:
+        return
+    if report.resolve() in [Path(each).expanduser().resolve() for each in others if each]:
+        raise UsageError(
+            f"--report would overwrite {report}, which this run needs. Give it a file of its own"
+        )
+    if not os.access(report if report.exists() else report.parent, os.W_OK):
+        raise UsageError(f"--report cannot write {report}: its folder is missing, or it is read-only")
+
+
+class _Usher:
+    """The plug-in that speaks of the command itself: resuming, the report file, and what to type next."""
+
+    def __init__(self, report_file: Path | None) -> None:
+        self.crawl: Crawl | None = None
+        self._report_file = report_file
+
+    def on_start(self, crawl: Crawl) -> None:
+        from getgo.watch.summary import age
+
+        self.crawl = crawl
+        if crawl.report.resumed and (standing := crawl.report.crawl):
+            paragraph(
+                f'Resuming "{standing.name}", begun {age(standing.started)}: {standing.done:,} done, '
+                f"{standing.pending:,} pending. --fresh starts anew.",
+                err=True,
+            )
+
+    def on_stop(self, report: Report) -> None:
+        if self._report_file:
+            self._report_file.write_text(json.dumps(report.as_json(), indent=2) + "\n", encoding="utf-8")
+
+    def advise(self) -> None:
+        if self.crawl and self.crawl.settings.progress and (standing := self.crawl.report.crawl):
+            if standing.pending:
+                say("The same command goes on from here.", err=True)
+            elif standing.failed:
+                say("The same command with --retry-failed redoes only the failures.", err=True)

@@ -1,0 +1,46 @@
+"""`getgo try`: what a scraper makes of one page."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from getgo.cli.flags import Sectioned, pairs, settings_from
+from getgo.cli.page import is_url, page_flags, saved_page
+from getgo.cli.run import FILE
+
+
+@click.command("try", cls=Sectioned)
+@click.argument("file", type=FILE)
+@click.argument("source", metavar="URL|SAVED")
+@click.option("--page", metavar="NAME", help="Read it with this page, whatever its URL.")
+@click.option("--task", metavar="CLASS", help="Handle it with this task class.")
+@click.option("--with", "fields", metavar="NAME=VALUE", multiple=True, help="A field of that task.")
+@click.option("--all", "whole", is_flag=True, help="Show every item and link, and long values whole.")
+@page_flags
+def trial(
+    file: Path,
+    source: str,
+    page: str | None,
+    task: str | None,
+    fields: tuple[str, ...],
+    whole: bool,
+    url: str | None,
+    **flags: Any,
+) -> None:
+    """Show what the rules file or Python file FILE makes of one page. Nothing is stored or followed.
+
+    A saved page is read with no network. The exit status is 1 if the page would fail.
+    """
+    from getgo.cli.findings import Findings
+    from getgo.cli.program import load
+    from getgo.cli.replay import Replay
+
+    program = load(file, partly=True)
+    where = source if is_url(source) else saved_page(source, url)
+    findings = Findings(whole)
+    Replay(program, where, settings_from(flags, program.settings), findings).run(
+        page, task, pairs("--with", fields)
+    )
+    if not findings.ok:
+        raise click.exceptions.Exit(1)
