@@ -21,6 +21,8 @@ QUIET = 0.5
 PATIENCE = 5.0
 """Seconds after which a page that only polls counts as quiet. With `wait_for`, any page does."""
 
+_OPENING = 20.0
+"""Opening a page needs no network, and hangs with no crash event if it is given a renderer that has died."""
 _TICK = 0.05
 _QUEUEING = 0.2
 """The pace of a page's clock while its requests are with the client, which queues and times them itself."""
@@ -74,8 +76,8 @@ class Tab:
             with suppress(Error, TimeoutError):
                 await asyncio.wait_for(self._page.close(), PATIENCE)
 
-    async def _build(self) -> Response:
-        routes, render = self._routes, self._render
+    async def _open(self) -> Page:
+        routes = self._routes
         page = self._page = await self._network.context.new_page()
         page.set_default_timeout(0)
         page.on("crash", lambda _: routes.end(Crashed()))
@@ -83,6 +85,14 @@ class Tab:
         page.on("popup", lambda popup: popup.close())
         await page.route("**/*", routes.take)
         await page.goto(routes.document.url, wait_until="commit")
+        return page
+
+    async def _build(self) -> Response:
+        routes, render = self._routes, self._render
+        try:
+            page = await asyncio.wait_for(self._open(), _OPENING)
+        except TimeoutError:
+            raise Crashed from None
         if render.steps or not render.wait_for:
             await self._settle(page)
         for action in render.steps:

@@ -15,6 +15,7 @@ from getgo.fetch.body import PROGRESS, Body
 from getgo.fetch.faults import PROXY_ERROR, refused_by_proxy
 from getgo.fetch.guard import Guard
 from getgo.fetch.http import trusting
+from getgo.fetch.redirects import is_redirect
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.settings import Settings
@@ -67,6 +68,8 @@ class CurlClient:
             await multi.add_handle(curl)
             return transfer.response()
         except CurlError as error:
+            if transfer.redirects:
+                return transfer.response()
             raise transfer.fault(error) from None
         finally:
             multi.remove_handle(curl)
@@ -138,6 +141,8 @@ class _Transfer:
         self._headers: CIMultiDict[str] = CIMultiDict()
         self._body: Body | None = None
         self._refusal: Exception | None = None
+        self.redirects = False
+        """The headers are in and lead elsewhere, so nothing that is wrong with the body matters."""
 
     def callbacks(self) -> list[tuple[CurlOpt, Any]]:
         return [(CurlOpt.HEADERFUNCTION, self._on_header), (CurlOpt.WRITEFUNCTION, self._on_data)]
@@ -145,7 +150,8 @@ class _Transfer:
     def response(self) -> Response:
         if self._status == 407 and self._request.proxy and self._request.url.startswith("http:"):
             raise FetchError(PROXY_ERROR, self._request.url, "it answered 407", transient=True, sent=False)
-        return Response(self._request.url, self._status, self._headers, self._started().finish())
+        body = b"" if self.redirects else self._started().finish()
+        return Response(self._request.url, self._status, self._headers, body)
 
     def fault(self, error: CurlError) -> Exception:
         """What to raise for `error`."""
@@ -172,11 +178,14 @@ class _Transfer:
             self._headers.clear()  # What came before was an interim answer.
         elif colon:
             self._headers.add(name, value.strip(" \t\r\n"))
+        elif not line.strip():
+            self.redirects = is_redirect(self._request, self._status, self._headers)
         return len(raw)
 
     def _on_data(self, chunk: bytes) -> int:
         try:
-            self._started().feed(chunk)
+            if not self.redirects:
+                self._started().feed(chunk)
         except Exception as error:  # It cannot pass through libcurl.
             self._refusal = error
             return int(CURL_WRITEFUNC_ERROR)

@@ -86,11 +86,16 @@ class ClientContract:
         assert heard.startswith(b"PUT /a%7e?s=a%2Fb%3A&c[] HTTP/1.1\r\n")
         assert b"\r\nX-Key: k\r\n" in heard and heard.endswith(b"\r\n\r\na\0b")
 
-    @pytest.mark.parametrize("status", [302, 404, 503])
+    @pytest.mark.parametrize("status", [300, 404, 503])
     async def test_any_status_is_returned_not_acted_on(self, wire: Wire, fetch: Fetch, status: int) -> None:
         wire.answer(b"why", "Location: /next", status=status)
         response = await fetch(Request(wire.url))
         assert (response.status, response.body, len(wire.heard)) == (status, b"why", 1)
+
+    async def test_a_redirect_is_returned_even_with_a_broken_body(self, wire: Wire, fetch: Fetch) -> None:
+        wire.reply = b"HTTP/1.1 302 Found\r\nLocation: /next\r\nContent-Length: 9\r\n\r\nabc"
+        response = await fetch(Request(wire.url))
+        assert (response.status, response.headers["Location"], len(wire.heard)) == (302, "/next", 1)
 
     async def test_it_keeps_no_cookies(self, wire: Wire, fetch: Fetch) -> None:
         wire.answer(b"", "Set-Cookie: a=1")

@@ -198,7 +198,7 @@ async def test_a_crash_is_retried_in_a_working_browser(open_session, shop, victi
 
     session = await open_session(shop, render=Render(actions=crash_once))
     assert texts(await session.fetch(Request(shop))) == ["item 1"]
-    assert len(tries) == 2
+    assert len(tries) >= 2
 
 
 async def test_a_rendered_page_replays_from_the_cache(open_session, site, shop, tmp_path):

@@ -44,7 +44,7 @@ async def test_curl_speaks_http2_as_chrome(open_session, start_server, authority
     (tmp_path / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {folders}"
         f"server {{ listen 127.0.0.1:{port} ssl http2; ssl_certificate {pem}; ssl_certificate_key {pem};"
-        'return 200 "$server_protocol $http_user_agent"; } }'
+        'return 200 "$server_protocol $http_sec_ch_ua"; } }'
     )
     start_server(
         [need("nginx", "nginx-light", "/usr/sbin"), "-e", "stderr", "-c", tmp_path / "nginx.conf"], port
@@ -52,7 +52,7 @@ async def test_curl_speaks_http2_as_chrome(open_session, start_server, authority
     url = f"https://localhost:{port}/"
     session = await open_session(url, client="curl", ca_file=authority.file)
     text = (await session.fetch(Request(url))).text
-    assert text.startswith("HTTP/2.0 Mozilla/5.0") and "Chrome/" in text
+    assert text.startswith("HTTP/2.0") and "Google Chrome" in text
 
 
 async def test_curl_verifies_certificates(open_session, tls_site):
@@ -74,7 +74,7 @@ async def test_curl_can_be_chosen_for_one_request(open_session, site):
     session = await open_session(site.page("/"))
     await session.fetch(Request(site.url(), client="curl"))
     await session.fetch(Request(site.url()))
-    assert [hit.headers["User-Agent"][:5] for hit in site.hits] == ["Mozil", "getgo"]
+    assert ["sec-ch-ua" in hit.headers for hit in site.hits] == [True, False]
 
 
 @pytest.mark.parametrize(("setting", "extra"), [({"client": "curl"}, "curl"), ({"render": True}, "browser")])
