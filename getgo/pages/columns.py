@@ -7,6 +7,7 @@ misses, defaults and errors are dealt with in one place.
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import isfinite
 from typing import Any
 
 from getgo.pages.field import Field
@@ -16,7 +17,7 @@ from getgo.pages.raw import Link
 Column = Callable[[list[Part]], list[Any]]
 
 _SLOW = {"html", "own", "url", "query", "follow", "download", "convert", "ajax"}
-_AS_THEY_ARE = (str, int, bool)
+_AS_THEY_ARE = (str, int, bool, float)
 
 
 def column_reader(field: Field) -> Column:
@@ -27,9 +28,12 @@ def column_reader(field: Field) -> Column:
 
     def column(parts: list[Part]) -> list[Any]:
         values = quick(parts)
-        if None in values:
-            return [read(part) if value is None else value for value, part in zip(values, parts, strict=True)]
-        return values
+        if all(values):
+            return values
+        return [
+            read(part) if value is None or value == "" else value
+            for value, part in zip(values, parts, strict=True)
+        ]
 
     return column
 
@@ -49,13 +53,15 @@ def _quick(field: Field) -> Column | None:
             return None if want.many else lambda parts: [_web_url(part, selector) for part in parts]
         if want.kind is not str:
             return None
-        return lambda parts: [[node.text() for node in part.node.css(selector)] or None for part in parts]
+        return lambda parts: [_texts(part, selector) for part in parts]
     raws = _first_raws(field, selector)
     if raws is None or (want.kind is str and not shaped and "json" not in options):
         return raws
     ready, shape = want.kind if want.kind in _AS_THEY_ARE and not shaped else None, field.shape
     return lambda parts: [
-        raw if raw is None or type(raw) is ready else shape(raw, part)
+        raw
+        if raw is None or (type(raw) is ready and (ready is not float or isfinite(raw)))
+        else shape(raw, part)
         for raw, part in zip(raws(parts), parts, strict=True)
     ]
 
@@ -77,6 +83,11 @@ def _members(names: list[str], column: list[Any]) -> list[Any]:
     for name in names:
         column = [each.get(name) if type(each) is dict else None for each in column]
     return column
+
+
+def _texts(part: Part, selector: str) -> list[str] | None:
+    texts = [node.text() for node in part.node.css(selector)]
+    return texts if any(texts) else None
 
 
 def _web_url(part: Part, selector: str) -> str | None:

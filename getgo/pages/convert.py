@@ -83,8 +83,6 @@ def _int(point: str | None, value: Any) -> int:
 
 
 def _float(point: str | None, value: Any) -> float:
-    if type(value) is float and isfinite(value):
-        return value
     if not isfinite(number := float(_decimal(point, value))):
         raise ValueError("it is too large. Make the field a decimal")
     return number

@@ -3,43 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from copy import deepcopy
-from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from reprlib import Repr
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from getgo.errors import ExtractError, NoMatch, StatusError, UsageError
+from getgo.errors import ExtractError, NoMatch, UsageError
 from getgo.pages.convert import as_text, converter
+from getgo.pages.counts import missed_name
 from getgo.pages.options import Options, at
-from getgo.pages.part import Part, together
+from getgo.pages.part import Part
 from getgo.pages.raw import Link, address, raw_reader
 from getgo.pages.sources import Source
 from getgo.pages.template import Template
-
-if TYPE_CHECKING:
-    from getgo.pages.reader import Reader
+from getgo.pages.want import Want, is_url
 
 _SHORT = Repr()
 _SHORT.maxstring = 100
 _BLANK_IS_NONE = (int, float, Decimal, bool, date, datetime)
-
-
-@dataclass(frozen=True)
-class Want:
-    """What a field's annotation asks for, or its `type`, `list` and `required` in a rules file."""
-
-    kind: Any
-    many: bool = False
-    required: bool = False
-    """With no value, its page fails."""
-    optional: bool = False
-    """If it never matches, the run only warns."""
-    nullable: bool = False
-    """With no value, a list is None rather than empty."""
-    nested: Reader | None = None
 
 
 class Field:
@@ -47,19 +30,16 @@ class Field:
 
     def __init__(self, label: str, name: str, options: Options, want: Want, params: Collection[str] | None):
         self.label, self.name, self.options, self.want = label, name, options, want
-        self.tried, self.missed = f"{label} tried", f"{label} missed"
-        """The names that it is counted under."""
+        self.missed = missed_name(label)
+        """The name that its misses are counted under."""
         self.source = Source(name, options, params, want.many)
         with at("ajax"):
             self.ajax = Template(options["ajax"]) if "ajax" in options else None
         self._exists = options.get("exists", False)
         self._follow = options.get("follow", False)
-        self._folder = options.get("download")
         self._map = options.get("map")
-        self.is_url = options.get("type") == "url" or bool(
-            options.keys() & {"url", "query"} or self._follow or self._folder
-        )
-        self._check()
+        self.is_url = is_url(options)
+        want.check(options, self.source)
         self._raw = None if want.nested else raw_reader(self.source, options, want.kind, self.is_url)
         with at("re"):
             self._pattern = _compile(options["re"]) if "re" in options else None
@@ -74,39 +54,22 @@ class Field:
 
     @property
     def is_late(self) -> bool:
-        """It needs requests of its own, so it is read by `aread`."""
-        return bool(self.ajax or self._folder or (self.want.nested and self.want.nested.is_late))
+        """It needs requests of its own, so it is read by `read_late`."""
+        return bool(
+            self.ajax or "download" in self.options or (self.want.nested and self.want.nested.is_late)
+        )
 
     def read(self, part: Part) -> Any:
         """The field's value in `part`. Raises `ExtractError`."""
         if (nested := self.want.nested) is not None:
-            return self._result(nested.read(self.parts(part)), part)
-        return self._result(self._values(part), part)
-
-    async def aread(self, part: Part, known: Mapping[str, Any]) -> Any:
-        """As `read`, making the field's requests. `known` holds what its `ajax` template may name."""
-        try:
-            if self.ajax:
-                url = part.resolve(self.ajax.fill(known))
-                if url is None:
-                    return self._nothing(part, f"{self.ajax.text!r} made no http or https URL")
-                part = await part.reading.fetch(url, render=bool(self.source.kind))
-        except StatusError as error:
-            self._tolerate(error)
-            return self._nothing(part, str(error))
-        if (nested := self.want.nested) is not None:
-            return self._result(await nested.aread(self.parts(part)), part)
-        values = self._values(part)
-        if self._folder:
-            paths = await together(self._download(part, url, self._folder) for url in values)
-            values = [path for path in paths if path is not None]
-        return self._result(values, part)
+            return self.result(nested.read(self.parts(part)), part)
+        return self.result(self.values(part), part)
 
     def parts(self, part: Part) -> list[Part]:
         """A part for each match."""
         matches = self._find(part)
         if not matches:
-            self._miss(part)
+            self.miss(part)
         return part.within(matches if self.want.many else matches[:1])
 
     def gather(self, part: Part) -> None:
@@ -114,9 +77,9 @@ class Field:
         if self._bare_selector:
             part.reading.links += (links := part.node.links(self._bare_selector))
             if not links:
-                self._miss(part)
+                self.miss(part)
         else:
-            self._values(part)
+            self.values(part)
 
     def raws(self, part: Part) -> list[Any]:
         """The matches as text or JSON values, before `re`, `map` and conversion."""
@@ -130,15 +93,16 @@ class Field:
             return found and self._value(_captured(found), part)
         return self._value(raw, part)
 
-    def _values(self, part: Part) -> list[Any]:
+    def values(self, part: Part) -> list[Any]:
+        """The values in `part`; unless the field is a list, at most one. Raises `ExtractError`."""
         raws = self.raws(part)
         if self._pattern:
             raws = [
                 text for raw in raws if raw is not None for text in self._picked(self._pattern, raw, part)
             ]
-        if not raws:
-            self._miss(part)
         if self._exists:
+            if not raws:
+                self.miss(part)
             return [any(raw is not None for raw in raws)]
         values = []
         for raw in raws:
@@ -146,6 +110,11 @@ class Field:
                 values.append(value)
                 if not self.want.many:
                     break
+        # An element that a script would have filled is a miss. A null in JSON is the site's answer.
+        if (not values and None not in raws) or (
+            values and self.source.gives_elements and all(each == "" for each in values)
+        ):
+            self.miss(part)
         if self._follow:
             part.reading.links += [getattr(each, "url", each).partition("#")[0] for each in values]
         return values
@@ -175,33 +144,14 @@ class Field:
                 f"which cannot be read as {getattr(kind, '__name__', kind)}: {error}."
             ) from error
 
-    async def _download(self, part: Part, url: str, folder: str) -> object:
-        try:
-            path = await part.reading.download(url, folder)
-        except StatusError as error:
-            self._tolerate(error)
-            return None
-        return str(path) if self.want.kind is str else path
+    def miss(self, part: Part, why: str = "") -> None:
+        """Count that `part` has nothing for this field."""
+        part.reading.miss(
+            self.missed, lambda: f"{part.url}.{f' {why}.' if why else self.source.explain(part)}"
+        )
 
-    def _tolerate(self, error: StatusError) -> None:
-        if error.status not in (404, 410) or self.want.required:
-            raise error
-
-    def _miss(self, part: Part, why: str = "") -> None:
-        reading = part.reading
-        reading.counts[self.missed] = reading.counts.get(self.missed, 0) + 1
-        if self.label not in reading.misses:
-            reading.misses[self.label] = lambda: (
-                f"{part.url}.{f' {why}.' if why else self.source.explain(part)}"
-            )
-
-    def _nothing(self, part: Part, why: str) -> Any:
-        self._miss(part, why)
-        if self.want.required:
-            raise NoMatch(f"{self.label}: {why}, on {part.url}")
-        return self._result([], part)
-
-    def _result(self, values: list[Any], part: Part) -> Any:
+    def result(self, values: list[Any], part: Part) -> Any:
+        """What the item holds, given the field's values. Raises `NoMatch` if one is required."""
         if values:
             return values if self.want.many else values[0]
         if "default" in self.options:
@@ -212,28 +162,6 @@ class Field:
                 "If that is to be expected, make the field optional."
             )
         return [] if self.want.many and not self.want.nullable else None
-
-    def _check(self) -> None:
-        options, want = self.options, self.want
-        if want.nested:
-            allowed = {"css", "xpath", "js", "json_ld", "json", "source", "ajax", "attr", "default", "list"}
-            for name in options.keys() - allowed - {"required", "keep"}:
-                with at(name):
-                    raise UsageError(f"{name} is not for a field that has fields of its own")
-            if self.source.attribute:
-                raise UsageError('to read fields from the JSON in an attribute, add json="$"')
-        elif self.source.kind is None and "json" not in options:
-            raise UsageError("it has no source. Give css, xpath, json, js, json_ld, param or request")
-        if self._exists and (want.kind is not bool or want.many):
-            raise UsageError("exists is only for one bool")
-        if options.get("required") and "default" in options:
-            raise UsageError("it is required and has a default; give one")
-        if self._folder and (self._follow or want.kind is Link or "convert" in options):
-            raise UsageError("download gives a path, so it does not go with follow, convert or Link")
-        if want.kind is Link and options.keys() & {"re", "map", "url", "query", "html"}:
-            raise UsageError("a Link is read as it is. To shape its URL, make the field a str")
-        if self.is_url and not self._folder and want.kind not in (str, Link) and "convert" not in options:
-            raise UsageError("a URL is a str or a Link")
 
 
 def _captured(found: re.Match[str]) -> str:

@@ -1,11 +1,14 @@
 """JSONPath, as RFC 9535 has it."""
 
+import re
 from typing import Any
 
 import jsonpath_rfc9535 as library
 from jsonpath_rfc9535.selectors import NameSelector
 
 from getgo.errors import ExtractError, SelectorError
+
+_MEMBERS = re.compile(r"(\$(?:\['\w+'\])*)\[\*\]")
 
 
 class JSONPath:
@@ -24,9 +27,15 @@ class JSONPath:
         names = [step.name for step in steps if isinstance(step, NameSelector)]
         self.names = names if self.singular and len(names) == len(steps) else None
         """Its steps, if it is a plain chain of names such as `$.a.b`."""
+        self._array = None
+        if found := _MEMBERS.fullmatch(str(self._query)):
+            self._array = JSONPath(found[1])
 
     def find(self, data: Any) -> list[Any]:
         """The values that the query selects. Raises `ExtractError` for data that is nested too deeply."""
+        # The members of an array are most of what is asked for, and the library would wrap each one.
+        if self._array and len(found := self._array.find(data)) == 1 and type(found[0]) is list:
+            return found[0]
         try:
             return [node.value for node in self._query.finditer(data)]
         except library.JSONPathError as error:

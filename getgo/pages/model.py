@@ -19,7 +19,7 @@ from getgo.errors import ItemError, UsageError
 from getgo.fetch.response import Response
 from getgo.items.shape import shape_of
 from getgo.pages import fields
-from getgo.pages.declared import compile_fields, make_dataclass
+from getgo.pages.declared import compile_fields, make_dataclass, maker
 from getgo.pages.options import PageOptions
 from getgo.pages.part import Part, Reading
 from getgo.pages.plan import Plan
@@ -46,8 +46,8 @@ class Model:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.__reader__ = Reader(lambda values: cls(**values))
         make_dataclass(cls)
+        cls.__reader__ = Reader(maker(cls))
         params = cls.__plan__.params if cls.__plan__ and cls.__plan__.patterns else None
         cls.__reader__.define(compile_fields(cls, params), params)
 

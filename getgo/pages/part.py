@@ -17,7 +17,6 @@ from getgo.fetch.response import Response
 from getgo.protocols import Context
 
 T = TypeVar("T")
-_UNREAD: Any = object()
 
 
 class Reading:
@@ -33,7 +32,7 @@ class Reading:
         self.links: list[str] = []
         self.counts: dict[str, int] = {}
         self.misses: dict[str, Callable[[], str]] = {}
-        """By label, what says why a selector first missed."""
+        """Under the name that counts a field's misses, what says where and why the first was."""
         self._errands: dict[object, asyncio.Future[Any]] = {}
 
     @cached_property
@@ -41,10 +40,12 @@ class Reading:
         """What the page's URL has in the holes of its template."""
         return self._match() or {}
 
-    def count_tries(self, names: Iterable[str], amount: int) -> None:
-        counts = self.counts
-        for name in names:
-            counts[name] = counts.get(name, 0) + amount
+    def count(self, name: str, amount: int = 1) -> None:
+        self.counts[name] = self.counts.get(name, 0) + amount
+
+    def miss(self, name: str, explain: Callable[[], str]) -> None:
+        self.count(name)
+        self.misses.setdefault(name, explain)
 
     async def fetch(self, url: str, *, render: bool) -> Part:
         """The answer at `url`, fetched and parsed once however many fields read it."""
@@ -77,15 +78,15 @@ class Reading:
 class Part:
     """What a field's source is given. `node` and `data` are parsed when first asked for."""
 
-    __slots__ = ("_data", "_node", "_value", "reading", "response", "url")
-
     def __init__(self, reading: Reading, value: Any, url: str, response: Response | None = None) -> None:
         self.reading = reading
         self.url = url
         self.response = response
         self._value = value
-        self._node: Node | None = value if isinstance(value, Node) else None
-        self._data = value if type(value) is dict else _UNREAD
+        if type(value) is Node:
+            self.node = value
+        elif type(value) is dict:
+            self.data = value
 
     def within(self, matches: list[Any]) -> list[Part]:
         """A part for each of these matches in this one, but for nulls."""
@@ -96,38 +97,31 @@ class Part:
             if each is not None
         ]
 
-    @property
+    @cached_property
     def node(self) -> Node:
         """The element or document. A JSON string is read as HTML."""
-        if self._node is None:
-            value, parser = self._value, self.reading.parser
-            if isinstance(value, str):
-                self._node = parse_html(value, self.url, "", parser)
-            elif not isinstance(value, Response):
-                raise ExtractError(f"a selector cannot read a JSON {type(value).__name__}, on {self.url}")
-            elif "xml" in (kind := value.content_type) and "html" not in kind:
-                self._node = parse_xml(value.body, value.url, kind)
-            else:
-                self._node = parse_html(value.body, value.url, kind, parser)
-        return self._node
+        value, parser = self._value, self.reading.parser
+        if isinstance(value, str):
+            return parse_html(value, self.url, "", parser)
+        if not isinstance(value, Response):
+            raise ExtractError(f"a selector cannot read a JSON {type(value).__name__}, on {self.url}")
+        if "xml" in (kind := value.content_type) and "html" not in kind:
+            return parse_xml(value.body, value.url, kind)
+        return parse_html(value.body, value.url, kind, parser)
 
-    @property
+    @cached_property
     def data(self) -> Any:
         """The JSON value. An element's content is read as JSON."""
-        if self._data is _UNREAD:
-            value = self._value
-            if isinstance(value, Response):
-                value = value.json()
-            elif isinstance(value, Node):
-                value = json_in(value, self.url)
-            self._data = value
-        return self._data
+        value = self._value
+        if isinstance(value, Response):
+            return value.json()
+        return json_in(value, self.url) if isinstance(value, Node) else value
 
     def resolve(self, href: str | None) -> str | None:
         """`href` made absolute as a link here would be; None unless that is an http or https URL."""
         if href is None:
             return None
-        url = resolve(self.url, href) if self._node is None else self._node.resolve(href)
+        url = self.node.resolve(href) if "node" in vars(self) else resolve(self.url, href)
         return url if url and url.startswith(("http://", "https://")) else None
 
 

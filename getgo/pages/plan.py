@@ -10,11 +10,13 @@ from getgo.errors import ExtractError, UsageError
 from getgo.fetch.render import Render
 from getgo.fetch.response import Response
 from getgo.items.shape import Shape
-from getgo.pages.field import Field, Want
+from getgo.pages.counts import missed_name, tried_name
+from getgo.pages.field import Field
 from getgo.pages.options import Options, PageOptions, Spec, at, checked, several
 from getgo.pages.part import Part, Reading
 from getgo.pages.reader import Reader
 from getgo.pages.template import Pattern
+from getgo.pages.want import Want
 from getgo.protocols import Context
 from getgo.settings import check_setting
 
@@ -31,8 +33,8 @@ class Plan:
 
     def __init__(self, name: str, options: PageOptions) -> None:
         self.name = name
-        self.visited = f"{name} pages"
-        """The name that its pages are counted under."""
+        self.dead_end = missed_name(f"{name} links")
+        """The name that counts its pages from which no link was taken."""
         with at(label=name):
             checked(options, PageOptions)
             with at("url"):
@@ -50,7 +52,7 @@ class Plan:
             self._selector("follow", each, number)
             for number, each in enumerate(several(options.get("follow")))
         ]
-        self._once_a_page = [self.visited, *(each.tried for each in (self.each, *self.follow) if each)]
+        self._tried = tried_name([name, *(each.label for each in (self.each, *self.follow) if each)])
 
     def fits(self, url: str) -> bool:
         return not self.patterns or any(pattern.fits(url) for pattern in self.patterns)
@@ -65,7 +67,7 @@ class Plan:
     def open(self, response: Response, parser: str, ctx: Context | None) -> Part:
         """The whole page, for fields to read."""
         reading = Reading(partial(self.match, response.url), parser, ctx)
-        reading.counts = dict.fromkeys(self._once_a_page, 1)
+        reading.counts[self._tried] = 1
         reading.request_options = self.request_options
         return Part(reading, response, response.url, response)
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from getgo.errors import UsageError
 from getgo.pages.columns import column_reader
+from getgo.pages.counts import tried_name
 from getgo.pages.field import Field
+from getgo.pages.late import read_late
 from getgo.pages.options import at
 from getgo.pages.part import Part, together
 from getgo.pages.raw import check_names
@@ -29,7 +31,7 @@ class Reader:
         self.fields = fields
         self.is_late = any(each.is_late for each in fields)
         self._blank = dict.fromkeys(each.name for each in fields)
-        self._tried = [each.tried for each in fields]
+        self.tried = tried_name(each.label for each in fields)
         self._columns = [(each.name, column_reader(each)) for each in fields if not each.is_late]
         named = {each.name: each for each in fields}
         late = {each.name: each.ajax.names if each.ajax else [] for each in fields if each.is_late}
@@ -64,7 +66,7 @@ class Reader:
     def _rows(self, parts: list[Part]) -> list[dict[str, Any]]:
         if not parts:
             return []
-        parts[0].reading.count_tries(self._tried, len(parts))
+        parts[0].reading.count(self.tried, len(parts))
         rows = [self._blank.copy() for _ in parts]
         for name, column in self._columns:
             for row, value in zip(rows, column(parts), strict=True):
@@ -74,7 +76,7 @@ class Reader:
     async def _complete(self, row: dict[str, Any], part: Part) -> Any:
         for wave in self._waves:
             known = {**part.reading.params, **row}
-            values = await together(each.aread(part, known) for each in wave)
+            values = await together(read_late(each, part, known) for each in wave)
             row.update(zip((each.name for each in wave), values, strict=True))
         return self.make(row)
 

@@ -19,7 +19,7 @@ class Router:
         self.refresh: Callable[[], None] | None = None
         """Called before each page is handled; it may call `use`."""
         self.explained: set[str] = set()
-        """The labels of the selectors whose first miss has been explained."""
+        """The misses that have been explained once."""
         self.use(plans)
 
     def use(self, plans: Sequence[Plan]) -> None:

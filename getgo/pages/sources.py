@@ -67,7 +67,7 @@ class Source:
             return ""
         if part.node.first(self.selector) is None:
             return f" {part.node.explain(self.selector)}".rstrip()
-        return " The element is there, but not the value."
+        return " The element is there, but holds no such value."
 
     def _first(self, part: Part) -> list[Any]:
         node = part.node.first(self.selector)

@@ -9,10 +9,11 @@ from typing import Any
 from getgo.errors import UsageError, nearest
 from getgo.items.shape import Record, Shape
 from getgo.pages.convert import TYPES, converter
-from getgo.pages.field import Field, Want
+from getgo.pages.field import Field
 from getgo.pages.options import Options, PageOptions, at, checked, several
 from getgo.pages.plan import Plan
 from getgo.pages.reader import Reader
+from getgo.pages.want import Want, is_url
 
 _PAGE_KEYS = ["name", "fields", *(PageOptions.__annotations__.keys() - {"plugins", "pipelines"})]
 _DEEPEST = 20
@@ -116,7 +117,7 @@ def _kind(options: Options) -> Any:
     if mapped and mapped <= {int, float}:
         return float
     is_json = options.keys() & {"json", "js", "json_ld"}
-    return Any if is_json and not options.keys() & {"re", "url", "query", "follow", "download"} else str
+    return Any if is_json and "re" not in options and not is_url(options) else str
 
 
 def _default(kind: Any, options: Options) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 from getgo.errors import GetgoError
 from getgo.fetch.response import Response
 from getgo.pages.api import Pages, plans_of
+from getgo.pages.counts import tries
 from getgo.pages.field import Field
 from getgo.pages.part import Part
 from getgo.pages.plan import Plan
@@ -70,7 +71,7 @@ def try_page(pages: Pages, response: Response, *, name: str | None = None, parse
         trial.problems.append(str(error))
     try:
         records = plan.records(page)
-        page.reading.count_tries([each.tried for each in plan.reader.fields], len(records))
+        page.reading.count(plan.reader.tried, len(records))
         trial.items = [[_try(each, part) for each in plan.reader.fields] for part in records]
         for url in plan.links(page):
             (trial.links if router.route(url) else trial.ignored).append(url)
@@ -101,6 +102,6 @@ def _try(field: Field, part: Part) -> FieldTrial:
 def _add_misses(trial: Trial, plan: Plan, page: Part) -> None:
     reading = page.reading
     for each in plan.probes():
-        if reading.counts.get(each.missed) == reading.counts.get(each.tried, 0) and not each.want.required:
-            message = f"{each.label}: {each.source} never matched on {reading.misses[each.label]()}"
+        if reading.counts.get(each.missed) == tries(each.label, reading.counts) and not each.want.required:
+            message = f"{each.label}: {each.source} never matched on {reading.misses[each.missed]()}"
             (trial.warnings if each.want.optional else trial.problems).append(message)

@@ -13,7 +13,8 @@ from getgo.errors import Skip, UsageError
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.items.shape import fields_of
-from getgo.pages.health import REPEATED, tally
+from getgo.pages.counts import REPEATED
+from getgo.pages.health import tally
 from getgo.pages.part import Part
 from getgo.pages.plan import Plan
 from getgo.pages.router import CURRENT, Router, current_router
@@ -85,7 +86,7 @@ class Visit(Kind):
     ) -> tuple[list[Any], str]:
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
-        if plan.each and len(items) > 1 and (self.start or front):
+        if plan.each and not plan.handle and len(items) > 1 and (self.start or front):
             # The first item alone rules out nearly every page.
             head = _digest(plan, items[:1], ())
             if self.start:
@@ -93,10 +94,15 @@ class Visit(Kind):
             elif front.startswith(head) and front == head + _digest(plan, items, links):
                 items = []
                 ctx.count(REPEATED)
-        route, follow = router.route, ctx.follow
-        for url in links:
-            if route(url):
-                follow(Visit(url, False, front))
+        taken = list(filter(router.route, links))
+        for url in taken:
+            ctx.follow(Visit(url, False, front))
+        if links and not taken:
+            page.reading.miss(
+                plan.dead_end, lambda: f"{page.url}, which links to {redact(next(iter(links)))}"
+            )
+        elif not taken:
+            page.reading.count(plan.dead_end)
         tally(page.reading, router.explained, ctx)
         return items, front
 

@@ -53,6 +53,20 @@ def test_a_required_field_fails_its_page(shop, kept):
     assert (shop(html, '{ css = ".price", required = true }').causes, kept) == ({"no match": 1}, [])
 
 
+@pytest.mark.parametrize(
+    "price", ['".price"', '{ css = ".price", type = "decimal" }', '{ css = ".price", list = true }']
+)
+def test_an_element_that_a_script_would_have_filled_is_no_match(shop, price):
+    (problem,) = shop("<div class=book><h3>A</h3><i class=price></i></div>", price).problems
+    assert "The element is there" in problem
+
+
+def test_links_that_no_page_matches_are_pointed_out(shop, site):
+    html = "<div class=book><h3>A</h3><i class=price>1</i></div><a href=/page/2></a>"
+    (warning,) = shop(html, extra='follow = "a"\nurl = ["/", "/pages/{n}"]').warnings
+    assert warning.endswith(f"which links to {site.url('/page/2')}")
+
+
 def test_expect_fails_a_block_page(shop):
     report = shop("<h1>Are you human?</h1>", extra='expect = "#catalogue"')
     assert report.causes == {"unexpected page": 1} and '"#catalogue"' in report.failures[0].message

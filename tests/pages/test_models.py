@@ -5,6 +5,8 @@ from decimal import Decimal
 from typing import Annotated, Any, ClassVar
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from getgo import (
     ExtractError,
@@ -28,6 +30,7 @@ from getgo import (
 )
 from getgo.dom.parse import parse_html
 from getgo.items.shape import shape_of
+from getgo.pages.part import Part, Reading
 
 URL = "http://shop.test/p/7?ref=x"
 HTML = """<head><base href="/b/"><meta property="og:image" content="i.png"></head>
@@ -130,6 +133,37 @@ def test_models_nest_even_in_themselves_and_are_plain_dataclasses():
     assert tree == Tree(name="a", below=[Tree(name="b", below=[]), Tree(name="c", below=[])])
     assert asdict(tree)["below"][0] == {"name": "b", "below": []}
     assert pickle.loads(pickle.dumps(tree)) == tree
+
+
+def test_post_init_sees_the_values():
+    class Shouting(Model):
+        name: str = json("$.name")
+
+        def __post_init__(self):
+            self.name = self.name.upper()
+
+    assert Shouting.read({"name": "a"}).name == "A"
+
+
+SHAPES = [{}, {"re": r"\d"}, {"map": {"x": "7"}}, {"attr": "title"}, {"type": "url"}]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["", "href=a", "href=tel:1", "title=3"]), st.sampled_from(["", "x", "1", "a 2"])
+        ),
+        max_size=3,
+    ),
+    st.sampled_from(SHAPES),
+    st.sampled_from([str | None, list[str]]),
+)
+def test_reading_a_column_at_once_gives_what_reading_each_record_does(links, shape, annotation):
+    body = "".join(f"<a {attribute}>{text}</a>" for attribute, text in links).encode()
+    (field,) = (reader := model(annotation, css("a", **shape)).__reader__).fields
+    quick, slow = (Part(Reading(dict, "html5", None), Response(URL, body=body), URL) for _ in range(2))
+    assert reader.read([quick])[0].value == field.read(slow)
+    assert quick.reading.counts.get(field.missed) == slow.reading.counts.get(field.missed)
 
 
 def test_html_inside_json_is_read_with_selectors():
