@@ -80,7 +80,7 @@ class Membership:
         return resumed
 
     async def check_kept(self) -> None:
-        """Raises `StorageError` if the crawl is gone, since an empty queue must not pass for a finished one."""
+        """Raises `StorageError` if the crawl is gone, which must not pass for its being finished."""
         entry = await self._read()
         if not entry or self.seat.crawl not in (entry.crawl, *entry.former):
             raise StorageError(f"{self._title} is gone: its state was lost, removed or started anew")

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from getgo.backends.state.records import Seat
-from getgo.backends.state.roster import Heartbeat
+from getgo.backends.state.roster import Heartbeat, is_cancelled
 from getgo.backends.state.store import SharedStore
 from getgo.errors import StorageError
 
@@ -147,7 +147,7 @@ class SharedCommons:
     async def _keep_in_step(self) -> None:
         looked = 0.0
         try:
-            while True:
+            while not is_cancelled():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(TICK):
                         await self._called.wait()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from getgo.backends.postgres import Postgres
 from getgo.backends.state import postgres_sql as sql
 from getgo.backends.state.records import Batch, Claimed, Seat, Want
+from getgo.backends.state.roster import is_cancelled
 from getgo.backends.state.store import Requeued, RiddenTx, Swaps, label_of
 from getgo.errors import LeaseLost, StorageError
 
@@ -20,7 +21,7 @@ T = TypeVar("T")
 
 
 class PostgresStore:
-    """A `SharedStore` and a `SQLStore`. The items' backend does its reconnecting, and settles lost replies."""
+    """A `SharedStore` and a `SQLStore`. The items' backend reconnects for it, and settles lost replies."""
 
     warnings: Sequence[str] = ()
 
@@ -171,7 +172,7 @@ class PostgresStore:
 
     async def _unblock(self) -> None:
         """While a transaction is slow, end any that a paused worker left open, since it may be in the way."""
-        while True:
+        while not is_cancelled():
             await asyncio.sleep(1)
             tx = self._spare.begin()
             tx.ride(lambda db: db.execute(sql.END_STALLED))

@@ -28,7 +28,8 @@ LEAVE = """SET LOCAL enable_seqscan TO DEFAULT; SET LOCAL enable_bitmapscan TO D
     SET LOCAL enable_hashjoin TO DEFAULT; SET LOCAL enable_mergejoin TO DEFAULT"""
 END_STALLED = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = session_user AND wait_event = 'ClientRead'
-    AND extract(epoch FROM now() - state_change) > substring(application_name, '^getgo lease ([0-9.]+)$')::float8"""
+    AND extract(epoch FROM now() - state_change)
+        > substring(application_name, '^getgo lease ([0-9.]+)$')::float8"""
 
 NOTES = "SELECT name, value FROM getgo_notes WHERE crawl = $1"
 SWAP = """WITH swaps AS (SELECT * FROM unnest($2::text[], $3::bytea[], $4::bytea[]) AS s (name, old, new)),
@@ -36,7 +37,8 @@ held AS (
     SELECT s.* FROM swaps s, LATERAL (SELECT FROM getgo_notes
         WHERE crawl = $1 AND name = s.name AND value = s.old FOR UPDATE SKIP LOCKED) n),
 changed AS (
-    UPDATE getgo_notes n SET value = new FROM held WHERE crawl = $1 AND n.name = held.name AND new IS NOT NULL),
+    UPDATE getgo_notes n SET value = new FROM held
+    WHERE crawl = $1 AND n.name = held.name AND new IS NOT NULL),
 removed AS (DELETE FROM getgo_notes n USING held WHERE crawl = $1 AND n.name = held.name AND new IS NULL),
 made AS (
     INSERT INTO getgo_notes SELECT $1, name, new FROM swaps WHERE old IS NULL ORDER BY name
@@ -51,7 +53,8 @@ ADD = f"""WITH new AS (
     SELECT n.*
     FROM unnest($2::bytea[], $3::text[], $4::bytea[], $5::int[], $6::smallint[], $7::bytea[])
         AS n (key, host, place, depth, state, body)
-    LEFT JOIN LATERAL (SELECT state, depth FROM getgo_tasks WHERE key = n.key AND crawl = $1 LIMIT 1) known ON true
+    LEFT JOIN LATERAL (
+        SELECT state, depth FROM getgo_tasks WHERE key = n.key AND crawl = $1 LIMIT 1) known ON true
     WHERE known.state IS NULL OR known.state = {DEEP} AND known.depth > n.depth),
 moved AS (
     INSERT INTO getgo_tasks AS t (crawl, key, host, place, depth, state, body)
@@ -65,7 +68,7 @@ SELECT count(*) FROM moved WHERE inserted"""
 # State and worker are tested apart from the look-up, so that no plan can walk a queue's index instead.
 END = f"""WITH ended AS MATERIALIZED (
     SELECT t.*, e.failure FROM unnest($2::bytea[], $3::bytea[]) AS e (key, failure),
-    LATERAL (SELECT key, state, worker FROM getgo_tasks WHERE key = e.key AND crawl = $1 LIMIT 1 FOR UPDATE) t)
+    LATERAL (SELECT key, state, worker FROM getgo_tasks WHERE key = e.key AND crawl = $1 FOR UPDATE) t)
 UPDATE getgo_tasks t SET worker = NULL, failure = e.failure,
     state = CASE WHEN e.failure IS NULL THEN {DONE} ELSE {FAILED} END,
     host = CASE WHEN e.failure IS NOT NULL THEN host END,
@@ -89,7 +92,8 @@ firsts AS (
     ORDER BY place LIMIT $3 FOR UPDATE SKIP LOCKED),
 merged AS MATERIALIZED (
     SELECT h.* FROM (SELECT DISTINCT host FROM firsts) f,
-    LATERAL (SELECT ctid, * FROM getgo_heads WHERE host = f.host AND crawl + 0 = $1 FOR UPDATE SKIP LOCKED) h),
+    LATERAL (SELECT ctid, * FROM getgo_heads WHERE host = f.host AND crawl + 0 = $1
+        FOR UPDATE SKIP LOCKED) h),
 lanes AS MATERIALIZED (
     SELECT * FROM (SELECT DISTINCT ON (host) host, place FROM merged ORDER BY host, place) l ORDER BY place),
 taken AS MATERIALIZED (

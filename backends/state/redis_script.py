@@ -108,14 +108,18 @@ function ops.claim()
   for _, head in ipairs(call('ZRANGE', heads, 0, total + named)) do
     local host = head:sub(17)
     local limit = math.min(rooms[host] or room, total - #claimed)
-    for _, member in ipairs(limit > 0 and lane(host, limit) or {{}}) do lease(member:sub(#host + 18), claimed) end
+    for _, member in ipairs(limit > 0 and lane(host, limit) or {{}}) do
+      lease(member:sub(#host + 18), claimed)
+    end
   end
   return claimed
 end
 
 function ops.claim_suspects()
   local claimed = {{}}
-  for _, key in ipairs(call('ZRANGEBYSCORE', suspects, 0, take(), 'LIMIT', 0, take())) do lease(key, claimed) end
+  for _, key in ipairs(call('ZRANGEBYSCORE', suspects, 0, take(), 'LIMIT', 0, take())) do
+    lease(key, claimed)
+  end
   return claimed
 end
 
@@ -141,7 +145,8 @@ function ops.requeue()
     elseif was ~= LEASED then strikes = nil
     elseif which == 'mine' then strikes = value == worker and task:byte(2)
     else strikes = call('HEXISTS', workers, value) == 0 and task:byte(2) + 1 end
-    local state = strikes and (depth_of(task) > max_depth and DEEP or strikes >= {SUSPECTED} and SUSPECT or READY)
+    local state = strikes
+      and (depth_of(task) > max_depth and DEEP or strikes >= {SUSPECTED} and SUSPECT or READY)
     if state and state ~= was then
       unlist(key, task)
       put(key, task, state, strikes)

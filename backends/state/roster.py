@@ -66,6 +66,12 @@ async def leave(store: Store, seat: Seat) -> None:
         await store.strike_off(seat.crawl, [seat.worker])
 
 
+def is_cancelled() -> bool:
+    """This task was told to stop. A driver may swallow the error that says so, so endless loops ask."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
+
+
 class Heartbeat:
     """Renews a worker's lease, and frees the tasks of dead workers.
 
@@ -94,7 +100,7 @@ class Heartbeat:
 
     async def _keep_beating(self) -> None:
         overdue: set[str] = set()
-        while True:
+        while not is_cancelled():
             try:
                 overdue = await self._beat(overdue)
             except StorageError as error:

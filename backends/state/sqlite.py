@@ -27,6 +27,8 @@ from getgo.backends.state.records import (
 from getgo.backends.state.store import Requeued, RiddenTx, Swaps
 from getgo.errors import LeaseLost, StorageError, UsageError
 
+PRAGMAS = """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;
+    PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000"""
 NOTES = "CREATE TABLE IF NOT EXISTS getgo_notes (crawl INTEGER, name TEXT, value BLOB, UNIQUE (crawl, name))"
 # The body of a redirect's target is the key of its adopter.
 SCHEMA = f"""
@@ -146,8 +148,7 @@ class SQLiteStore:
             return db.execute(lease, {"crawl": seat.crawl, "strikes": strikes, "limit": limit}).fetchall()
 
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
-        with self._using() as db:
-            return _lost(db, seat.crawl, keys)
+        return []
 
     async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
         known, values = "crawl = ?1 AND key = ?2", (seat.crawl, key, by)
@@ -155,9 +156,7 @@ class SQLiteStore:
             deep = f"UPDATE getgo_tasks SET {BLANK}, body = ?3 WHERE {known} AND state = {DEEP}"
             _count(db, seat.crawl, {"pending": -db.execute(deep, values).rowcount})
             db.execute(ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
-            return bool(
-                db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values).fetchall()
-            )
+            return any(db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values))
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
         where, strikes = REQUEUED[which]
@@ -203,8 +202,7 @@ class SQLiteStore:
         with writing(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._using() as db:
-            db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {NOTES}")
-            db.executescript("PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000")
+            db.executescript(f"{PRAGMAS}; {NOTES}")
 
     async def commit_with_receipts(
         self, tx: RiddenTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
@@ -239,12 +237,11 @@ class SQLiteStore:
 
 
 def _write(db: sqlite3.Connection, crawl: int, batch: Batch, fenced: bool) -> int:
-    ended = batch.ended
-    if fenced and (lost := _lost(db, crawl, ended)):
-        raise LeaseLost(lost)
     end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ?1 AND {OPEN}"
     closed = db.executemany(end.format(f"{BLANK}, body = NULL"), zip(batch.done)).rowcount
     closed += db.executemany(end.format(f"state = {FAILED}, failure = ?2"), batch.failed.items()).rowcount
+    if fenced and closed < len(batch.ended):
+        raise StorageError("another process changed the crawl's state. Was its lock removed?")
     added = db.executemany(ADD.format(crawl), batch.rows).rowcount
     if added < len(batch.rows):
         db.executemany(RAISE.format(crawl), batch.rows)
@@ -252,15 +249,8 @@ def _write(db: sqlite3.Connection, crawl: int, batch: Batch, fenced: bool) -> in
     if batch.mark:
         db.execute("REPLACE INTO getgo_notes VALUES (?, 'mark', ?)", (crawl, batch.mark))
     _count(db, crawl, (batch.counts if closed else {}) | {"pending": added - closed})
-    pending = db.execute(
-        "SELECT sum(amount) FROM getgo_counts WHERE crawl = ? AND name = 'pending'", (crawl,)
-    )
-    return pending.fetchall()[0][0] or 0
-
-
-def _lost(db: sqlite3.Connection, crawl: int, keys: Sequence[bytes]) -> list[bytes]:
-    leased = f"SELECT 1 FROM getgo_tasks WHERE crawl = {crawl} AND key = ? AND state = {LEASED}"
-    return [key for key in keys if not db.execute(leased, (key,)).fetchall()]
+    pending = db.execute("SELECT amount FROM getgo_counts WHERE crawl = ? AND name = 'pending'", (crawl,))
+    return sum(amount for (amount,) in pending)
 
 
 def _count(db: sqlite3.Connection, crawl: int, counts: Mapping[str, int]) -> None:
