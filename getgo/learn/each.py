@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from getgo.dom.node import Node
 from getgo.learn.names import (
@@ -32,23 +33,33 @@ def choose_each(root: Node, levels: list[Record]) -> tuple[Record, str, list[Nod
 
 def _ranked(root: Node, record: Record) -> Iterator[tuple[tuple[float, float], Step]]:
     """Selectors with their faults and their cost, until one has no fault."""
-    peers = set(record.peers)
+    peers, is_kin = set(record.peers), _kin_test(record)
+    wrappers = {above for each in peers for above in lineage(each)[1:4]}
     # A record that is nothing but its value leaves no room for more fields.
     cramped = any(each.node == record.node for each in record.scene) / 2
     for step, is_named in sorted(set(_selectors(record)), key=lambda pair: (pair[0].cost, pair[0].css)):
         found = set(root.css(step.css))
         if record.node in found:
-            strays = sum(not (is_named and _is_kin(record, each, found)) for each in found - peers)
-            faults = 2 * len(peers - found) + strays
-            yield (faults, step.cost + cramped), step
+            extra = found - peers
+            kin = sum(is_named and is_kin(each) and _is_apart(each, found) for each in extra - wrappers)
+            faults = 2 * len(peers - found) + len(extra) - kin
+            yield (faults - kin, step.cost + cramped), step
             if not faults:
                 return
 
 
-def _is_kin(record: Record, other: Node, found: set[Node]) -> bool:
-    """Whether an element that has the record's name, in another place or shape, shows its values too."""
-    shown = [each.node == record.node or other.first(steps(each.node)[0].css) for each in record.scene]
-    return sum(map(bool, shown)) * 2 >= len(shown) and found.isdisjoint(lineage(other)[1:])
+def _kin_test(record: Record) -> Callable[[Node], bool]:
+    """Tells whether an element in another place or shape shows the values, by the names that they have here."""
+    clues = []
+    for each in record.scene:
+        around = [steps(node)[0] for node in lineage(each.node, record.node)[:3]]
+        clues.append(", ".join(step.css for step in around if step.cost < BARE))
+    return cache(lambda other: 2 * sum(bool(clue and other.first(clue)) for clue in clues) >= len(clues))
+
+
+def _is_apart(node: Node, others: set[Node]) -> bool:
+    """Whether the element is in none of the others."""
+    return others.isdisjoint(lineage(node)[1:])
 
 
 def _selectors(record: Record) -> Iterator[tuple[Step, bool]]:
@@ -57,7 +68,8 @@ def _selectors(record: Record) -> Iterator[tuple[Step, bool]]:
     own = steps(node)[:5]
     bare = next(each for each in steps(node) if each.css == tag_of(node))
     scopes = list(_scopes(node))
-    tests = [Step("", 0), *_tests(record)]
+    nothing = Step("", 0)
+    tests = [one.then("", other) for one in (nothing, *_needs(record)) for other in (nothing, *_bars(record))]
     for step in {*own, bare}:
         is_named = step != bare and step.cost < BARE
         for test in tests:
@@ -81,12 +93,18 @@ def _scopes(node: Node) -> Iterator[tuple[Step, str]]:
             yield Step(name.css, name.cost + distance), down
 
 
-def _tests(record: Record) -> Iterator[Step]:
-    """Ways to tell records from the headings and advertisements between them."""
+def _needs(record: Record) -> Iterator[Step]:
+    """What records have, and the headings and advertisements between them may lack."""
+    if record.node.tag == "tr":
+        yield Step(":has(td + td)", BARE + 0.4)
     for each in record.scene[:3]:
         if record.node in lineage(each.node)[1:]:
             name = steps(each.node)[0]
             yield Step(f":has({name.css})", BARE + name.cost / 10)
+
+
+def _bars(record: Record) -> Iterator[Step]:
+    """Ways to leave out the first sibling that has the record's tag but is no record."""
     peers = set(record.peers)
     siblings = record.node.parent.children if record.node.parent else []
     odd = [each for each in siblings if each.tag == record.node.tag and each not in peers]

@@ -12,6 +12,7 @@ _CODE = re.compile(
     r"(?:^|[\W_])(?:id|sku|upc|ean|gtin|isbn|zip|postcode|code|phone|tel|version)\d*(?:$|[\W_])", re.I
 )
 _PADDED = re.compile(r"(?<![\d.,])(?<!\d[ '])0\d|\d{16}|^\+\d{6}")
+_GLUED = re.compile(r"[A-Za-z]-?\d")
 _WHOLE = re.compile(r"\D*(?:\d+|\d{1,3}(?:[, ]\d{3})+)\D*")
 _MONEY = re.compile(r"price|cost|amount|total|[$¢-¥₠-₿]", re.I)
 _LONGEST_DATE = 45
@@ -32,6 +33,11 @@ def choose_type(example: Example, values: list[Any]) -> dict[str, str]:
 def _number(example: Example, texts: set[str]) -> dict[str, str]:
     currencies = {"".join(found.groups()) for each in texts if (found := AMOUNT.fullmatch(each))} - {""}
     if len(currencies) > 1 or any(map(_PADDED.search, texts)):
+        return {}
+    # Words around the numbers must be a caption that they all have, and not part of a code such as "A7".
+    if len({bool(AMOUNT.fullmatch(each)) for each in texts}) > 1 or (
+        not currencies and any(map(_GLUED.search, texts))
+    ):
         return {}
     # A later page may have cents.
     is_money = currencies or _MONEY.search(example.name + min(texts))

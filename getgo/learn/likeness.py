@@ -68,9 +68,9 @@ class Value:
                 return Likeness.AMOUNT if AMOUNT.fullmatch(text) else Likeness.NUMBER
         elif folded == self._folded:
             return Likeness.LOOSE
-        elif len(folded) >= _SHORTEST_START and is_cut_from(text, self.text):
-            return Likeness.START
-        elif folded.startswith(self._folded) and (len(self._folded) >= _SHORTEST_START or self.around(text)):
+        elif (len(folded) >= _SHORTEST_START and is_cut_from(text, self.text)) or (
+            folded.startswith(self._folded) and (len(self._folded) >= _SHORTEST_START or self.around(text))
+        ):
             return Likeness.START
         return Likeness.PART if self.around(text) else None
 

@@ -23,11 +23,17 @@ def markup_table(survey: Survey, found: list[list[Sighting]]) -> dict[str, Any]:
     root = survey.root
     scene, levels = _best_scene(survey, found)
     if not levels:
-        return {"fields": {each.example.name: choose_field(each, root, {root: each.node}) for each in scene}}
+        return {
+            "fields": {
+                each.example.name: choose_field(each, scene, root, {root: each.node}) for each in scene
+            }
+        }
     record, selector, records = choose_each(root, levels)
     sample = [record.node, *records[:: len(records) // _SAMPLE + 1]]
     fields = {
-        each.example.name: choose_field(each, record.node, {other: route.walk(other) for other in sample})
+        each.example.name: choose_field(
+            each, scene, record.node, {other: route.walk(other) for other in sample}
+        )
         for each, route in zip(scene, record.routes, strict=True)
     }
     named = re.fullmatch(r"\w+\.([A-Za-z][\w-]{,30})", selector)

@@ -30,17 +30,8 @@ _LAYOUT = re.compile(
     r"|^text-(?:left|right|center|muted|xs|sm|base|lg|xl|white|black)",
     re.IGNORECASE,
 )
-_NAMING = (
-    "itemprop",
-    "itemtype",
-    "data-testid",
-    "data-test",
-    "data-qa",
-    "data-cy",
-    "property",
-    "name",
-    "rel",
-)
+_NAMING = ("itemprop", "itemtype", "data-testid", "data-test", "data-qa", "data-cy", "property", "name")
+_RELATIONS = ("next", "prev", "author", "tag", "bookmark", "canonical")
 _TELLING = frozenset(
     {"h1", "h2", "h3", "h4", "h5", "h6", "time", "article", "address", "del", "title", "main"}
 )
@@ -67,7 +58,10 @@ def steps(node: Node) -> list[Step]:
         found.append(Step(f"#{name}", GOOD))
     for name, value in attrs.items():
         if name in _NAMING and 0 < len(value) < 60 and not re.search(r"\d{3}", value):
-            found.append(Step(f"{tag}[{name}={quoted(value)}]", GOOD + (0.6 if name == "rel" else 0.2)))
+            found.append(Step(f"{tag}[{name}={quoted(value)}]", GOOD + 0.2))
+        elif name == "rel":
+            test = "~=" if " " in value else "="
+            found += [Step(f'{tag}[rel{test}"{each}"]', GOOD) for each in _RELATIONS if each in value.split()]
         elif name.startswith("data-") and _cost(name) == GOOD and len(found) < 12:
             found.append(Step(f"{tag}[{name}]", BARE + 0.2))
             if _cost(value) == GOOD:
@@ -110,7 +104,7 @@ def containing(node: Node, text: str) -> Step:
 
 def quoted(text: str) -> str:
     """`text` as a CSS string."""
-    return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: f"\\{ord(found[0]):06x}", text) + '"'
+    return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: f"\\{ord(found[0]):x} ", text) + '"'
 
 
 def lineage(node: Node, top: Node | None = None) -> list[Node]:

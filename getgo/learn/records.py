@@ -6,8 +6,8 @@ from functools import cached_property
 
 from getgo.dom.node import Node
 from getgo.learn.names import as_label, lineage, meanings, previous
-from getgo.learn.routes import Route, caption, followers, is_alike
-from getgo.learn.sightings import Sighting, read
+from getgo.learn.routes import Route, caption, followers, inner_caption, is_alike
+from getgo.learn.sightings import OWN, Sighting, read
 
 _HIGHEST = 8
 _ITEMS = ("li", "tr", "article", "dt")
@@ -19,7 +19,9 @@ class Record:
     def __init__(self, node: Node, scene: list[Sighting]) -> None:
         self.node, self.scene = node, scene
         values = {each.node for each in scene}
-        self.routes = [Route(node, each.node, values) for each in scene]
+        self.routes = [
+            Route(node, each.node, values, bool(each.others) or each.example.is_plural) for each in scene
+        ]
         self._is_value = node in values
 
     @cached_property
@@ -51,7 +53,9 @@ class Record:
             return count >= (1 if meanings(other) else len(self.scene) / 2)
         if self._is_value and other.tag not in _ITEMS:
             return False
-        return count == len(self.scene) and (count > 1 or other.tag in _ITEMS)
+        # One value is little evidence: a plain row after a named one is more likely its second line.
+        is_second_line = other.tag == "tr" and not meanings(other)
+        return count == len(self.scene) and (count > 1 or (other.tag in _ITEMS and not is_second_line))
 
     def _is_heading(self, rows: list[Node]) -> bool:
         """Whether the first row has words in a column where the next ones all have numbers."""
@@ -87,6 +91,7 @@ def _is_one_of_a_kind(scene: list[Sighting], root: Node) -> bool:
     node, example = scene[0].node, scene[0].example
     for each in lineage(node)[:2]:
         label = caption(each) or (previous(each) if example.kinship(as_label(previous(each))) == 1 else None)
+        label = label or (inner_caption(each) if scene[0].way == OWN or each != node else None)
         if label and sum(other.text() == label.text() for other in _cousins(label)) == 1:
             return True
     return False

@@ -42,13 +42,21 @@ def caption(node: Node) -> Node | None:
     return label if is_pair or label.tag == "dt" or text.endswith((":", "：")) else None
 
 
+def inner_caption(node: Node) -> Node | None:
+    """The label that `node` starts with, as in `<li><b>Weight:</b> 5 kg</li>`."""
+    label = node.first("> :is(b, strong, span, label):first-child")
+    text = as_label(label).rstrip(":")
+    return label if text and node.text().startswith(f"{text}:") else None
+
+
 class Turn:
     """One step of a route: it picks, among some siblings, the one that plays the part of `node`."""
 
-    def __init__(self, node: Node, siblings: list[Node], values: set[Node]) -> None:
-        self._tag = node.tag
+    def __init__(self, node: Node, siblings: list[Node], values: set[Node], many: bool) -> None:
+        self._tag, self._many = node.tag, many
         self._is_last = node in values
-        label = caption(node)
+        self._caption = previous if caption(node) else inner_caption
+        label = self._caption(node)
         is_value = label is not None and any(label in lineage(each) for each in values)
         self._label = "" if is_value else as_label(label)
         rivals = [each for each in siblings if each.tag == node.tag and each != node]
@@ -64,14 +72,15 @@ class Turn:
             cell = siblings[self._column]
             return cell if cell.tag == self._tag else None
         found = self._candidates(siblings)
-        if self._column is not None and not self._names and len(siblings) == 1:
+        if self._column is not None and len(siblings) == 1:
             return None
-        return found[self._index] if self._index < len(found) else None
+        index = 0 if self._many and self._index >= len(found) else self._index
+        return found[index] if index < len(found) else None
 
     def _candidates(self, siblings: list[Node]) -> list[Node]:
         same = [each for each in siblings if each.tag == self._tag]
         if self._label:
-            return [each for each in same if as_label(previous(each)) == self._label]
+            return [each for each in same if as_label(self._caption(each)) == self._label]
         if self._is_alone and len(same) == 1 and not (self._is_last and self._names and meanings(same[0])):
             return same
         if self._names:
@@ -80,13 +89,16 @@ class Turn:
 
 
 class Route:
-    """From `record` to `node`, which is in it or in one of its followers. `values` are all such nodes."""
+    """From `record` to `node`, which is in it or in one of its followers. `values` are all such nodes.
 
-    def __init__(self, record: Node, node: Node, values: set[Node]) -> None:
+    With `many`, the node may be any member of a list, which is shorter in some records.
+    """
+
+    def __init__(self, record: Node, node: Node, values: set[Node], many: bool) -> None:
         path = lineage(node, record.parent)[::-1]
-        self._sideways = None if path[0] == record else Turn(path[0], followers(record), values)
+        self._sideways = None if path[0] == record else Turn(path[0], followers(record), values, many)
         self._turns = [
-            Turn(each, above.children, values) for above, each in zip(path, path[1:], strict=False)
+            Turn(each, above.children, values, many) for above, each in zip(path, path[1:], strict=False)
         ]
         self.walk = lru_cache(maxsize=None)(self._walk)
         """The element that is to another record what `node` is to this one."""

@@ -1,0 +1,87 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from getgo import Response
+from getgo.dom.parse import parse_html
+from getgo.learn import learn
+
+
+def getgo(*arguments):
+    command = [Path(sys.executable).with_name("getgo"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def learn_and_run(tmp_path, url, *pairs):
+    learnt = getgo("learn", url, *pairs)
+    assert learnt.returncode == 0, learnt.stderr
+    (rules := tmp_path / "rules.toml").write_text(learnt.stdout, "utf-8")
+    ran = getgo("run", rules)
+    assert ran.returncode == 0, ran.stderr
+    return learnt.stderr, [json.loads(line) for line in ran.stdout.splitlines()]
+
+
+def quote_values(quote):
+    tags = [each.text() for each in quote.css("a.tag")]
+    return {
+        "text": quote.text(".text")[1:40],
+        "author": quote.text(".author").lower(),
+        "tags": ",".join(tags),
+    }
+
+
+@pytest.mark.parametrize("page", ["", "page/1/", "page/6/", "page/10/"])
+def test_one_quote_from_any_page_gives_all_100(site, data, tmp_path, page):
+    folder = data / "sites" / "quotes"
+    values = quote_values(parse_html((folder / page / "index.html").read_bytes()).first("div.quote"))
+    told, items = learn_and_run(tmp_path, site.folder(folder) + page, *map("=".join, values.items()))
+    assert "10 records" in told
+    assert "author  10/10" in told
+    assert len(items) == len({item["text"] for item in items}) == 100
+
+
+def test_one_book_gives_all_980(site, data, tmp_path):
+    _, items = learn_and_run(
+        tmp_path, site.folder(data / "sites" / "books"), "title=A Light in the ...", "price=51.77"
+    )
+    assert len(items) == 980
+    assert items[0]["title"] == "A Light in the Attic"
+    assert not any(item["title"].endswith(" ...") for item in items)
+
+
+def test_every_book_on_a_page_teaches_the_same_rules(data):
+    response = Response("http://books.test/", body=(data / "sites/books/index.html").read_bytes())
+    books = parse_html(response.body).css("article")
+    rules = {
+        learn(response, {"title": each.text("h3"), "price": each.text(".price_color")}).rules
+        for each in books
+    }
+    assert rules == {
+        'start = ["http://books.test/"]\n\n[[page]]\nname = "product_pod"\neach = "article.product_pod"\n'
+        'follow = ["li.next a"]\n\n[page.fields]\ntitle = "h3 a::attr(title)"\n'
+        'price = { css = "p.price_color", type = "decimal" }\n'
+    }
+
+
+def test_a_missing_value_exits_1_and_prints_no_rules(site):
+    result = getgo("learn", site.page("/", "<h1>Anvils</h1>"), "title=Anvlis")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "'Anvils'" in result.stderr
+    assert "--render" in result.stderr
+
+
+def test_a_value_without_quotes_exits_2_and_says_so(site):
+    result = getgo("learn", site.url(), "title=Two", "words")
+    assert (result.returncode, site.hits) == (2, [])
+    assert "in quotes" in result.stderr
+
+
+def test_rules_from_a_file_run_on_a_given_url(site, tmp_path):
+    markup = "<li><b>A</b><i>x</i><i>y</i><li><b>B</b><i>z</i>"
+    (saved := tmp_path / "saved.html").write_text(markup)
+    (rules := tmp_path / "rules.toml").write_text(getgo("learn", saved, "name=A", "tag=x", "tag=y").stdout)
+    lines = getgo("run", rules, site.page("/", markup)).stdout.splitlines()
+    assert list(map(json.loads, lines)) == [{"name": "A", "tag": ["x", "y"]}, {"name": "B", "tag": ["z"]}]
