@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from functools import partial
 from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import (
@@ -56,18 +57,16 @@ class Model:
         """One instance, from an element, a response or JSON data. Raises `ExtractError`."""
         if cls.__reader__.is_late:
             raise UsageError(f"{cls.__name__} makes requests. Use: await {cls.__name__}.aread(source, ctx)")
-        item: Self = cls.__reader__.read([_part(cls, source, None)])[0]
-        return item
+        part = _part(cls, source, None)
+        with closing(part.reading):
+            return cast(Self, cls.__reader__.read([part])[0])
 
     @classmethod
     async def aread(cls, source: Node | Response | Any, ctx: Context, /) -> Self:
         """As `read`, with `ajax` and `download` fields fetching through a handler's `ctx`."""
         part = _part(cls, source, ctx)
-        try:
-            item: Self = (await cls.__reader__.aread([part]))[0]
-        finally:
-            part.reading.cancel()
-        return item
+        with closing(part.reading):
+            return cast(Self, (await cls.__reader__.aread([part]))[0])
 
 
 class Page(Model):

@@ -59,10 +59,12 @@ class Reading:
     async def download(self, url: str, folder: str) -> object:
         return await self._once((url, folder), lambda ctx: ctx.download(self._request(url, False), folder))
 
-    def cancel(self) -> None:
-        """Give up the requests that are still under way."""
+    def close(self) -> None:
+        """Give up the requests under way, and let go of the parts, so that no cycle keeps a tree alive."""
         for errand in self._errands.values():
             errand.cancel()
+        self._errands.clear()
+        self.misses.clear()
 
     def _request(self, url: str, render: bool) -> Request:
         # The page's own Render waits for things that other pages do not have, so the run's applies.

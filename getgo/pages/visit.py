@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Collection
+from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Protocol
+from zlib import crc32
 
 from getgo.awaiting import settled
 from getgo.dom.links import resolve
@@ -64,10 +67,13 @@ class Visit(Kind):
         items = plan.reader.read(plan.records(page))
         for item in self._conclude(router, plan, page, items, ctx)[0]:
             ctx.store(item)
+        page.reading.close()
         return None
 
     async def _adapt_awaiting(self, router: Router, plan: Plan, page: Part, ctx: Context) -> None:
-        items, front = self._conclude(router, plan, page, await _read_all(plan, page), ctx)
+        with closing(page.reading):
+            items = await plan.reader.aread(plan.records(page))
+            items, front = self._conclude(router, plan, page, items, ctx)
         own = _Following(ctx, router, front)
         for item in items:
             kind = type(item)
@@ -87,8 +93,7 @@ class Visit(Kind):
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
         if plan.each and not plan.handle and len(items) > 1 and (self.start or front):
-            # The first item alone rules out nearly every page.
-            head = _digest(plan, items[:1], ())
+            head = _head(plan, items[0])
             if self.start:
                 front = head + _digest(plan, items, links)
             elif front.startswith(head) and front == head + _digest(plan, items, links):
@@ -96,7 +101,7 @@ class Visit(Kind):
                 ctx.count(REPEATED)
         taken = list(filter(router.route, links))
         for url in taken:
-            ctx.follow(Visit(url, False, front))
+            ctx.follow(_link(url, front))
         if links and not taken:
             page.reading.miss(
                 plan.dead_end, lambda: f"{page.url}, which links to {redact(next(iter(links)))}"
@@ -107,11 +112,16 @@ class Visit(Kind):
         return items, front
 
 
-async def _read_all(plan: Plan, page: Part) -> list[Any]:
-    try:
-        return await plan.reader.aread(plan.records(page))
-    finally:
-        page.reading.cancel()
+@lru_cache(maxsize=2**12)
+def _link(url: str, front: str) -> Visit:
+    """Most links have been met before, and a task is never changed."""
+    return Visit(url, False, front)
+
+
+def _head(plan: Plan, item: Any) -> str:
+    """A digest of one value, which is enough to tell nearly every list from the start page's."""
+    value = fields_of(item).get(next(iter(plan.shape.key or plan.shape.columns), ""))
+    return f"{crc32(str(value).encode(errors='replace')):08x}"
 
 
 def _digest(plan: Plan, items: list[Any], links: Collection[str]) -> str:
@@ -135,5 +145,5 @@ class _Following:
             url = normalize(resolve(self._ctx.response.url, task) or task)
             if not self._router.route(url):
                 raise self._router.unmatched(redact(url))
-            task = Visit(url, False, self._front)
+            task = _link(url, self._front)
         return self._ctx.follow(task, **options)

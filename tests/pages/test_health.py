@@ -1,6 +1,8 @@
+import gc
+
 import pytest
 
-from getgo import Page, RunFailed, crawl, css
+from getgo import Page, Part, RunFailed, crawl, css
 
 SHOP = """
     [[page]]
@@ -65,6 +67,16 @@ def test_links_that_no_page_matches_are_pointed_out(shop, site):
     html = "<div class=book><h3>A</h3><i class=price>1</i></div><a href=/page/2></a>"
     (warning,) = shop(html, extra='follow = "a"\nurl = ["/", "/pages/{n}"]').warnings
     assert warning.endswith(f"which links to {site.url('/page/2')}")
+
+
+def test_a_miss_does_not_keep_its_page_in_memory_until_the_next_collection(shop):
+    gc.collect()
+    gc.disable()
+    try:
+        shop("<div class=book><h3>A</h3></div><div class=book><h3>B</h3><i class=price>1</i></div>")
+        assert not any(type(each) is Part for each in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_expect_fails_a_block_page(shop):
