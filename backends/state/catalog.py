@@ -35,6 +35,8 @@ class Entry(Struct, frozen=True):
     max_depth: int
     """The limit that its waiting tasks are sorted by."""
     finished: bool = False
+    cleared: bool = False
+    """It finished with no failure, and its tasks were removed."""
     former: tuple[int, ...] = ()
     """Earlier crawls of this name that are not removed yet."""
 
@@ -47,8 +49,6 @@ class Membership:
 
     def __init__(self, store: Store, name: str, settings: Settings, drop: Callable[[int], Awaitable[None]]):
         self.name = name
-        self.spent = False
-        """It was asked to redo the failures of a finished crawl that has none."""
         self._store = store
         self._settings = settings
         self._drop_elsewhere = drop
@@ -79,24 +79,26 @@ class Membership:
         await self._sweep()
         return resumed
 
-    async def check_kept(self) -> None:
+    async def is_cleared(self) -> bool:
         """Raises `StorageError` if the crawl is gone, which must not pass for its being finished."""
         entry = await self._read()
         if not entry or self.seat.crawl not in (entry.crawl, *entry.former):
             raise StorageError(f"{self._title} is gone: its state was lost, removed or started anew")
+        return entry.crawl == self.seat.crawl and entry.cleared
 
     async def quit(self, finished: bool) -> None:
         """Give back the leases. The last to leave a crawl that finished well removes its tasks."""
         store, crawl = self._store, self.seat.crawl
         await store.requeue(self.seat, "mine")
-        counts = await store.counts(crawl)
-        if finished and not counts.get("pending"):
+        if finished and not (await store.counts(crawl)).get("pending"):
             await self._amend(lambda entry: replace(entry, finished=True))
         await leave(store, self.seat)
         entry = await self._read()
-        clean = entry and entry.crawl == crawl and entry.finished and not counts.get("failed")
-        if clean and not counts.get("pending") and not await survivors(store, crawl):
-            await self._drop(crawl, whole=False)
+        if entry and entry.crawl == crawl and entry.finished and not await survivors(store, crawl):
+            counts = await store.counts(crawl)
+            clean = not (counts.get("failed") or counts.get("pending"))
+            if clean and await self._swap(entry, replace(entry, cleared=True)):
+                await self._drop(crawl, whole=False)
         await self._sweep()
 
     async def _goes_on(self, entry: Entry) -> bool:
@@ -116,9 +118,7 @@ class Membership:
         if entry.max_depth not in (self._max_depth, _UNSORTED):
             await self._refuse_if_running(entry, "To join it, give the same max_depth (--max-depth)")
             entry = replace(entry, max_depth=_UNSORTED)
-        counts = await self._store.counts(entry.crawl)
-        self.spent = entry.finished and not (counts.get("failed") or counts.get("pending"))
-        return replace(entry, finished=self.spent)
+        return replace(entry, finished=entry.cleared)
 
     async def _refuse_if_running(self, entry: Entry, remedy: str) -> None:
         if workers := await survivors(self._store, entry.crawl):
@@ -157,7 +157,7 @@ class Membership:
         return msgspec.json.decode(data, type=Entry) if data else None
 
     async def _swap(self, old: Entry | None, new: Entry) -> bool:
-        values = (old and msgspec.json.encode(old), msgspec.json.encode(new))
+        values = (msgspec.json.encode(old) if old else None, msgspec.json.encode(new))
         return bool(await self._store.swap(CATALOG, {self._note: values}))
 
     @property
@@ -179,8 +179,8 @@ async def read_standing(store: Store, name: str, entry: Entry) -> Standing:
     counts = Counter(await store.counts(entry.crawl))
     failures = await store.failures(entry.crawl, LISTED) if counts["failed"] else []
     tally = Counter({key.removeprefix(TALLY): n for key, n in counts.items() if key.startswith(TALLY)})
-    totals = (counts[key] for key in ("done", "failed", "skipped", "pending", "items"))
-    return Standing(name, entry.started, *totals, failures=[*map(failure_of, failures)], tally=tally)
+    totals = {key: counts[key] for key in ("done", "failed", "skipped", "pending", "items")}
+    return Standing(name, entry.started, failures=[*map(failure_of, failures)], tally=tally, **totals)
 
 
 async def read_standings(store: Store) -> list[Standing]:

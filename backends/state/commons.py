@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec import Struct
 
-from getgo.backends.state.records import Seat
+from getgo.backends.state.records import LONGEST, Seat
 from getgo.backends.state.roster import Heartbeat, is_cancelled
 from getgo.backends.state.store import SharedStore
 from getgo.errors import StorageError
@@ -170,12 +170,12 @@ class SharedCommons:
     async def _exchange(self, hosts: Collection[str]) -> None:
         """Read each host's share, change this worker's part, and write it unless another worker did."""
         crawl, worker = self._seat.crawl, self._seat.worker
-        notes = await self._store.notes(crawl, [f"host:{host}" for host in hosts])
+        notes = await self._store.notes(crawl, [host[:LONGEST] for host in hosts])
         now, leases = await self._store.roster(crawl)
         skew = time.monotonic() - now
         swaps, plans = {}, []
         for host in hosts:
-            use, name = self._uses[host], f"host:{host}"
+            use, name = self._uses[host], host[:LONGEST]
             old = notes.get(name)
             share = msgspec.json.decode(old, type=Share) if old else Share()
             share.slots = {other: count for other, count in share.slots.items() if other in leases}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 
@@ -31,6 +32,7 @@ class DurableFrontier:
 
     durable = True
     commons: Commons | None = None
+    warnings: Sequence[str] = ()
 
     def __init__(self, store: Store, pairing: Pairing, database: object, settings: Settings) -> None:
         self._store = store
@@ -44,11 +46,13 @@ class DurableFrontier:
         self._known, self._older = set[bytes](), set[bytes]()
         self._appetite = Appetite(self._settings)
         self._suspecting = self._finished = False
+        self._next_tidying = 0.0
         self._member = member = Membership(store, name, self._settings, self._pairing.drop)
         async with AsyncExitStack() as resources:
             resources.push_async_callback(store.aclose)
             resources.push_async_callback(self._pairing.aclose)
             await store.connect(name)
+            self.warnings = store.warnings
             for warning in self.warnings:
                 log.warning("%s", warning)
             resumed = await member.join(starts, self._pairing.sink)
@@ -63,13 +67,9 @@ class DurableFrontier:
             standing = await self.standing()
             if hasattr(self._database, "crawl_started"):
                 self._database.crawl_started = standing.started
-            await self._pairing.open(self._seat, self._batcher)
+            await self._pairing.open(self._seat, self._batcher, 0 if member.entry.cleared else standing.items)
             self._resources = resources.pop_all()
         return standing if resumed else None
-
-    @property
-    def warnings(self) -> Sequence[str]:
-        return self._store.warnings
 
     def knows(self, key: bytes, /) -> bool:
         if key in self._known:
@@ -80,7 +80,8 @@ class DurableFrontier:
         return False
 
     async def add(self, tickets: Sequence[Ticket], /) -> None:
-        if not self._member.spent and (rows := self._batcher.rows(tickets)):
+        # A cleared crawl has forgotten its keys. Only a late sleeper, or `retry_failed`, is still in one.
+        if (rows := self._batcher.rows(tickets)) and not await self._member.is_cleared():
             self._pending = await self._store.write(self._seat, Batch(rows), fenced=False)
             self._remember(rows)
 
@@ -104,12 +105,16 @@ class DurableFrontier:
         self._remember(rows)
 
     async def drained(self) -> bool:
+        busy = await self._store.busy(self._seat.crawl)
+        if busy and time.monotonic() < self._next_tidying:
+            return False
+        self._next_tidying = time.monotonic() + 1
         # Any lease in this worker's name is now one whose reply was lost on the way here.
         self._appetite.hosts.clear()
         await self._store.requeue(self._seat, "mine")
         await self._store.requeue(self._seat, "orphans")
-        busy = await self._store.busy(self._seat.crawl)
-        await self._member.check_kept()
+        if await self._member.is_cleared():
+            return True
         self._pending = (await self._store.counts(self._seat.crawl)).get("pending", 0)
         return not busy
 

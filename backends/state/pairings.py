@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, cast
 import msgspec
 
 from getgo.awaiting import settled
-from getgo.backends.state.records import Batch, Batcher, Claimed, Row, Seat
+from getgo.backends.state.records import DEEP, READY, Batch, Batcher, Claimed, Row, Seat
 from getgo.backends.state.store import RiddenTx, SQLStore, Store
-from getgo.errors import LeaseLost
+from getgo.errors import LeaseLost, UsageError
 from getgo.ledger import Outcome
 from getgo.protocols import Database, Tx
 
@@ -28,7 +28,8 @@ class Pairing(ABC):
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def open(self, seat: Seat, batcher: Batcher) -> None:
+    async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
+        """`items` is how many the output must hold already, for the crawl to go on."""
         self._seat = seat
         self._batcher = batcher
 
@@ -83,8 +84,8 @@ class MarkedFile(Pairing):
         super().__init__(store)
         self._file = file
 
-    async def open(self, seat: Seat, batcher: Batcher) -> None:
-        await super().open(seat, batcher)
+    async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
+        await super().open(seat, batcher, items)
         self._mark = (await self._store.notes(seat.crawl, ["mark"])).get("mark")
         self._file.resume(self._mark)
 
@@ -115,9 +116,16 @@ class Receipts(Pairing):
         self._database = database
         self._beside_items = beside_items
 
-    async def open(self, seat: Seat, batcher: Batcher) -> None:
-        await super().open(seat, batcher)
+    async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
+        await super().open(seat, batcher, items)
         await self._beside_items.keep_receipts()
+        if not items:
+            await self._beside_items.swap(seat.crawl, {"output": (None, b"")})
+        elif not await self._beside_items.notes(seat.crawl, ["output"]):
+            raise UsageError(
+                f"{self._beside_items.label} is not the database that holds this crawl's {items:,} items. "
+                "Give the same output, or start anew with fresh=True (--fresh)."
+            )
 
     async def _commit(self, outcomes: Sequence[Outcome], batch: Batch, tx: Tx | None) -> int:
         receipts = {
@@ -142,8 +150,12 @@ class Receipts(Pairing):
 
     async def _replay(self, keys: Collection[bytes]) -> set[bytes]:
         receipts = await self._beside_items.notes(self._seat.crawl, [key.hex() for key in keys])
+        limit = self._seat.max_depth
         for receipt in receipts.values():
-            await self._store.write(self._seat, msgspec.msgpack.decode(receipt, type=Batch), fenced=False)
+            batch = msgspec.msgpack.decode(receipt, type=Batch)
+            # max_depth may have changed since the receipt was written.
+            batch.rows = [(*row[:4], DEEP if row[3] > limit else READY, row[5]) for row in batch.rows]
+            await self._store.write(self._seat, batch, fenced=False)
         return set(map(bytes.fromhex, receipts))
 
     async def drop(self, crawl: int) -> None:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from getgo.ledger import Outcome, Ticket
 from getgo.report import Failure, printable
-from getgo.urls import redact
+from getgo.urls import host_of, redact
 
 FORMAT = 1
 """The version of the tables, the keys and these records."""
@@ -25,6 +25,8 @@ SUSPECTED = 2
 
 ENDLESS = 2**31 - 1
 TALLY = "tally:"
+LONGEST = 600
+"""Hosts and names are cut to this many characters, which any index can hold."""
 
 _PLACE = struct.Struct(">QQ")
 _MIDDLE = 2**63 - 1
@@ -93,7 +95,8 @@ class Batcher:
             priority = ticket.priority and max(-_MIDDLE, min(_MIDDLE, ticket.priority))
             body = _encode((ticket.url, ticket.packed, priority, ticket.referer, ticket.required))
             state = DEEP if depth > self._max_depth else READY
-            rows[key] = (key, ticket.host, _PLACE.pack(_MIDDLE - priority, age), depth, state, body)
+            place = _PLACE.pack(_MIDDLE - priority, age)
+            rows[key] = (key, ticket.host[:LONGEST], place, depth, state, body)
         self._age = age
         return list(rows.values())
 
@@ -111,9 +114,10 @@ class Batcher:
             skipped += outcome.skipped is not None
             if outcome.tally:
                 counts.update(outcome.tally)
-        sums = {TALLY + printable(name): amount for name, amount in counts.items()}
-        sums |= {"done": len(done) - skipped, "skipped": skipped, "failed": len(failed), "items": items}
-        return Batch(self.rows(follows), done, failed, sums)
+        sums = Counter(done=len(done) - skipped, skipped=skipped, failed=len(failed), items=items)
+        for name, amount in counts.items():
+            sums[TALLY + printable(name)[:LONGEST]] += amount
+        return Batch(self.rows(follows), done, failed, dict(sums))
 
 
 def heads(rows: Iterable[Row]) -> dict[str, bytes]:
@@ -128,6 +132,7 @@ def heads(rows: Iterable[Row]) -> dict[str, bytes]:
 def ticket_of(claimed: Claimed) -> Ticket:
     _, key, host, depth, _, body = claimed
     url, packed, priority, referer, required = _decode_body(body)
+    host = host if len(host) < LONGEST else host_of(url)
     return Ticket(key, url, host, None, packed, depth, priority, referer, required)
 
 

@@ -138,7 +138,7 @@ class RedisStore:
         return await self._patiently(lambda: self._redis.execute_command(*words))  # type: ignore[no-untyped-call]
 
     async def _patiently(self, send: Callable[[], Awaitable[Any]]) -> Any:
-        """A server that was never reached is not waited for: its URL is more likely wrong."""
+        """A server is waited for only if it answered last time. If not, its URL may well be wrong."""
         deadline = None
         while True:
             try:
@@ -146,6 +146,7 @@ class RedisStore:
             except (exceptions.RedisError, OSError) as error:
                 deadline = deadline or time.monotonic() + PATIENCE
                 if not (self._reached and _may_pass(error)) or time.monotonic() > deadline:
+                    self._reached = False
                     raise StorageError(f"cannot use the crawl's state in {self.label}: {error}") from error
                 await asyncio.sleep(0.2)
             else:

@@ -90,6 +90,12 @@ class FrontierContract:
         await frontier.add([sent])
         assert list(await frontier.claim({})) == [sent]
 
+    async def test_a_link_to_an_absurd_host_stops_nothing(self, opened: Opener) -> None:
+        frontier = await opened()
+        sent = ticket(1, "".join(ticket(number).key.hex() for number in range(300)))
+        await frontier.add([sent])
+        assert await work_off(frontier) == [sent]
+
     async def test_a_key_is_taken_once_whether_waiting_claimed_or_ended(self, opened: Opener) -> None:
         frontier = await opened()
         await frontier.add([ticket(1), ticket(1)])
