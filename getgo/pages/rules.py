@@ -49,7 +49,7 @@ def load_rules(path: str | os.PathLike[str]) -> Rules:
         keys, message = path_of(error), environment.conceal(str(error))
     # Raised out here, so that no traceback shows the first error, which may hold a secret.
     line = toml.line_of(text, keys) if keys else None
-    place = f":{line}" if line else "".join(f": {key}" for key in keys)
+    place = f":{line}" if line else ": " + ".".join(map(str, keys)) if keys[1:] else ""
     raise UsageError(printable(f"{path}{place}: {message}"))
 
 

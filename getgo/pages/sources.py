@@ -19,6 +19,7 @@ Find = Callable[[Part], list[Any]]
 
 SOURCES = ("css", "xpath", "js", "json_ld", "param", "request", "source")
 _PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
+_PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
 _REQUEST: dict[str, Find] = {
     "url": lambda part: [part.url],
     "host": lambda part: [host_of(part.url)] if part.url else [],
@@ -76,6 +77,7 @@ class Source:
     def _compile(self, name: str, query: Any, params: Collection[str] | None) -> Find:
         match self.kind:
             case "css":
+                query = _PASTED_SPACE.sub(lambda found: found[1] or " ", query)
                 if pseudo := _PSEUDO.search(query):
                     query, self.attribute = query[: pseudo.start()], pseudo[1] or self.attribute
                 if not query.strip():

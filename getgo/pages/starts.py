@@ -63,18 +63,22 @@ def _task(start: Any) -> AnyTask:
 def read_urls(source: str | os.PathLike[str] | TextIO) -> Iterator[str]:
     """The URLs in a file or stream, one a line, read lazily. Blank lines and `#` comments are passed over.
 
-    Raises `UsageError`, naming the line, for anything else.
+    Raises `UsageError`, naming the line, for anything else; and at the end if there was no URL.
     """
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "the list")
+    found = False
     try:
         with _opened(source) as lines:
             for number, line in enumerate(lines, 1):
                 if url := _COMMENT.sub("", line.removeprefix("\ufeff")).strip().strip('"'):
+                    found = True
                     yield _checked(url, f"{name}:{number}")
     except UnicodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8") from None
     except OSError as error:
         raise UsageError(f"{name} cannot be read: {error.strerror}") from None
+    if not found:
+        raise UsageError(f"{name} has no URLs")
 
 
 def _opened(source: str | os.PathLike[str] | TextIO) -> AbstractContextManager[TextIO]:

@@ -88,6 +88,8 @@ def _field(label: str, name: str, given: object, params: list[str], is_key: bool
             raise UsageError(
                 f"a field is a selector, or a table such as {{ css = ... }}, not {given!r}" + hint
             )
+        if isinstance(given, str) and not given.strip():
+            raise UsageError('its selector is empty. For the text of the record itself, write { css = "" }')
         written = {"css": given} if isinstance(given, str) else dict(given)
         inner = written.pop("fields", None)
         options: Options = checked(written, Options)

@@ -8,7 +8,7 @@ from getgo.errors import UsageError, nearest
 from getgo.urls import canonical, normalize
 
 _HOLE = re.compile(r"\{([^{}:?]*)(?::([^{}]*)|(\?))?\}")
-_KINDS = {"segment": r"[^/]+", "path": r".*", "int": r"[0-9]+"}
+_KINDS = ("path", "int")
 # Stands for a hole while the template is normalised as a URL. It is valid in a host, a path and a query.
 _STAND_IN = re.compile(r"zqhole(\d+)qz")
 
@@ -49,6 +49,8 @@ class Pattern(Template):
         super().__init__(text)
         if len(set(self.names)) < len(self.names):
             raise UsageError(f"url {text!r} uses a name twice")
+        if "}{" in text or text.count(":path}") > 1:
+            raise UsageError(f"url {text!r} is ambiguous. Keep names apart, and use :path once")
         numbers = iter(range(len(self.names)))
         plain = _HOLE.sub(lambda _: f"zqhole{next(numbers)}qz", text)
         any_host = plain.startswith("/")
@@ -64,7 +66,7 @@ class Pattern(Template):
             + (f"/{self._regex(path.removesuffix('/'))}/?" if path else "/")
         )
         self._query = [
-            (name, re.compile(self._regex(value, ".*"), re.DOTALL), self._is_optional(value))
+            (name, re.compile(self._regex(value, in_query=True), re.DOTALL), self._is_optional(value))
             for name, value in parse_qsl(query, keep_blank_values=True)
         ]
         if any(_STAND_IN.search(name) for name, _, _ in self._query):
@@ -93,12 +95,19 @@ class Pattern(Template):
                 return None
         return {self.names[int(group[1:])]: value for group, value in values.items()}
 
-    def _regex(self, text: str, plain: str = _KINDS["segment"]) -> str:
-        pieces = _STAND_IN.split(text)
-        return "".join(
-            f"(?P<h{piece}>{_KINDS.get(self._holes[int(piece)][2], plain)})" if at % 2 else re.escape(piece)
-            for at, piece in enumerate(pieces)
-        )
+    def _regex(self, text: str, *, in_query: bool = False) -> str:
+        first, *rest = _STAND_IN.split(text)
+        regex, before = re.escape(first), None
+        for number, after in zip(rest[::2], rest[1::2], strict=True):
+            kind = self._holes[int(number)][2]
+            step = "[0-9]" if kind == "int" else "." if kind == "path" or in_query else "[^/]"
+            # In {a}-{b}-{c} only the first may hold a "-", or a long link would take cubic time to refuse.
+            if before and (in_query or "/" not in before) and kind != "path":
+                step = f"(?:(?!{re.escape(before)}){step})"
+            times = "*" if kind == "path" or (in_query and kind is None) else "+"
+            regex += f"(?P<h{number}>{step}{times}){re.escape(after)}"
+            before = after
+        return regex
 
     def _is_optional(self, text: str) -> bool:
         return any(self._holes[int(number)][3] for number in _STAND_IN.findall(text))

@@ -7,14 +7,16 @@ import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from getgo.errors import UsageError
 from getgo.pages.options import at
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
-# Finding a line parses the file up to it, once for each line of a value that spans several.
-_LONGEST_SEARCHED = 2000
+_MAY_CLOSE = re.compile(r"""[]}]|"{3}|'{3}""")
+# Finding a line parses the file up to it, once for each line that may end a value that spans several.
+_MOST_CLOSERS = 1000
 
 
 def parse(text: str) -> dict[str, Any]:
@@ -32,15 +34,15 @@ def line_of(text: str, path: Sequence[str | int]) -> int | None:
     """The line that sets the key at `path`, or as much of `path` as the file has."""
     lines = text.split("\n")
     wanted = _depth(tomllib.loads(text), path)
-    if not wanted or len(lines) > _LONGEST_SEARCHED:
+    closers = [number for number, line in enumerate(lines, 1) if _MAY_CLOSE.search(line)]
+    if not wanted or len(closers) > _MOST_CLOSERS:
         return None
 
     def is_set_by(count: int) -> bool:
-        while True:
-            try:
-                return _depth(tomllib.loads("\n".join(lines[:count])), path) == wanted
-            except tomllib.TOMLDecodeError:
-                count += 1
+        for end in (count, *(number for number in closers if number > count)):
+            with suppress(tomllib.TOMLDecodeError):
+                return _depth(tomllib.loads("\n".join(lines[:end])), path) == wanted
+        return True
 
     return bisect_left(range(len(lines)), True, key=is_set_by)
 

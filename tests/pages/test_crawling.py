@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
+from servers import need
 
 from getgo import (
     Feed,
@@ -13,6 +14,7 @@ from getgo import (
     Link,
     Model,
     Page,
+    Render,
     RunFailed,
     Scraper,
     Sitemap,
@@ -254,6 +256,20 @@ def test_a_page_has_its_own_timeout_hooks_and_pipelines(site, kept):
     site.page("/s", "<b>a</b><b>b</b>")
     crawl([Titled, Special], site.url("/p/x"), kept)
     assert (names(kept), seen) == (["A", "x"], [(site.url("/s"), 7)])
+
+
+def test_one_kind_of_page_can_be_rendered_while_the_others_are_not(site, kept):
+    need("chromium", "chromium")
+
+    class Built(Page, url="/app", render=Render(wait_for="h1")):
+        name: str = css("h1")
+        price: int = ajax("/price", json="$.n")
+
+    site.page("/p/a", '<h1>A</h1><a href="/app"></a><script>fetch("/ran")</script>')
+    site.page("/app", "<script>document.write('<h' + '1>built')</script>")
+    site.page("/price", '{"n": 3}', type="application/json")
+    crawl([Titled, Built], site.url("/p/a"), kept)
+    assert kept[1] == Built(name="built", price=3) and "/ran" not in site.paths
 
 
 @pytest.mark.parametrize("kind", [Sitemap, Feed])

@@ -55,6 +55,7 @@ def value(annotation, spec, source=None):
     ("annotation", "spec", "expected"),
     [
         (str, css("h1"), "Hat red"),
+        (str, css("h1\xa0small"), "red"),
         (str, css("h1::text"), "Hat red"),
         (str, css("h1", own=True), "Hat"),
         (str, css("h1", html=True), "Hat <small>red</small>"),

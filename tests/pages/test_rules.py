@@ -101,6 +101,7 @@ def test_two_pages_with_one_name_fill_one_row(site, rules, tmp_path):
         (TITLE + '[[page]]\nfollow = "a"\nclient = "x"', 6, "runs no code"),
         (TITLE + '[[page]]\nname = "x"', 4, "no .page.fields."),
         (TITLE + 'price = "p["', 4, "items.price: .* not a valid selector"),
+        (TITLE + 'price = ""', 4, "selector is empty"),
         (TITLE + "price = 3", 4, "a field is a selector"),
         (TITLE + 'price = { css = "p", type = "decmal" }', 4, 'Did you mean "decimal"'),
         (TITLE + 'price = { css = "p", list = "yes" }', 4, "Expected `bool`"),
@@ -205,6 +206,11 @@ def test_a_bad_line_in_a_url_list_is_named(line):
     assert next(urls) == "http://h.test/a"
     with pytest.raises(UsageError, match=r":3: .*h\.test/b"):
         next(urls)
+
+
+def test_a_url_list_with_no_url_is_refused():
+    with pytest.raises(UsageError, match="no URLs"):
+        list(read_urls(io.StringIO("# nothing\n")))
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -38,7 +38,10 @@ def test_a_pattern_gives_the_parameters_of_the_urls_that_fit(template, url, para
     assert Pattern(template).match(normalize(url)) == params
 
 
-@pytest.mark.parametrize("template", ["page/{n}", "/{a}/{a}", "/{a", "/{}", "/{a:pth}", "/{a?}", "/s?{a}=1"])
+@pytest.mark.parametrize(
+    "template",
+    ["page/{n}", "/{a}/{a}", "/{a", "/{}", "/{a:pth}", "/{a?}", "/s?{a}=1", "/{a}{b}", "/{a:path}/{b:path}"],
+)
 def test_a_bad_pattern_is_refused(template):
     with pytest.raises(UsageError):
         Pattern(template)
@@ -48,6 +51,10 @@ def test_a_bad_pattern_is_refused(template):
 def test_what_is_filled_into_a_template_is_matched_back_unchanged(segment, query):
     text, values = "/p/{a}/x?q={b}", {"a": segment, "b": query}
     assert Pattern(text).match(normalize("http://h.test" + Template(text).fill(values))) == values
+
+
+def test_a_very_long_link_is_refused_without_trying_every_split():
+    assert not Pattern("/{a}-{b}-{c}-{d}.html").fits("http://h.test/" + "a-" * 50_000)
 
 
 def test_setting_a_query_parameter_leaves_the_others_as_they_were():
