@@ -106,7 +106,7 @@ class Pattern(Template):
                 step = f"(?:(?!{re.escape(before)}){step})"
             times = "*" if kind == "path" or (in_query and kind is None) else "+"
             regex += f"(?P<h{number}>{step}{times}){re.escape(after)}"
-            before = after
+            before = None if kind == "int" else after
         return regex
 
     def _is_optional(self, text: str) -> bool:

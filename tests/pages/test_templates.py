@@ -26,6 +26,7 @@ from getgo.urls import normalize
         ("/docs/{page:path}.html", "http://h.test/docs/aXhtml", None),
         ("/docs/{page:path}", "http://h.test/docs/", {"page": ""}),
         ("/p/{slug}-{id:int}", "http://h.test/p/red-hat-12", {"slug": "red-hat", "id": "12"}),
+        ("/p/{id:int}-{slug}", "http://h.test/p/12-red-hat", {"id": "12", "slug": "red-hat"}),
         ("/p/{id:int}", "http://h.test/p/new", None),
         ("/bücher/{name}", "http://h.test/b%c3%bccher/a%20b%2Fc", {"name": "a b/c"}),
         ("/s?q={q}&page={n}", "http://h.test/s?page=2&x=1&q=a+b%26c", {"q": "a b&c", "n": "2"}),
