@@ -18,7 +18,7 @@ from uuid import UUID
 import msgspec
 
 from getgo.errors import ItemError
-from getgo.items.shape import field_names, fields_of, label_of
+from getgo.items.shape import Record, field_names, fields_of, label_of
 
 _READY = frozenset({str, int, bool, NoneType, bytes, date, datetime, time, timedelta, UUID})
 _SUBCLASSED: tuple[type, ...] = (bool, int, float, Decimal, bytes)
@@ -64,7 +64,7 @@ def _plain(value: Any) -> Any:
         if not (isfinite(value) if cls is float else value.is_finite()):
             raise ValueError("JSON has no such number. Store None instead")
         return value
-    parts = value if cls is dict or cls is list else _parts(value)
+    parts = value if cls is dict or cls is Record or cls is list else _parts(value)
     if parts is None:
         simple = scalar(value)
         return value if type(simple) is cls else _plain(simple)

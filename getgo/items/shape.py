@@ -145,7 +145,7 @@ def _copier(cls: Any) -> Callable[[Any], Any]:
     if cls is dict:
         return _copy_dict
     if cls is Record:
-        return lambda item: Record(item.shape, _copy_dict(item))
+        return _copy_record
     if issubclass(cls, Mapping):
         return copy.deepcopy if issubclass(cls, dict) else lambda item: _copy_dict(dict(item))
     if issubclass(cls, tuple):
@@ -179,6 +179,11 @@ def _copy_attributes(item: Any) -> Any:
             if type(state.get(name)) not in _IMMUTABLE:
                 state[name] = _copy(state[name])
     return twin
+
+
+def _copy_record(item: Record) -> Record:
+    flat = _IMMUTABLE.issuperset(map(type, item.values()))
+    return Record(item.shape, item if flat else _copy_dict(item))
 
 
 def _copy_dict(fields: dict[Any, Any]) -> dict[Any, Any]:

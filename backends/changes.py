@@ -1,0 +1,72 @@
+"""What the last tracked run found: new, changed and gone rows."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from getgo.backends.sql.dialect import Dialect
+from getgo.backends.sql.tracking import check_format
+from getgo.backends.sql.values import from_json
+from getgo.backends.sqlite import SQLite
+from getgo.errors import UsageError, nearest
+
+_LAST_RUNS = "SELECT crawl, max(run) FROM getgo_runs GROUP BY crawl ORDER BY 2 DESC"
+_CHANGES = """
+    SELECT kind, table_name, key, old, new, first_seen, last_seen
+    FROM getgo_changes c JOIN getgo_rows USING (crawl, table_name, digest)
+    WHERE crawl = {crawl} AND c.run = {run}
+    ORDER BY table_name, CASE kind WHEN 'new' THEN 0 WHEN 'changed' THEN 1 ELSE 2 END, key
+"""
+
+
+@dataclass(frozen=True)
+class Change:
+    """One row. Its values are as JSON has them, with fractions as `Decimal`."""
+
+    kind: Literal["new", "changed", "gone"]
+    table: str
+    key: dict[str, Any]
+    old: dict[str, Any]
+    """The fields that changed, as they were. For a gone row all of them, for a new one none."""
+    new: dict[str, Any]
+    """The fields that changed, as they are. For a new row all of them, for a gone one none."""
+    first_seen: datetime
+    last_seen: datetime
+
+
+async def changes(location: str | os.PathLike[str], name: str | None = None) -> list[Change]:
+    """The changes of the last tracked run in a SQLite file or at a PostgreSQL URL, or of the crawl `name`.
+
+    Raises `UsageError` if there was no such run, and `StorageError` if the database cannot be read.
+    """
+
+    async def read(db: Dialect) -> list[Change]:
+        runs = dict(map(tuple, await db.fetch(_LAST_RUNS, [()]))) if await check_format(db) else {}
+        if not runs:
+            raise UsageError("this database has no tracked run. Run the crawl with --track, or track=True.")
+        crawl = next(iter(runs)) if name is None else name
+        if crawl not in runs:
+            raise UsageError(f'no tracked crawl is called "{crawl}".{nearest(crawl, runs)}')
+        rows = await db.fetch(_CHANGES.format(crawl=db.text_slot.format(1), run=runs[crawl]), [(crawl,)])
+        return [_change(*row) for row in rows]
+
+    where = os.fspath(location)
+    if where.startswith(("postgres://", "postgresql://")):
+        from getgo.backends.postgres import Postgres
+
+        async with Postgres(where) as postgres:
+            return await postgres.transact(read)
+    if "://" in where and not where.startswith("sqlite:"):
+        raise UsageError("changes are tracked in a SQLite file or at a postgresql:// URL")
+    async with SQLite(where) as sqlite:
+        if not sqlite.path.is_file():
+            raise UsageError(f"there is no file {sqlite.path}")
+        return await sqlite.transact(read, writing=False)
+
+
+def _change(kind: Any, table: str, key: str, old: str, new: str, *seen: object) -> Change:
+    first_seen, last_seen = (datetime.fromisoformat(str(each)) for each in seen)
+    return Change(kind, table, from_json(key), from_json(old), from_json(new), first_seen, last_seen)

@@ -1,0 +1,1 @@
+"""What the SQL backends share: batches, tables made from items, statements and tracking."""

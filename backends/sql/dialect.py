@@ -1,0 +1,118 @@
+"""What the shared logic asks of each database."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from getgo.backends.sql.batch import Group
+
+Note = Callable[[str], None]
+"""Tells the user how a value had to be adapted."""
+
+
+@dataclass(kw_only=True)
+class Column:
+    """A column as the database has it."""
+
+    name: str
+    type: str
+    slot: str
+    """A parameter for it, with `{}` for the parameter's number."""
+    required: bool
+    defaulted: bool
+    """An insert that leaves it out gets a value from the database."""
+    computed: bool
+
+    def takes(self, values: Sequence[Any]) -> bool:
+        """True only if every value can go to the driver as it is."""
+        raise NotImplementedError
+
+    def fit(self, value: Any, note: Note) -> Any:
+        """The parameter that stores `value`. Raises `ValueError`, with any reason, if it would change."""
+        raise NotImplementedError
+
+
+@dataclass(kw_only=True)
+class Table:
+    """A table as the database has it."""
+
+    name: str
+    columns: Mapping[str, Column]
+    unique: list[frozenset[str]]
+    """The sets of columns that `ON CONFLICT` can name."""
+    indexed: set[str]
+    """The columns that lead an index."""
+    owned: bool = True
+    """This user may add an index."""
+    parents: Sequence[str] = ()
+    """The tables that its foreign keys point to."""
+
+
+@dataclass
+class Need:
+    """What a batch asks of one column."""
+
+    place: str
+    declared: type | None
+    values: list[Any]
+
+    @property
+    def naive(self) -> bool:
+        """It has times of day, none with a zone."""
+        return {value.tzinfo for value in self.values if isinstance(value, datetime)} == {None}
+
+
+class Dialect(Protocol):
+    """One database, inside one transaction."""
+
+    overriding: str
+    """What lets an insert give a value to an identity column."""
+    row_locks: bool
+    """Transactions write side by side, locking the rows that they touch."""
+    text_slot: str
+    """A parameter for text, as in `Column.slot`."""
+
+    def identifier(self, name: str, /) -> str:
+        """The name that a new table or column gets."""
+
+    def fold(self, name: str, /) -> str:
+        """The same for any two identifiers that the database cannot tell apart."""
+
+    async def describe(self, table: str, /, *, again: bool = False) -> Table | None:
+        """The table, if it exists: as last seen, unless `again`."""
+
+    def find(self, table: Table | None, field: str, /) -> str:
+        """The name of the field's column, whether it exists yet or not."""
+
+    def moment(self, when: datetime, /) -> object:
+        """The parameter for a time with a zone."""
+
+    def type_for(self, need: Need, /) -> str:
+        """The type of a new column."""
+
+    async def refit(
+        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Note, /
+    ) -> list[str]:
+        """Statements that make room for the values, to follow those that add the table or its columns."""
+
+    def index(self, table: str, key: Sequence[str], /) -> str:
+        """The statement that makes lookups by `key` fast, and constrains nothing."""
+
+    async def lock(self, table: str, /) -> None:
+        """Wait for any other transaction that has locked this name, and hold it to the end of this one."""
+
+    async def alter(self, statements: Sequence[str], /) -> None: ...
+
+    async def fetch(self, sql: str, runs: Sequence[Sequence[Any]], /) -> list[Sequence[Any]]:
+        """Run `sql` once for each list of parameters, and return all the rows."""
+
+    def objection(self, error: Exception, group: Group, /) -> str | None:
+        """Where and why the database refused the group's rows. None if the fault is not theirs."""
+
+
+def quoted(*names: str) -> str:
+    """Identifiers as SQL, separated by commas."""
+    return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
