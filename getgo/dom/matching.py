@@ -9,6 +9,7 @@ from itertools import islice
 from turbohtml import Document, Element, Node, query
 
 from getgo.dom.page import Page
+from getgo.dom.siblings import for_rows
 
 Filter = Callable[[list[Element], Page], list[Element]]
 
@@ -100,7 +101,8 @@ def matching(css: str) -> Filter:
 def _follow(chain: list[Step], scope: Element | Document, page: Page) -> list[Element]:
     first = chain[0]
     if first.combinator == " ":
-        found = first.narrow(scope.select(first.css), page)
+        css = for_rows(first.css)
+        found = first.narrow(scope.select(css) if isinstance(css, str) else css.select(scope, page), page)
     else:
         found = first.take([scope if isinstance(scope, Element) else page.root], page)
     for step in chain[1:]:

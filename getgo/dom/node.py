@@ -128,7 +128,7 @@ class Node:
         page = self._page
         elements = select(selector, self._scope, page)
         hrefs: list[Any] = [element.attr("href") for element in elements]
-        if None in hrefs:
+        if not all(hrefs):
             hrefs = [href for element in elements for href in page.hrefs(element)]
         return web_links(page.base, hrefs, page.encoding)
 

@@ -39,12 +39,18 @@ class Page:
 
     def settle_html(self) -> None:
         """Obey the first `<base>`, show declarative shadow trees, and put other templates out of reach."""
-        found = list(self.root.iter_elements(("base", "template")))
-        if not found:
-            return
+        # A document answers a lone tag name from an index, which the page's own selectors then share.
+        if templates := self.document.select("template"):
+            self._shelve(templates)
+        if base := self.document.select_one("base[href]"):
+            url = self.resolve(base.attr("href") or "")
+            if url and not url.startswith(("data:", "javascript:")):
+                self.base = url
+
+    def _shelve(self, templates: list[Element]) -> None:
         shelved: set[Element] = set()
-        for template in found:
-            if template.tag != "template" or template in shelved:
+        for template in templates:
+            if template in shelved:
                 continue
             if template.attr("shadowrootmode") in ("open", "closed"):
                 template.insert_before(*template)
@@ -55,10 +61,6 @@ class Page:
                 template.clear()
                 template.append(shelf)
         self.root.normalize()
-        if base := self.root.select_one("base[href]"):
-            url = self.resolve(base.attr("href") or "")
-            if url and not url.startswith(("data:", "javascript:")):
-                self.base = url
 
     def resolve(self, href: str) -> str | None:
         """`href` made absolute, or None if it is no URL."""

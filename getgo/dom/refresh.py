@@ -17,7 +17,7 @@ _CONTENT = (
     "//script[@src] | //body//text()[normalize-space()]"
     "[not(ancestor::noscript or ancestor::script or ancestor::style)]"
 )
-_HINT = re.compile(rb"""quiv\s*=\s*["']?refresh""")
+_HINT = re.compile(rb"""-equiv\s*=\s*["']?refresh""", re.I)
 _DIRECTIVE = re.compile(r"\s*(?=[0-9.])([0-9]*)[0-9.]*+(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
 
 
@@ -28,8 +28,7 @@ def meta_refresh(body: bytes, url: str, content_type: str = "") -> str | None:
     """
     # This runs on every page, so only the head and what closely follows it are searched.
     head_end = body.find(b"</head>")
-    front = (body if head_end < 0 else body[: head_end + _AFTER_HEAD]).lower()
-    if b"refresh" not in front or not _HINT.search(front):
+    if not _HINT.search(body, 0, len(body) if head_end < 0 else head_end + _AFTER_HEAD):
         return None
     root = parse_html(body, url, content_type)
     has_content = bool(root.xpath(_CONTENT))

@@ -10,6 +10,7 @@ import turbohtml
 from turbohtml import Document, Element
 
 from getgo.dom.page import Page, is_shelf
+from getgo.dom.siblings import NEAREST, RowCss, for_rows, nearest_step
 from getgo.errors import SelectorError
 
 if TYPE_CHECKING:
@@ -28,17 +29,18 @@ _PROBE = turbohtml.parse("")
 
 
 @lru_cache(maxsize=2048)
-def compile_css(selector: str) -> str | Query:
-    """Plain CSS for the tree's own matcher, or a `Query` if it needs more. Raises `SelectorError`."""
+def compile_css(selector: str) -> str | RowCss | Query:
+    """Plain CSS for the tree's own matcher, or an object if it needs more. Raises `SelectorError`."""
     if not isinstance(selector, str):
         raise SelectorError(f"a selector must be text, not {selector!r}")
     try:
         if not _BEYOND_PLAIN.search(_STRING.sub('""', selector)):
             _PROBE.select(selector)
-            return selector
+            return for_rows(selector)
         from getgo.dom.jquery import parse_selector
 
-        return parse_selector(selector)
+        parsed = parse_selector(selector)
+        return for_rows(parsed) if isinstance(parsed, str) else parsed
     except (ValueError, SyntaxError, RecursionError) as error:
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).rstrip(".")
         if selector.lstrip("(. ").startswith("/"):
@@ -63,6 +65,9 @@ def evaluate(expression: str, context: Element, page: Page, variables: dict[str,
     try:
         if page.xml and ":" in expression:
             found = context.xpath(expression, namespaces=page.namespaces, **variables)
+        elif "::" in expression and (step := nearest_step(expression)):
+            _compile_xpath(expression)  # So that an error speaks of what was written.
+            found = _compile_xpath(step.rewritten)(context, **variables, **{NEAREST: step.take(context)})
         else:
             found = _compile_xpath(expression)(context, **variables)
     except (ValueError, TypeError) as error:

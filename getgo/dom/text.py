@@ -18,6 +18,8 @@ def visible_text(element: Element, xml: bool) -> str:
     """The text in `element`, white space collapsed and blocks kept apart. A script gives its source."""
     if not xml and element.tag in _SOURCE:
         return element.text.strip()
+    if len(element) == 1 and type(only := element[0]) is Text:
+        return collapse(only.data)
     pieces = []
     # A stack, since XML may nest deeper than Python recurses.
     stack = [(iter(element), "")]

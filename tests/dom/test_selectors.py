@@ -206,6 +206,39 @@ def test_long_lists_of_siblings_are_matched(parse):
     assert {selector: len(root.css(selector)) for selector in counts} == counts
 
 
+ROW_SELECTORS = [
+    "li:nth-child(2n) b",
+    "li:nth-last-of-type(3n) > b:contains(x)",
+    "ul:has(> p) i, p ~ li b",
+    "> b:nth-child(1) ~ i",
+]
+
+
+@pytest.mark.parametrize("selector", ROW_SELECTORS)
+def test_a_row_gets_the_same_matches_however_many_rows_asked_before(parse, selector):
+    markup = "<ul>" + "<li><b>x</b><i></i><b>y</b></li>" * 150 + "<p></p><li><b>x</b></li></ul>"
+
+    def read(row):
+        first = row.first(selector)
+        return [node.html() for node in row.css(selector)], first and first.html()
+
+    in_turn = [read(row) for row in parse(markup).css("li")]
+    assert in_turn[-8:] == [read(parse(markup).css("li")[n]) for n in range(-8, 0)]
+    assert any(matches for matches, _ in in_turn[-8:])
+
+
+@given(
+    st.lists(st.sampled_from(["<div>", "</div>", "<b>", "</b>", "<br>", "x", "<!--c-->"]), max_size=25),
+    st.sampled_from(["following-sibling", "preceding-sibling", "following", "preceding"]),
+    st.sampled_from(["b", "div", "*"]),
+    st.sampled_from(["{}", "./{}/text()", "count({}//*)", "{} | .", "{}[b]", "({})[1]/.."]),
+)
+def test_xpath_finds_the_nearest_element_as_counting_them_all_does(pieces, axis, name, frame):
+    short, counted = (frame.format(f"{axis}::{name}[{test}]") for test in ("1", "position() = 1"))
+    for node in parse_html("".join(pieces)).css("*"):
+        assert node.xpath(short) == node.xpath(counted)
+
+
 def test_xpath_gives_nodes_strings_and_values(parse):
     root = parse(PAGE.replace("42", "4<!--note-->2"))
     assert ids(root.xpath("//li[@class=$name]", name="x")) == "a c"
