@@ -55,11 +55,14 @@ def _tell(learned: Learned) -> None:
     for name, filled in fill.items():
         first = next((item[name] for item in learned.items if item[name] not in (None, "", [])), "")
         text = ", ".join(map(str, first)) if isinstance(first, list) else str(first)
-        line = f"  {name:{width}}  {f'{filled:,}/{count:,}':>{2 * len(f'{count:,}') + 1}}  {' '.join(text.split())}"
-        say(brief(line, 79), err=True, **({} if filled == count else {"fg": "yellow"}))
+        share = f"{filled:,}/{count:,}".rjust(2 * len(f"{count:,}") + 1)
+        line = f"  {name:{width}}  {share}  {' '.join(text.split())}"
+        say(brief(line, 79), err=True, fg=None if filled == count else "yellow")
     for link in learned.links[:2]:
         say(f"They follow {link}", err=True)
     if len(learned.links) > 2:
         say(f"They follow {len(learned.links) - 2:,} more links.", err=True)
-    if count > 1 and not learned.links:
+    if count == 1:
+        say("If you meant a list, take every value from one of its records.", err=True)
+    elif not learned.links:
         say("They follow no link from this page.", err=True)

@@ -58,15 +58,17 @@ def learn(
         raise UsageError("give at least one value that the page shows, as name=VALUE")
     page = Plan("learn", {}).open(response, parser, None)
     is_json = "json" in response.content_type
-    table = {"name": "items"} | (
+    table: dict[str, Any] = {"name": "items"} | (
         _answer_table(page, examples) if is_json else _page_table(page, examples, render)
     )
     drafts, _ = _run(table, page)
     for example in examples:
         field = table["fields"][example.name]
         found = [value for item in drafts for value in several(item[example.name])]
-        if not found:
-            raise ExtractError(f"{example.name} is in the page, but no rule was found to read it")
+        if not (found if "type" in field else any(map(example.is_shown_by, found))):
+            raise ExtractError(
+                f"{example.name} is in the page, but no rule was found to read it. Try another record"
+            )
         if "type" not in field:
             field |= choose_type(example, found)
     start = redact(page.url) if page.url.startswith(("http://", "https://")) else ""
@@ -113,7 +115,7 @@ def _page_table(page: Part, examples: list[Example], render: bool) -> dict[str, 
         )
     if not held:
         return markup_table(survey, list(seen.values()))
-    tables = [found for document in data if (found := document.table(examples))]
+    tables = [pair for document in data if (pair := document.table(examples))]
     whole = min(tables, key=lambda pair: pair[0])[1] if tables else {}
     if "each" in whole:
         follow = choose_follow(root, [])
@@ -142,7 +144,7 @@ def _missing(examples: list[Example], texts: Iterable[str], page: Part, advice: 
 
 
 def _nearest(typed: str, texts: Iterable[str]) -> str | None:
-    """The text whose start is most like `typed`. Shared letter pairs pick the few that are worth comparing."""
+    """The text whose start is most like `typed`. Shared letter pairs pick the few worth comparing."""
     typed = typed[:100].casefold()
     starts = {text[: len(typed) + 10].casefold(): text for text in texts}
     pairs = {typed[at : at + 2] for at in range(len(typed) - 1)}

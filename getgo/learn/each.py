@@ -49,7 +49,7 @@ def _ranked(root: Node, record: Record) -> Iterator[tuple[tuple[float, float], S
 
 
 def _kin_test(record: Record) -> Callable[[Node], bool]:
-    """Tells whether an element in another place or shape shows the values, by the names that they have here."""
+    """Tells whether an element of another place or shape has the values, by their names in this one."""
     clues = []
     for each in record.scene:
         around = [steps(node)[0] for node in lineage(each.node, record.node)[:3]]
@@ -74,7 +74,8 @@ def _selectors(record: Record) -> Iterator[tuple[Step, bool]]:
         is_named = step != bare and step.cost < BARE
         for test in tests:
             tested = step.then("", test)
-            yield tested, is_named
+            # That a bare tag finds only records on this page is luck.
+            yield Step(tested.css, tested.cost + 1.5 * (step.cost == BARE)), is_named
             for scope, joint in scopes:
                 yield scope.then(joint, tested), is_named
 
@@ -101,6 +102,8 @@ def _needs(record: Record) -> Iterator[Step]:
         if record.node in lineage(each.node)[1:]:
             name = steps(each.node)[0]
             yield Step(f":has({name.css})", BARE + name.cost / 10)
+            if each.node.parent == record.node:
+                yield Step(f":has(> {name.css})", BARE + 0.5)
 
 
 def _bars(record: Record) -> Iterator[Step]:

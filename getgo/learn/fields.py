@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import takewhile
-from math import inf
+from math import inf, sqrt
 from typing import Any
 
 from getgo.dom.node import Node
@@ -98,11 +98,11 @@ def _doubt(step: Step, example: Node, expected: Expected, way: str, many: bool) 
             faults += node is not None and node not in found
         elif node is not None:
             is_right = found and (found[0] == node or read(found[0], way) == read(node, way))
-            faults += (not is_right) + (len(found) > 1) * 0.03 / len(expected) ** 0.5
+            faults += (not is_right) + (len(found) > 1) * 0.03 / sqrt(len(expected))
         elif found:
             # A meaningful name still says what the element is, where a record has another shape.
             faults += -0.1 if is_telling else 0.5
-    return step.cost + 50 * faults / len(expected) ** 0.5
+    return step.cost + 50 * faults / sqrt(len(expected))
 
 
 def _run(sighting: Sighting, candidates: list[Step], record: Node, expected: Expected) -> str | None:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from getgo.learn.likeness import AMOUNT, Example
+from getgo.learn.likeness import AMOUNT, GLUED, Example
 from getgo.pages.convert import TYPES, converter
 
 _CODE = re.compile(
     r"(?:^|[\W_])(?:id|sku|upc|ean|gtin|isbn|zip|postcode|code|phone|tel|version)\d*(?:$|[\W_])", re.I
 )
 _PADDED = re.compile(r"(?<![\d.,])(?<!\d[ '])0\d|\d{16}|^\+\d{6}")
-_GLUED = re.compile(r"[A-Za-z]-?\d")
 _WHOLE = re.compile(r"\D*(?:\d+|\d{1,3}(?:[, ]\d{3})+)\D*")
 _MONEY = re.compile(r"price|cost|amount|total|[$¢-¥₠-₿]", re.I)
 _LONGEST_DATE = 45
@@ -36,7 +35,7 @@ def _number(example: Example, texts: set[str]) -> dict[str, str]:
         return {}
     # Words around the numbers must be a caption that they all have, and not part of a code such as "A7".
     if len({bool(AMOUNT.fullmatch(each)) for each in texts}) > 1 or (
-        not currencies and any(map(_GLUED.search, texts))
+        not currencies and any(map(GLUED.search, texts))
     ):
         return {}
     # A later page may have cents.

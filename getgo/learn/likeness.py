@@ -10,9 +10,12 @@ from enum import Enum
 
 from getgo.pages.numbers import read_number
 
-_CURRENCY = r"(?:[A-Z]{0,3} ?[$¢-¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|[CA][AU]D|[SND][EOK]K|PLN|zł|Kč|kr\.?|Rp|руб\.?|[円元원])"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL"
+_CURRENCY = rf"(?:[A-Z]{{0,3}} ?[$¢-¥₠-₿]|{_CODES}|zł|Kč|kr\.?|Rp|руб\.?|[円元원])"
 AMOUNT = re.compile(rf"[-−+]?({_CURRENCY}?) ?[-−]?\d(?:[\d.,' ]*\d)? ?({_CURRENCY}?)")
 """A number alone, or with its currency, which is one of the groups."""
+GLUED = re.compile(r"[A-Za-z]-?\d")
+"""Digits that are part of a code, such as "A7"."""
 _NOISE = re.compile(r"[\W_]+")
 _CUT = re.compile(r"(?:\.\.\.|…)\W*$")
 _SHORTEST_START = 6
@@ -65,7 +68,9 @@ class Value:
             return Likeness.SAME
         if self.is_number:
             if not self._numbers.isdisjoint(_numbers(text)):
-                return Likeness.AMOUNT if AMOUNT.fullmatch(text) else Likeness.NUMBER
+                if AMOUNT.fullmatch(text):
+                    return Likeness.AMOUNT
+                return None if GLUED.search(text) else Likeness.NUMBER
         elif folded == self._folded:
             return Likeness.LOOSE
         elif (len(folded) >= _SHORTEST_START and is_cut_from(text, self.text)) or (
@@ -100,6 +105,11 @@ class Example:
         members = [Value(each) for each in pieces if each.strip()]
         self.members = members if 1 < len(members) <= 50 or self.is_list else []
         self.is_plural = bool(re.search(r"[^sui]s$", name))
+
+    def is_shown_by(self, value: object) -> bool:
+        """Whether a value that rules have read is this example, or its first member."""
+        text = str(value)
+        return any(each.likeness(text) is not None for each in (self.whole, *self.members[:1]))
 
     def kinship(self, text: str) -> float:
         """The share of the name's words that are in `text`, such as a label or a class."""

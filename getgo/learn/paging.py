@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from getgo.dom.node import Node
 from getgo.learn.names import BARE, GOOD, Step, containing, lineage, quoted, steps, tag_of
@@ -18,6 +19,7 @@ _PREVIOUS = (
     "|предыдущая|назад|前へ|前のページ|上一页|上一頁|이전"
 )
 _NOUNS = r"(?: (?:page|seite|página|pagina|страница|posts|entries|results|\d+))?"
+_MOST_TRIED = 40
 _PAGER = re.compile("pag(?:e|in)", re.I)
 _OTHER_USE = re.compile("carousel|slide|swiper|slick|gallery|calendar", re.I)
 
@@ -44,12 +46,13 @@ def _turn(root: Node, links: list[Node], rel: str, words: str, arrows: str) -> l
     """The best selector for the link that turns one page in a direction."""
     says = re.compile(rf"\W*(?:(?:go to |page |página )?(?:{words}){_NOUNS})\W*", re.I)
     named = re.compile(rf"(?<![a-z]){rel}(?:ious|page|link)?(?![a-z])|{rel.title()}(?:ious)?(?![a-z])")
+    targets = cache(lambda css: {each.attr("href", default="") for each in root.css(css)})
     options = []
     for link in links:
         for step in _clues(link, says, named, arrows):
-            if {each.attr("href", default="") for each in root.css(step.css)} == {link.attr("href")}:
+            if targets(step.css) == {link.attr("href")}:
                 options.append(Step(step.css, step.cost - _is_in(link, _PAGER)))
-        if len(options) > 50:
+        if targets.cache_info().currsize > _MOST_TRIED:
             break
     return [min(options, key=lambda step: step.cost).css] if options else []
 
@@ -58,7 +61,7 @@ def _clues(link: Node, says: re.Pattern[str], named: re.Pattern[str], arrows: st
     """Selectors that hold on any page, since each names the link by what shows its direction."""
     text, parent = link.text(), link.parent or link
     found = []
-    if named.search(link.attr("class", default="") + " " + " ".join(link.attrs.values())):
+    if named.search(" ".join(link.attrs.values())):
         found += [each for each in steps(link) if named.search(each.css)]
     if named.search(parent.attr("class", default="") + " " + parent.attr("id", default="")):
         found += [Step(f"{each.css} a", each.cost) for each in steps(parent) if named.search(each.css)]
@@ -84,7 +87,7 @@ def _numbered(root: Node, links: list[Node]) -> list[str]:
     for link in links:
         if link.text().isdecimal() and link.parent:
             rows[link.parent.parent if len(link.parent.children) == 1 else link.parent].append(link)
-    for row in rows.values():
+    for row in list(rows.values())[-_MOST_TRIED:]:
         is_paged = all(
             re.search(r"page|[?&/](?:p|start|offset)[=/]", each.attr("href"), re.I) for each in row
         )

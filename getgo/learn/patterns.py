@@ -17,8 +17,10 @@ def pattern_for(value: Value, text: str, texts: list[str]) -> str | None:
         return None
     before, after = frame
     is_start = likeness is Likeness.START
-    # One text cannot show that what follows a value is a label, and not more of the value.
-    if (is_start and len(set(texts)) < 3) or (len(before + after) > _LONGEST_FRAME and not value.is_number):
+    if len(before + after) > _LONGEST_FRAME and not value.is_number:
+        return None
+    # What follows a start is more of the value, unless several short texts all go on in the same way.
+    if is_start and (len(set(texts)) < 3 or max(map(len, texts)) > 2 * _LONGEST_FRAME or after[:1] in ".!?"):
         return None
     wanted = text[len(before) : len(text) - len(after)]
     middle = r"(-?\d+(?:[.,]\d+)*)" if value.is_number and wanted.strip("-")[0].isdigit() else "(.+?)"

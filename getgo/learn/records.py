@@ -42,7 +42,7 @@ class Record:
     def values(self, record: Node) -> list[str | None]:
         """What `record` shows in the place of each sighting."""
         nodes = (route.walk(record) for route in self.routes)
-        return [node and read(node, each.way) for node, each in zip(nodes, self.scene, strict=True)]
+        return [read(node, each.way) if node else None for node, each in zip(nodes, self.scene, strict=True)]
 
     def _count(self, record: Node) -> int:
         return sum(route.walk(record) is not None for route in self.routes)
@@ -89,6 +89,9 @@ def _is_one_of_a_kind(scene: list[Sighting], root: Node) -> bool:
     if len(scene) > 1:
         return False
     node, example = scene[0].node, scene[0].example
+    lead, _ = example.whole.around(node.text()) or ("", "")
+    if lead.rstrip().endswith(":") and example.kinship(lead):
+        return sum(each.text().startswith(lead) for each in _cousins(node)) == 1
     for each in lineage(node)[:2]:
         label = caption(each) or (previous(each) if example.kinship(as_label(previous(each))) == 1 else None)
         label = label or (inner_caption(each) if scene[0].way == OWN or each != node else None)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cache
+from itertools import pairwise
 
 from getgo.dom.node import Node
 from getgo.learn.names import as_label, lineage, meanings, previous
@@ -97,10 +98,8 @@ class Route:
     def __init__(self, record: Node, node: Node, values: set[Node], many: bool) -> None:
         path = lineage(node, record.parent)[::-1]
         self._sideways = None if path[0] == record else Turn(path[0], followers(record), values, many)
-        self._turns = [
-            Turn(each, above.children, values, many) for above, each in zip(path, path[1:], strict=False)
-        ]
-        self.walk = lru_cache(maxsize=None)(self._walk)
+        self._turns = [Turn(each, above.children, values, many) for above, each in pairwise(path)]
+        self.walk = cache(self._walk)
         """The element that is to another record what `node` is to this one."""
 
     def _walk(self, record: Node) -> Node | None:

@@ -139,7 +139,7 @@ def _with_kinship(sighting: Sighting) -> Sighting:
 
 def _by_ancestor(sightings: list[Sighting]) -> dict[Node, list[Sighting]]:
     """For each element, the first few of the sightings that are in it."""
-    below = defaultdict(list)
+    below: dict[Node, list[Sighting]] = defaultdict(list)
     for sighting in sightings:
         node: Node | None = sighting.node
         while node is not None and len(below[node]) < 4:

@@ -57,7 +57,7 @@ def test_a_grid_gives_its_cells_even_from_a_row_of_one(teach):
 
 
 def test_a_missing_value_is_null_and_not_the_next_records(teach):
-    markup = "<h2>A</h2><p class='by'>Ann</p><h2>B</h2><h2>C</h2><img><p class='by'>Cy</p><h2>D</h2><p class='by'>Di"
+    markup = "<h2>A</h2><p>Ann</p><h2>B</h2><h2>C</h2><img><p>Cy</p><h2>D</h2><p>Di"
     assert [item["by"] for item in teach(markup, name="A", by="Ann")[1]] == ["Ann", None, "Cy", "Di"]
 
 
@@ -119,6 +119,10 @@ def test_a_page_about_one_thing_has_no_each_and_follows_nothing(teach, values):
     table, items = teach(DETAIL, **values)
     assert table.keys() == {"name", "fields"}
     assert items == [values]
+
+
+def test_a_label_in_the_same_text_keeps_other_lines_out(teach):
+    assert teach("<p>Price: $5.00</p><p>SKU: 007</p>", sku="007")[1] == [{"sku": "007"}]
 
 
 def test_a_labelled_value_is_found_by_its_label(teach):

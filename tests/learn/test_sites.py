@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from servers import need
 
 from getgo import Response
 from getgo.dom.parse import parse_html
@@ -50,6 +51,26 @@ def test_one_book_gives_all_980(site, data, tmp_path):
     assert len(items) == 980
     assert items[0]["title"] == "A Light in the Attic"
     assert not any(item["title"].endswith(" ...") for item in items)
+
+
+def test_a_book_from_a_later_page_leads_back_to_the_first(site, data, tmp_path):
+    folder = data / "sites" / "books"
+    # The site serves its first page here too; the saved copy lacks that address.
+    site.page(
+        "/catalogue/page-1.html", (folder / "index.html").read_text("utf-8").replace('"catalogue/', '"')
+    )
+    url = site.folder(folder) + "catalogue/page-3.html"
+    _, items = learn_and_run(tmp_path, url, "title=slow states of collapse", "price=£57.31")
+    assert len(items) == 980
+
+
+def test_a_value_that_a_script_computes_is_learnt_with_render(site, tmp_path):
+    need("chromium", "chromium")
+    script = "for (n of [2, 3]) document.body.innerHTML += `<p class=sum><b>N${n}</b><i>${n * 111}</i></p>`"
+    url = site.page("/", f"<body><script>{script}</script>")
+    assert "--render" in getgo("learn", url, "name=N2", "sum=222").stderr
+    _, items = learn_and_run(tmp_path, url, "name=N2", "sum=222", "--render")
+    assert items == [{"name": "N2", "sum": 222}, {"name": "N3", "sum": 333}]
 
 
 def test_every_book_on_a_page_teaches_the_same_rules(data):

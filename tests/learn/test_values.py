@@ -89,6 +89,11 @@ def test_a_field_has_a_type_only_if_every_value_converts(teach, cells, typed, va
     assert column(teach, cells, typed) == values
 
 
+def test_a_first_sentence_stands_for_the_whole_text(teach):
+    cells = ["It rained all day. We read.", "It snowed. We slept.", "It cleared. We left."]
+    assert column(teach, cells, "It rained all day") == cells
+
+
 def test_a_code_stays_text(teach):
     assert column(teach, ["90210", "10001"], "90210", "zip") == ["90210", "10001"]
 
@@ -131,7 +136,8 @@ def test_an_answer_in_json_is_learnt_too():
 
 def test_one_page_may_mix_elements_json_ld_and_variables(teach):
     product = {"@type": "Product", "name": "Anvil", "offers": {"price": "19.90"}}
-    markup = f"<h1>Anvil</h1><script type='application/ld+json'>{json.dumps(product)}</script><script>sku = 'AN-1'</script>"
+    markup = f"<h1>Anvil</h1><script type='application/ld+json'>{json.dumps(product)}</script>"
+    markup += "<script>sku = 'AN-1'</script>"
     assert teach(markup, name="Anvil", price="$19.90", sku="an-1")[0]["fields"] == {
         "name": "h1",
         "price": {"json_ld": "Product", "json": "$.offers.price", "type": "decimal"},
