@@ -70,7 +70,7 @@ class PostgresColumn(Column):
     def fit(self, value: Any, note: Note) -> Any:
         if not self.array:
             return self._single(value, note)
-        elements = from_json(value) if type(value) is Json else None
+        elements = from_json(str(value)) if type(value) is Json else None
         if not isinstance(elements, list):
             raise ValueError("it is not a list")
         return self._elements(elements, note)

@@ -54,7 +54,7 @@ def _needs(db: Dialect, table: Table | None, group: Group) -> dict[str, Need]:
     return needs
 
 
-def parents_first(tables: Mapping[str, Table]) -> list[str]:
+def parents_first(tables: Mapping[str, Table | None]) -> list[str]:
     """The tables in an order that satisfies their foreign keys, and is the same in every process."""
     ordered: list[str] = []
     left = set(tables)
@@ -62,7 +62,8 @@ def parents_first(tables: Mapping[str, Table]) -> list[str]:
     def visit(name: str) -> None:
         if name in left:
             left.remove(name)
-            for parent in sorted(tables[name].parents):
+            table = tables[name]
+            for parent in sorted(table.parents) if table else ():
                 visit(parent)
             ordered.append(name)
 

@@ -73,7 +73,7 @@ class Tracker:
         await self._count(db, [])
 
     async def _count(self, db: Dialect, groups: Sequence[Group]) -> tuple[int, dict[str, bool]]:
-        """Add to the run's count of items and its tables (each with whether it has a key), and return both."""
+        """Add to the run's item count and tables (each with whether it has a key), and return both."""
         await db.lock(f"getgo_runs {self._crawl}")
         runs = await _Ledger.open(db, *_RUNS)
         _, items, listed = (await runs.get([(self._crawl, self._run)])).get(0, (FORMAT, 0, "{}"))

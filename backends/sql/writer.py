@@ -18,19 +18,15 @@ from getgo.errors import ItemError
 async def write(db: Dialect, batch: Batch, note: Note) -> None:
     """Raises `ItemError` for a row that its table cannot take."""
     for phase in batch.phases:
-        tables: dict[str, Table] = {}
         groups: dict[str, list[Group]] = defaultdict(list)
-        for _, group in sorted(phase.items()):
-            with _blaming(db, group):
-                name = db.identifier(group.table)
-                if table := await (db.describe(name) if group.deleting else prepare(db, group, note)):
-                    tables[name] = table
-                    groups[name].append(group)
-        order = parents_first(tables)
+        for group in phase.values():
+            groups[db.identifier(group.table)].append(group)
+        order = parents_first({name: await db.describe(name) for name in sorted(groups)})
         for name in reversed(order) if any(group.deleting for group in phase.values()) else order:
             for group in groups[name]:
                 with _blaming(db, group):
-                    await _Rows(db, tables[name], group, note).write()
+                    if table := await (db.describe(name) if group.deleting else prepare(db, group, note)):
+                        await _Rows(db, table, group, note).write()
 
 
 @contextmanager

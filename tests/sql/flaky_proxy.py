@@ -18,6 +18,7 @@ class FlakyProxy:
         self.dsn = dsn.replace(f":{target.port}/", f":{self._listener.getsockname()[1]}/")
         self.faults = 0
         self._plans = []
+        self._stalled = threading.Lock()
         self._sockets = []
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -64,8 +65,9 @@ class FlakyProxy:
                     lost, then = self._plans.pop(0)
                     self.faults += 1
                     if lost == "request":
-                        if then:
-                            then()
+                        with self._stalled:
+                            if then:
+                                then()
                         return _end(client)
                     mute.set()
                 server.sendall(data)
@@ -75,7 +77,8 @@ class FlakyProxy:
         with contextlib.suppress(OSError):
             while (data := server.recv(65536)) and not mute.is_set():
                 client.sendall(data)
-        _end(client, server)
+        with self._stalled:
+            _end(client, server)
 
 
 def _end(*sockets):
