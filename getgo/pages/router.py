@@ -27,6 +27,8 @@ class Router:
         self.route: Callable[[str], Plan | None] = lru_cache(maxsize=2**14)(partial(_first, plans))
         """The first page that matches a normalised URL."""
         self.plans = plans
+        self.front = plans[0] if len(plans) == 1 and plans[0].each else None
+        """A lone list page reads the start URLs too: sites serve its first page under another address."""
         self.alters_requests = any(plan.request_options for plan in plans)
 
     def named(self, name: str) -> Plan:

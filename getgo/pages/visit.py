@@ -49,7 +49,7 @@ class Visit(Kind):
 
     def request(self) -> Request | str:
         router = CURRENT.get()
-        if router and router.alters_requests and (plan := router.route(redact(normalize(self.url)))):
+        if router and router.alters_requests and (plan := self._plan(router, redact(normalize(self.url)))):
             return Request(self.url, **plan.request_options)
         return self.url
 
@@ -57,7 +57,7 @@ class Visit(Kind):
         router = current_router()
         if router.refresh:
             router.refresh()
-        plan = router.route(response.url)
+        plan = self._plan(router, response.url)
         if plan is None:
             raise router.unmatched(response.url) if self.start else Skip("no matching page", response.url)
         page = plan.open(response, ctx.settings.parser, ctx)
@@ -69,6 +69,9 @@ class Visit(Kind):
             ctx.store(item)
         page.reading.close()
         return None
+
+    def _plan(self, router: Router, url: str) -> Plan | None:
+        return router.route(url) or (router.front if self.start else None)
 
     async def _adapt_awaiting(self, router: Router, plan: Plan, page: Part, ctx: Context) -> None:
         with closing(page.reading):

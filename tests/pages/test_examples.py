@@ -27,6 +27,12 @@ def test_the_quotes_rules_give_all_100_quotes_once(site, data, rules, kept, foll
     assert kept[0]["tags"] == ["change", "deep-thoughts", "thinking", "world"]
 
 
+def test_a_lone_list_page_reads_the_start_url_without_parameters(site, data, rules, kept):
+    loaded = rules((EXAMPLES / "quotes.toml").read_text() + 'number = { param = "number", type = "int" }')
+    crawl(loaded, site.folder(data / "sites" / "quotes"), kept)
+    assert [quote["number"] for quote in kept[::10]] == [None, *range(2, 11)]
+
+
 def test_the_books_rules_put_980_books_with_prices_and_stars_in_sqlite(site, data, tmp_path):
     report = crawl(
         load_rules(EXAMPLES / "books.toml"), site.folder(data / "sites" / "books"), tmp_path / "b.db"
