@@ -72,8 +72,10 @@ class Transaction:
                 await self.rollback()
                 if passing and await patience.wait():
                     continue
+                if careful and isinstance(error, ItemError):
+                    raise
                 if passing or careful:
-                    raise self._explained(error) from error.__cause__ or error
+                    raise self._explained(error) from error
                 # The fault may lie in a table that changed since it was described.
                 careful = True
             except BaseException:
@@ -142,9 +144,7 @@ class Transaction:
             return self._connector.renewable and self._connector.reached
         return (getattr(error, "sqlstate", None) or "").startswith(_PASSING)
 
-    def _explained(self, error: Exception) -> Exception:
-        if isinstance(error, ItemError):
-            return error
+    def _explained(self, error: Exception) -> StorageError:
         doubt = " Its last commit may or may not have taken effect." if self._in_doubt else ""
         return StorageError(f"cannot use {self._connector}: {str(error).rstrip('.') or 'no answer'}.{doubt}")
 

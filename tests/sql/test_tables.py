@@ -65,10 +65,9 @@ async def test_a_users_table_keeps_its_defaults_and_needs_no_unique_index(db):
 
 
 async def test_the_database_numbers_rows_and_computes_columns(db):
+    twice = "GENERATED ALWAYS AS (net * 2) STORED"
     number = "INTEGER" if db.kind is SQLite else "int GENERATED ALWAYS AS IDENTITY"
-    await db.query(
-        f"CREATE TABLE line (id {number} PRIMARY KEY, net int, twice int GENERATED ALWAYS AS (net * 2) STORED)"
-    )
+    await db.query(f"CREATE TABLE line (id {number} PRIMARY KEY, net int, twice int {twice})")
     line = make_dataclass("Line", ["id", "net", "twice"])
     await db.store(line(None, 1, None), line(None, 2, None))
     await db.store(line(1, 5, None))
