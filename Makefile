@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos bench lock
+.PHONY: demo test lint chaos bench reference lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
@@ -23,6 +23,9 @@ chaos: .venv/dev
 bench: .venv/dev
 	benchmarks/set-up
 	$(BIN)/python benchmarks/compare.py $(ARGS)
+
+reference: .venv/core
+	$(BIN)/python scripts/reference.py > docs/settings.md
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -106,6 +106,7 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
+    __all__ = sorted(_HOME_OF)
 
     def __getattr__(name: str) -> object:
         if name not in _HOME_OF:

@@ -1,0 +1,84 @@
+"""Imports point one way, and the public names are the promised ones."""
+
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import getgo
+
+ROOT = Path(__file__).parents[1]
+
+# A module imports from its own layer and those before it. The longest prefix names its layer.
+LAYERS = [
+    "errors awaiting",
+    "urls report settings",
+    "installed items ledger fetch.request",
+    "dom",
+    "fetch.response",
+    "protocols plugins",
+    "fetch tasks",
+    "discover login watch",
+    "engine",
+    "pages",
+    "learn testing",
+    "backends",
+    "cli __main__",
+]
+RANKS = {prefix: rank for rank, layer in enumerate(LAYERS) for prefix in layer.split()}
+
+
+def modules():
+    for folder in ("getgo", "backends"):
+        for path in (ROOT / folder).rglob("*.py"):
+            name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removeprefix("getgo.")
+            if name != "__init__":
+                yield name.removesuffix(".__init__"), ast.parse(path.read_text())
+
+
+def imports(node):
+    """The modules that `node` imports when it runs; those only for type checkers do not count."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.ImportFrom):
+            yield from (f"{child.module}.{alias.name}" for alias in child.names)
+        elif isinstance(child, ast.Import):
+            yield from (alias.name for alias in child.names)
+        elif not (isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"):
+            yield from imports(child)
+
+
+def owner(name, candidates):
+    return max((each for each in candidates if f"{name}.".startswith(f"{each}.")), key=len)
+
+
+def ours(names):
+    return [name.removeprefix("getgo.") for name in names if name.startswith("getgo.")]
+
+
+def test_no_module_imports_from_a_later_layer():
+    upward = [
+        (name, target)
+        for name, tree in modules()
+        for target in ours(imports(tree))
+        if RANKS[owner(target, RANKS)] > RANKS[owner(name, RANKS)]
+    ]
+    assert upward == []
+
+
+def test_no_modules_import_each_other():
+    trees = dict(modules())
+    graph = {
+        name: {owner(each, trees) for each in ours(imports(tree))} - {name} for name, tree in trees.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(trees)
+
+
+def test_turbohtml_stays_behind_dom():
+    users = {name for name, tree in modules() if any(each.startswith("turbohtml") for each in imports(tree))}
+    assert {name.split(".")[0] for name in users} == {"dom"}
+
+
+def test_every_public_name_loads_and_is_declared_for_type_checkers():
+    tree = ast.parse((ROOT / "getgo/__init__.py").read_text())
+    declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}
+    assert declared == set(getgo.__all__)
+    assert all(getattr(getgo, name) for name in getgo.__all__)
