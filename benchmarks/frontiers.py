@@ -18,6 +18,7 @@ from hashlib import blake2b
 from itertools import count, islice
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 
 import asyncpg
 import redis
@@ -72,19 +73,19 @@ async def measure(store, location, queued):
     for first in range(0, queued, 2000):
         await frontier.add([page(number) for number in range(first, min(queued, first + 2000))])
     filling, size = time.perf_counter() - began, await stored_bytes(store, location) - empty
-    done, claiming, seconds, cpu, links = 0, 0.0, 0.0, 0.0, map(page, count(queued))
+    done, claims, seconds, cpu, links = 0, [], 0.0, 0.0, map(page, count(queued))
     while done < PAGES:
         follows = list(islice(links, 512))
         began, cpu_before = time.perf_counter(), time.process_time()
         tickets = await frontier.claim({})
-        claiming += time.perf_counter() - began
+        claims.append((time.perf_counter() - began) / len(tickets))
         ended = [Outcome(each, follows=follows[at : at + 1]) for at, each in enumerate(tickets)]
         await frontier.commit(ended, None)
         seconds += time.perf_counter() - began
         cpu += time.process_time() - cpu_before
         done += len(tickets)
     await frontier.close(False)
-    figures = queued, queued / filling, claiming / done * 1e6, done / seconds, cpu / done * 1e6
+    figures = queued, queued / filling, median(claims) * 1e6, done / seconds, cpu / done * 1e6
     return [store, *(f"{each:,.0f}" for each in (*figures, peak_memory() / 1e6, size / queued))]
 
 

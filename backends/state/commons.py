@@ -147,6 +147,8 @@ class SharedCommons:
     async def _keep_in_step(self) -> None:
         looked = 0.0
         try:
+            # An outage is waited out only on a connection that has once worked.
+            await self._store.roster(self._seat.crawl)
             while not is_cancelled():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(TICK):

@@ -153,8 +153,8 @@ class DurableFrontier:
             "Its handler may crash the process or run out of memory."
         )
         log.error("%s", message)
-        batch = self._batcher.batch([Outcome(ticket, failure=Failure(ticket.url, "worker died", message))])
-        self._pending = await self._store.write(self._seat, batch, fenced=False)
+        outcome = Outcome(ticket, failure=Failure(ticket.url, "worker died", message))
+        await self._pairing.force(self._batcher.batch([outcome]))
         return ()
 
     def _remember(self, rows: Sequence[Row]) -> None:

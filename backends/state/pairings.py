@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 import msgspec
@@ -51,14 +52,19 @@ class Pairing(ABC):
     async def aclose(self) -> None:  # noqa: B027
         """Release what `open` took."""
 
+    async def force(self, batch: Batch) -> None:
+        """Apply the batch of one task, whoever holds it, unless it has ended."""
+        with suppress(LeaseLost):
+            await self._store.write(self._seat, batch, fenced=False)
+
     async def _record(self, outcomes: Sequence[Outcome], batch: Batch) -> int:
         """End tasks whose items are out already, even if their leases ran out meanwhile."""
         try:
             return await self._store.write(self._seat, batch, fenced=True)
         except LeaseLost:
             for outcome in outcomes:
-                pending = await self._store.write(self._seat, self._batcher.batch([outcome]), fenced=False)
-            return pending
+                await self.force(self._batcher.batch([outcome]))
+            return (await self._store.counts(self._seat.crawl)).get("pending", 0)
 
     async def _check_leases(self, batch: Batch) -> None:
         if lost := await self._store.lost(self._seat, batch.ended):
@@ -118,7 +124,7 @@ class Receipts(Pairing):
 
     async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
         await super().open(seat, batcher, items)
-        await self._beside_items.keep_receipts()
+        await self._beside_items.prepare_notes()
         if not items:
             await self._beside_items.swap(seat.crawl, {"output": (None, b"")})
         elif not await self._beside_items.notes(seat.crawl, ["output"]):
@@ -155,12 +161,12 @@ class Receipts(Pairing):
             batch = msgspec.msgpack.decode(receipt, type=Batch)
             # max_depth may have changed since the receipt was written.
             batch.rows = [(*row[:4], DEEP if row[3] > limit else READY, row[5]) for row in batch.rows]
-            await self._store.write(self._seat, batch, fenced=False)
+            await self.force(batch)
         return set(map(bytes.fromhex, receipts))
 
     async def drop(self, crawl: int) -> None:
-        await self._beside_items.keep_receipts()
-        await self._beside_items.drop_receipts(crawl)
+        await self._beside_items.prepare_notes()
+        await self._beside_items.drop_notes(crawl)
 
     async def aclose(self) -> None:
         await self._beside_items.aclose()

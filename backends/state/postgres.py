@@ -38,7 +38,7 @@ class PostgresStore:
     async def connect(self, name: str | None, /) -> bool:
         if name is None:
             return bool((await self._fetch(sql.HAS_TABLE, "getgo_tasks"))[0][0])
-        await self.keep_receipts()
+        await self.prepare_notes()
         if not await self.notes(0, ["format"]):
             await self._create("getgo_tasks", sql.SCHEMA)
         return True
@@ -66,9 +66,9 @@ class PostgresStore:
                 failures = [batch.failed.get(key) for key in ended]
                 rows = await db.fetch(sql.END, seat.crawl, ended, failures, seat.worker if fenced else None)
                 closed = {key for (key,) in rows}
-            if fenced and len(closed) < len(ended):
+            if len(closed) < len(ended):
                 raise LeaseLost(set(ended) - closed)
-            return await _count(db, seat, (batch.counts if closed else {}) | {"pending": added - len(closed)})
+            return await _count(db, seat, batch.counts | {"pending": added - len(closed)})
 
         return await self._run(step, tx)
 
@@ -91,15 +91,17 @@ class PostgresStore:
         return await self._run(step)
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
-        async def step(db: Connection[Any]) -> None:
+        async def step(db: Connection[Any]) -> int:
             if which == "orphans":
                 await db.execute(sql.END_STALLED)
             worker = [seat.worker] if which == "mine" else []
-            moved = await db.fetchval(sql.REQUEUE[which], seat.crawl, seat.max_depth, *worker)
+            moved: int = await db.fetchval(sql.REQUEUE[which], seat.crawl, seat.max_depth, *worker)
             if which == "failed":
                 await _count(db, seat, {"failed": -moved, "pending": moved})
+            return moved
 
-        await self._run(step)
+        while await self._run(step) == sql.CHUNK:
+            pass
 
     async def busy(self, crawl: int, /) -> bool:
         return bool((await self._fetch(sql.BUSY, crawl))[0][0])
@@ -111,7 +113,9 @@ class PostgresStore:
         return [failure for (failure,) in await self._fetch(sql.FAILURES, crawl, limit)]
 
     async def drop(self, crawl: int, /, *, whole: bool) -> None:
-        for table in ("tasks", "heads", "notes", *(("counts", "workers") if whole else ())):
+        await self._purge(crawl, "tasks", "key", b"")
+        await self.drop_notes(crawl)
+        for table in ("heads", "counts", "workers") if whole else ("heads",):
             await self._fetch(f"DELETE FROM getgo_{table} WHERE crawl = $1", crawl)
 
     async def renew(self, seat: Seat, /) -> None:
@@ -124,7 +128,7 @@ class PostgresStore:
     async def strike_off(self, crawl: int, workers: Sequence[str], /) -> None:
         await self._fetch(sql.STRIKE_OFF, crawl, workers)
 
-    async def keep_receipts(self) -> None:
+    async def prepare_notes(self) -> None:
         await self._create("getgo_notes", sql.NOTES_TABLE)
 
     async def commit_with_receipts(
@@ -138,8 +142,12 @@ class PostgresStore:
 
         await self._run(step, tx)
 
-    async def drop_receipts(self, crawl: int, /) -> None:
-        await self._fetch("DELETE FROM getgo_notes WHERE crawl = $1", crawl)
+    async def drop_notes(self, crawl: int, /) -> None:
+        await self._purge(crawl, "notes", "name", "")
+
+    async def _purge(self, crawl: int, table: str, key: str, least: object) -> None:
+        while last := await self._fetch(sql.PURGE.format(table=table, key=key), crawl, least):
+            least = last[0][0]
 
     async def _create(self, table: str, statements: str) -> None:
         async def step(db: Connection[Any]) -> None:

@@ -2,9 +2,13 @@
 
 from getgo.backends.state.records import DEEP, DONE, FAILED, FORMAT, LEASED, READY, SUSPECT, SUSPECTED
 
+CHUNK = 50_000
+"""Rows that one statement changes at most, so that none runs into a time-out."""
+
 # Unlike to_regclass, this sees a table that another session has only just made.
 HAS_TABLE = "SELECT EXISTS (SELECT FROM pg_class WHERE relname = $1 AND pg_table_is_visible(oid))"
 NOTES_TABLE = "CREATE TABLE getgo_notes (crawl bigint, name text, value bytea, PRIMARY KEY (crawl, name))"
+# The key leads the primary key, so that no plan takes that index for a way to list a crawl's tasks.
 # A head says that a host may have ready tasks from that place on. Commits only add heads and claims merge
 # them, so neither waits for the other. The body of a redirect's target is the key of its adopter.
 SCHEMA = f"""
@@ -122,7 +126,7 @@ def _requeue(where: str, strikes: str) -> str:
     return f"""WITH moved AS (
         UPDATE getgo_tasks SET state = {state}, strikes = {strikes}, worker = NULL, failure = NULL
         WHERE ctid = ANY (ARRAY(SELECT ctid FROM getgo_tasks t
-            WHERE crawl = $1 AND {where} AND state <> {state} FOR UPDATE SKIP LOCKED))
+            WHERE crawl = $1 AND {where} AND state <> {state} LIMIT {CHUNK} FOR UPDATE SKIP LOCKED))
         RETURNING host, place, state), {_NOTE_HEADS}
     SELECT count(*) FROM moved"""
 
@@ -134,6 +138,11 @@ REQUEUE = {
     "failed": _requeue(f"state = {FAILED}", "0"),
     "waiting": _requeue(f"state IN ({READY}, {SUSPECT}, {DEEP})", "strikes"),
 }
+
+PURGE = f"""WITH gone AS (DELETE FROM getgo_{{table}} WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM getgo_{{table}} WHERE crawl = $1 AND {{key}} >= $2 ORDER BY {{key}} LIMIT {CHUNK}))
+    RETURNING {{key}})
+SELECT {{key}} FROM gone ORDER BY 1 DESC LIMIT 1"""
 
 BUSY = f"""SELECT EXISTS (SELECT FROM getgo_heads WHERE crawl = $1)
     OR EXISTS (SELECT FROM getgo_tasks WHERE crawl = $1 AND state IN ({LEASED}, {SUSPECT}))"""

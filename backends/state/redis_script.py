@@ -66,22 +66,30 @@ local function lease(key, claimed)
   table.insert(claimed, key .. task)
 end
 
-function ops.lost()
+local function lost_among(is_kept)
   local lost = {{}}
-  times(function(key) if call('HGET', leased, key) ~= worker then table.insert(lost, key) end end)
+  times(function(key) if not is_kept(key) then table.insert(lost, key) end end)
   return lost
 end
+
+local function is_mine(key) return call('HGET', leased, key) == worker end
+
+local function is_pending(key)
+  local state = state_of(call('HGET', tasks, key))
+  return state and state ~= DONE and state ~= FAILED
+end
+
+function ops.lost() return lost_among(is_mine) end
 
 function ops.write()
   local batch, fenced, added, closed = take(), take() == '1', 0, 0
   if call('HGET', written, worker) ~= batch then
     local ended = cursor
-    local lost = fenced and ops.lost() or {{}}
+    local lost = lost_among(fenced and is_mine or is_pending)
     if #lost > 0 then return lost end
     cursor = ended
     times(function(key, failure)
       local task = call('HGET', tasks, key)
-      if not task or state_of(task) == DONE or state_of(task) == FAILED then return end
       closed = closed + 1
       unlist(key, task)
       if failure == '' then return call('HSET', tasks, key, string.char(DONE)) end
@@ -95,7 +103,7 @@ function ops.write()
         put(key, task, state_of(task))
       end
     end)
-    if closed > 0 then times(count) end
+    times(count)
     count('pending', added - closed)
     call('HSET', written, worker, batch)
   end

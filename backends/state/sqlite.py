@@ -5,15 +5,15 @@ from __future__ import annotations
 import hashlib
 import sqlite3
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from getgo.backends.files.disk import Lock, writing
+from getgo.backends.state import sqlite_sql as sql
 from getgo.backends.state.records import (
     DEEP,
     DONE,
     FAILED,
-    FORMAT,
     LEASED,
     READY,
     SUSPECT,
@@ -26,39 +26,6 @@ from getgo.backends.state.records import (
 )
 from getgo.backends.state.store import Requeued, RiddenTx, Swaps
 from getgo.errors import LeaseLost, StorageError, UsageError
-
-PRAGMAS = """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000"""
-NOTES = "CREATE TABLE IF NOT EXISTS getgo_notes (crawl INTEGER, name TEXT, value BLOB, UNIQUE (crawl, name))"
-# The body of a redirect's target is the key of its adopter.
-SCHEMA = f"""
-CREATE TABLE getgo_tasks (
-    crawl INTEGER, key BLOB, host TEXT, place BLOB, depth INTEGER, state INTEGER, body BLOB,
-    strikes INTEGER DEFAULT 0, failure BLOB, UNIQUE (crawl, key));
-CREATE INDEX getgo_ready ON getgo_tasks (crawl, host, place) WHERE state = {READY};
-CREATE INDEX getgo_aside ON getgo_tasks (crawl, state, strikes) WHERE state > {READY};
-CREATE TABLE getgo_heads (crawl INTEGER, host TEXT, place BLOB, PRIMARY KEY (crawl, host)) WITHOUT ROWID;
-CREATE INDEX getgo_heads_in_order ON getgo_heads (crawl, place);
-CREATE TABLE getgo_counts (crawl INTEGER, name TEXT, amount INTEGER, PRIMARY KEY (crawl, name)) WITHOUT ROWID;
-INSERT INTO getgo_notes VALUES (0, 'format', CAST('{FORMAT}' AS BLOB))"""
-
-ASIDE = f"crawl = :crawl AND state > {READY} AND state"
-LEASE = f"""UPDATE getgo_tasks SET state = {LEASED} WHERE rowid IN (SELECT rowid FROM getgo_tasks WHERE {{}})
-    RETURNING place, key, host, depth, strikes, body"""
-OF_HOST = f"crawl = :crawl AND host = :host AND state = {READY} ORDER BY place LIMIT :limit"
-LOWER_HEAD = "ON CONFLICT DO UPDATE SET place = excluded.place WHERE excluded.place < place"
-# The crawl's number is written into the statements that run for each task, which saves a binding each.
-ADD = "INSERT OR IGNORE INTO getgo_tasks VALUES ({}, ?, ?, ?, ?, ?, ?, 0, NULL)"
-RAISE = f"""UPDATE getgo_tasks SET place = ?3, depth = ?4, state = ?5, body = ?6
-    WHERE crawl = {{}} AND key = ?1 AND state = {DEEP} AND depth > ?4"""
-OPEN = f"state NOT IN ({DONE}, {FAILED})"
-BLANK = f"state = {DONE}, host = NULL, place = NULL"
-REQUEUED: dict[Requeued, tuple[str, str]] = {
-    "mine": (f"{ASIDE} = {LEASED}", "strikes"),
-    "orphans": (f"{ASIDE} = {LEASED}", "strikes + 1"),
-    "failed": (f"{ASIDE} = {FAILED}", "0"),
-    "waiting": (f"crawl = :crawl AND state IN ({READY}, {SUSPECT}, {DEEP})", "strikes"),
-}
 
 
 class SQLiteStore:
@@ -86,19 +53,19 @@ class SQLiteStore:
                 f'another run is working on the crawl "{name}" in {self.path}. Wait for it to end. '
                 "To share a crawl, use workers, or keep its state in PostgreSQL or Redis."
             ) from None
-        await self.keep_receipts()
+        await self.prepare_notes()
         if not await self.notes(0, ["format"]):
             with self._writing() as db:
-                for statement in () if _has_table(db, "getgo_tasks") else SCHEMA.split(";"):
+                for statement in () if _has_table(db, "getgo_tasks") else sql.SCHEMA.split(";"):
                     db.execute(statement)
         return True
 
     async def aclose(self) -> None:
         try:
-            if self._connection:
-                with self._using() as db:
-                    if self._dropped and _is_mostly_free(db):
-                        db.execute("VACUUM")
+            # Shrinking is a courtesy, which a full disk or another writer may prevent.
+            with suppress(sqlite3.Error):
+                if self._connection and self._dropped and _is_mostly_free(self._connection):
+                    self._connection.execute("VACUUM")
         finally:
             if self._connection:
                 self._connection.close()
@@ -123,9 +90,9 @@ class SQLiteStore:
     async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool, tx: RiddenTx | None = None) -> int:
         if tx is None:
             with self._writing() as db:
-                return _write(db, seat.crawl, batch, fenced)
+                return _write(db, seat.crawl, batch)
         pending = []
-        tx.ride(lambda db: pending.append(_write(db, seat.crawl, batch, fenced)))
+        tx.ride(lambda db: pending.append(_write(db, seat.crawl, batch)))
         await tx.commit()
         return pending[-1]
 
@@ -136,14 +103,14 @@ class SQLiteStore:
             for (host,) in db.execute(first, (seat.crawl, want.total + len(want.rooms))).fetchall():
                 if limit := min(want.rooms.get(host, want.room), want.total - len(claimed)):
                     lane = {"crawl": seat.crawl, "host": host, "limit": 1}
-                    claimed += db.execute(LEASE.format(OF_HOST), lane | {"limit": limit})
+                    claimed += db.execute(sql.LEASE.format(sql.OF_HOST), lane | {"limit": limit})
                     db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl AND host = :host", lane)
-                    head = f"SELECT crawl, host, place FROM getgo_tasks WHERE {OF_HOST}"
+                    head = f"SELECT crawl, host, place FROM getgo_tasks WHERE {sql.OF_HOST}"
                     db.execute(f"INSERT INTO getgo_heads {head}", lane)
         return claimed
 
     async def claim_suspects(self, seat: Seat, strikes: int, limit: int, /) -> Sequence[Claimed]:
-        lease = LEASE.format(f"{ASIDE} = {SUSPECT} AND strikes <= :strikes ORDER BY strikes LIMIT :limit")
+        lease = sql.LEASE.format(sql.SUSPECTS)
         with self._writing() as db:
             return db.execute(lease, {"crawl": seat.crawl, "strikes": strikes, "limit": limit}).fetchall()
 
@@ -153,13 +120,13 @@ class SQLiteStore:
     async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
         known, values = "crawl = ?1 AND key = ?2", (seat.crawl, key, by)
         with self._writing() as db:
-            deep = f"UPDATE getgo_tasks SET {BLANK}, body = ?3 WHERE {known} AND state = {DEEP}"
+            deep = f"UPDATE getgo_tasks SET {sql.BLANK}, body = ?3 WHERE {known} AND state = {DEEP}"
             _count(db, seat.crawl, {"pending": -db.execute(deep, values).rowcount})
-            db.execute(ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
+            db.execute(sql.ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
             return any(db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values))
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
-        where, strikes = REQUEUED[which]
+        where, strikes = sql.REQUEUED[which]
         state = f"""CASE WHEN depth > :depth THEN {DEEP} WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT}
             ELSE {READY} END"""
         values = {"crawl": seat.crawl, "depth": seat.max_depth}
@@ -167,7 +134,7 @@ class SQLiteStore:
             if which == "waiting":
                 db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl", values)
             firsts = f"SELECT crawl, host, min(place) FROM getgo_tasks WHERE {where} AND {state} = {READY}"
-            db.execute(f"INSERT INTO getgo_heads {firsts} GROUP BY host {LOWER_HEAD}", values)
+            db.execute(f"INSERT INTO getgo_heads {firsts} GROUP BY host {sql.LOWER_HEAD}", values)
             update = f"UPDATE getgo_tasks SET state = {state}, strikes = {strikes}, failure = NULL"
             moved = db.execute(f"{update} WHERE {where} AND state != {state}", values).rowcount
             if which == "failed":
@@ -175,7 +142,7 @@ class SQLiteStore:
 
     async def busy(self, crawl: int, /) -> bool:
         some = f"""SELECT EXISTS (SELECT 1 FROM getgo_tasks WHERE crawl = :crawl AND state = {READY})
-            OR EXISTS (SELECT 1 FROM getgo_tasks WHERE {ASIDE} IN ({LEASED}, {SUSPECT}))"""
+            OR EXISTS (SELECT 1 FROM getgo_tasks WHERE {sql.ASIDE} IN ({LEASED}, {SUSPECT}))"""
         with self._using() as db:
             if db.execute(some, {"crawl": crawl}).fetchall()[0][0]:
                 return True
@@ -188,7 +155,7 @@ class SQLiteStore:
             return dict(db.execute("SELECT name, amount FROM getgo_counts WHERE crawl = ?", (crawl,)))
 
     async def failures(self, crawl: int, limit: int, /) -> list[bytes]:
-        select = f"SELECT failure FROM getgo_tasks WHERE {ASIDE} = {FAILED} LIMIT :limit"
+        select = f"SELECT failure FROM getgo_tasks WHERE {sql.ASIDE} = {FAILED} LIMIT :limit"
         with self._using() as db:
             return [failure for (failure,) in db.execute(select, {"crawl": crawl, "limit": limit})]
 
@@ -198,11 +165,11 @@ class SQLiteStore:
                 db.execute(f"DELETE FROM getgo_{table} WHERE crawl = ?", (crawl,))
         self._dropped = True
 
-    async def keep_receipts(self) -> None:
+    async def prepare_notes(self) -> None:
         with writing(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._using() as db:
-            db.executescript(f"{PRAGMAS}; {NOTES}")
+            db.executescript(f"{sql.PRAGMAS}; {sql.NOTES}")
 
     async def commit_with_receipts(
         self, tx: RiddenTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
@@ -216,7 +183,7 @@ class SQLiteStore:
         tx.ride(step)
         await tx.commit()
 
-    async def drop_receipts(self, crawl: int, /) -> None:
+    async def drop_notes(self, crawl: int, /) -> None:
         with self._writing() as db:
             db.execute("DELETE FROM getgo_notes WHERE crawl = ?", (crawl,))
 
@@ -236,19 +203,21 @@ class SQLiteStore:
             yield db
 
 
-def _write(db: sqlite3.Connection, crawl: int, batch: Batch, fenced: bool) -> int:
-    end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ?1 AND {OPEN}"
-    closed = db.executemany(end.format(f"{BLANK}, body = NULL"), zip(batch.done)).rowcount
+def _write(db: sqlite3.Connection, crawl: int, batch: Batch) -> int:
+    end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ?1 AND {sql.OPEN}"
+    closed = db.executemany(end.format(f"{sql.BLANK}, body = NULL"), zip(batch.done)).rowcount
     closed += db.executemany(end.format(f"state = {FAILED}, failure = ?2"), batch.failed.items()).rowcount
-    if fenced and closed < len(batch.ended):
+    if closed < len(batch.ended):
         raise StorageError("another process changed the crawl's state. Was its lock removed?")
-    added = db.executemany(ADD.format(crawl), batch.rows).rowcount
+    added = db.executemany(sql.ADD.format(crawl), batch.rows).rowcount
     if added < len(batch.rows):
-        db.executemany(RAISE.format(crawl), batch.rows)
-    db.executemany(f"INSERT INTO getgo_heads VALUES ({crawl}, ?, ?) {LOWER_HEAD}", heads(batch.rows).items())
+        db.executemany(sql.RAISE.format(crawl), batch.rows)
+    db.executemany(
+        f"INSERT INTO getgo_heads VALUES ({crawl}, ?, ?) {sql.LOWER_HEAD}", heads(batch.rows).items()
+    )
     if batch.mark:
         db.execute("REPLACE INTO getgo_notes VALUES (?, 'mark', ?)", (crawl, batch.mark))
-    _count(db, crawl, (batch.counts if closed else {}) | {"pending": added - closed})
+    _count(db, crawl, batch.counts | {"pending": added - closed})
     pending = db.execute("SELECT amount FROM getgo_counts WHERE crawl = ? AND name = 'pending'", (crawl,))
     return sum(amount for (amount,) in pending)
 

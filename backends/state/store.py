@@ -51,8 +51,8 @@ class Store(Protocol):
     async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool) -> int:
         """Apply `batch`, and return how many tasks are pending.
 
-        If `fenced`, raises `LeaseLost` unless this worker holds every task that it ends. If not, it
-        ends one task at most, whoever holds it, and adds no counts if that task had ended.
+        Raises `LeaseLost`, and changes nothing, unless every task that it ends is pending and, if `fenced`,
+        leased to this worker.
         """
 
     async def claim(self, seat: Seat, want: Want, /) -> Sequence[Claimed]:
@@ -78,7 +78,7 @@ class Store(Protocol):
     async def failures(self, crawl: int, limit: int, /) -> list[bytes]: ...
 
     async def drop(self, crawl: int, /, *, whole: bool) -> None:
-        """Remove its tasks, and if `whole` its counts and notes too."""
+        """Remove its tasks, and if `whole` all else too. Its counts and its file's mark outlast the tasks."""
 
 
 @runtime_checkable
@@ -112,12 +112,12 @@ class SQLStore(Store, Protocol):
     async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool, tx: RiddenTx | None = None) -> int:
         """With `tx`, the batch is written inside it, and it is committed."""
 
-    async def keep_receipts(self) -> None:
-        """Get ready to hold receipts and nothing else. They are notes, named by their task's key in hex."""
+    async def prepare_notes(self) -> None:
+        """Get ready to hold notes and nothing else. A receipt is one, named by its task's key in hex."""
 
     async def commit_with_receipts(
         self, tx: RiddenTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
     ) -> None:
         """Commit `tx` unless a receipt exists already, which raises `LeaseLost`, or `check` raises."""
 
-    async def drop_receipts(self, crawl: int, /) -> None: ...
+    async def drop_notes(self, crawl: int, /) -> None: ...

@@ -76,6 +76,25 @@ async def test_a_worker_past_its_lease_commits_no_second_copy(state):
     assert (await other.standing()).done == 1
 
 
+async def test_a_worker_that_wakes_after_the_end_does_not_start_the_crawl_over(state):
+    paused, other = await state.open(lease=0.3), await state.open(lease=2)
+    await paused.add([ticket(1)])
+    (late,) = await paused.claim({})
+
+    class SleepsInCommit(CountingTx):
+        async def commit(self):
+            await fall_silent(paused)
+            await other.commit([Outcome(*await claim_soon(other), follows=[ticket(2)])], None)
+            await work_off(other)
+            await other.close(True)
+
+    await paused.commit([Outcome(late, follows=[ticket(2)])], SleepsInCommit())
+    await paused.add([ticket(3)])
+    assert not await paused.claim({})
+    assert await paused.drained()
+    assert (await paused.standing()).done == 2
+
+
 async def test_a_worker_that_leaves_gives_its_tasks_back(state):
     leaving, staying = await state.open(), await state.open()
     await leaving.add([ticket(1)])

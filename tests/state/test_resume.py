@@ -133,6 +133,26 @@ async def test_a_failure_is_kept_without_its_password(state):
     assert (await frontier.standing()).failures[0].message == "no answer from http://b.test/"
 
 
+async def test_suspects_wait_and_then_run_alone_so_that_only_the_guilty_one_fails(state):
+    async def crawl_until_the_poison():
+        frontier = await state.open()
+        await frontier.add([ticket("poison"), *map(ticket, range(5))])
+        while tickets := await frontier.claim({}):
+            assert not await frontier.claim({})
+            if "poison" in names(tickets):
+                # A death: the worker leaves the roster with its leases still held.
+                frontier._store.requeue = lambda seat, which: asyncio.sleep(0)
+                await frontier.close(False)
+                return len(tickets)
+            await frontier.commit([Outcome(each) for each in tickets], None)
+        return await frontier.standing()
+
+    *held_at_death, standing = [await crawl_until_the_poison() for _ in range(7)]
+    assert held_at_death == [6, 6, 6, 1, 1, 1]
+    assert (standing.done, standing.pending) == (5, 0)
+    assert [(each.url, each.cause) for each in standing.failures] == [(ticket("poison").url, "worker died")]
+
+
 async def test_a_worker_takes_little_until_it_shows_its_pace(state):
     frontier = await state.open(per_host=4)
     await frontier.add([*map(ticket, range(1000))])
