@@ -11,13 +11,14 @@ CREATE TABLE getgo_tasks (
     crawl INTEGER, key BLOB, host TEXT, place BLOB, depth INTEGER, state INTEGER, body BLOB,
     strikes INTEGER DEFAULT 0, failure BLOB, UNIQUE (crawl, key));
 CREATE INDEX getgo_ready ON getgo_tasks (crawl, host, place) WHERE state = {READY};
-CREATE INDEX getgo_aside ON getgo_tasks (crawl, state, strikes) WHERE state > {READY};
+CREATE INDEX getgo_aside ON getgo_tasks (crawl, state, strikes) WHERE state NOT IN ({DONE}, {READY});
 CREATE TABLE getgo_heads (crawl INTEGER, host TEXT, place BLOB, PRIMARY KEY (crawl, host)) WITHOUT ROWID;
 CREATE INDEX getgo_heads_in_order ON getgo_heads (crawl, place);
 CREATE TABLE getgo_counts (crawl INTEGER, name TEXT, amount INTEGER, PRIMARY KEY (crawl, name)) WITHOUT ROWID;
 INSERT INTO getgo_notes VALUES (0, 'format', CAST('{FORMAT}' AS BLOB))"""
 
-ASIDE = f"crawl = :crawl AND state > {READY} AND state"
+# SQLite uses a partial index only if the query repeats its condition.
+ASIDE = f"crawl = :crawl AND state NOT IN ({DONE}, {READY}) AND state"
 LEASE = f"""UPDATE getgo_tasks SET state = {LEASED} WHERE rowid IN (SELECT rowid FROM getgo_tasks WHERE {{}})
     RETURNING place, key, host, depth, strikes, body"""
 OF_HOST = f"crawl = :crawl AND host = :host AND state = {READY} ORDER BY place LIMIT :limit"

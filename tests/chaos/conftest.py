@@ -91,7 +91,7 @@ class Trial:
     def moments(self, count):
         """Yields `count` times, at random moments spread over the crawl."""
         maze = self.maze
-        for pages in sorted(self.random.sample(range(1, maze.pages * 3 // 4), count)):
+        for pages in sorted(self.random.sample(range(1, maze.pages * 3 // 5), count)):
             hits = maze.hits + 1
             wait_until(lambda: (len(maze.served) >= pages and maze.hits >= hits) or not self.running)  # noqa: B023
             assert self.running, self.processes[-1].log.read_text()

@@ -136,3 +136,10 @@ def test_crashed_servers_are_ridden_out(trial, kind, faults, totals):
             totals["server crashes"] += 1
         trial.finish(*workers)
         trial.compare()
+
+
+def test_two_machines_keep_per_host_together(trial, site, dsn, redis_url, kind):
+    trial.aim(dsn, dsn if kind == "postgres" else redis_url, per_host=3)
+    trial.finish(trial.start(), trial.start())
+    trial.compare()
+    assert site.most_in_flight == 3

@@ -102,3 +102,22 @@ async def test_a_storer_works_with_any_state(start, state):
     await arun(start, kept, state=state.location, max_pages=2)
     await arun(start, kept, state=state.location)
     assert sorted(item["title"] for item in kept) == list("0123")
+
+
+def test_a_resume_logs_in_again_and_the_state_holds_no_secret(site, start, tmp_path):
+    class Token:
+        logins = 0
+
+        async def log_in(self, client):
+            self.logins += 1
+            return {"X-Token": "secret"}
+
+        def is_expired(self, response):
+            return False
+
+    settings = {"login": Token(), "headers": {"X-Key": "secret"}, "cookies": "id=secret", "max_pages": 1}
+    for _ in range(2):
+        run(Page(start.url.replace("://", "://me:secret@")), None, state=tmp_path / "state", **settings)
+    assert settings["login"].logins == 2
+    assert site.hits[-1].headers["X-Token"] == "secret"
+    assert b"secret" not in (tmp_path / "state").read_bytes()
