@@ -8,9 +8,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from getgo.engine.context import LocalHandlers
 from getgo.engine.crawl import Crawl
@@ -20,6 +23,7 @@ from getgo.report import Report
 
 _YOUNG_OBJECTS = 20_000
 """Python's default of 700 has the collector look at every task in flight many times over."""
+_in_threads: WeakKeyDictionary[threading.Thread, Crawl] = WeakKeyDictionary()
 
 
 class _Interrupted(SystemExit, KeyboardInterrupt):
@@ -38,15 +42,23 @@ def conduct(crawl: Crawl) -> None:
 
 def conduct_in_thread(crawl: Crawl) -> None:
     """Run `crawl` in a new thread. If the main thread ends first, the crawl is stopped in good order."""
-
-    def stop_with_the_program() -> None:
-        while thread.is_alive() and threading.main_thread().is_alive():
-            thread.join(0.1)
-        crawl.stop()
-
     thread = threading.Thread(target=contextvars.copy_context().run, args=(conduct, crawl), name="getgo")
     thread.start()
-    threading.Thread(target=stop_with_the_program, daemon=True).start()
+    _stop_threads_at_exit()
+    _in_threads[thread] = crawl
+
+
+@cache
+def _stop_threads_at_exit() -> None:
+    def stop() -> None:
+        for thread, crawl in list(_in_threads.items()):
+            crawl.stop()
+            thread.join()
+
+    # Finishing an output needs thread pools, which close before `atexit` runs. They use this same hook,
+    # whose last entry runs first.
+    import_module("concurrent.futures.thread")
+    threading._register_atexit(stop)  # type: ignore[attr-defined]
 
 
 def block_on(crawl: Crawl) -> Report:

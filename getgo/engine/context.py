@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from getgo.dom.links import resolve
+from getgo.engine.failures import gravest
 from getgo.engine.tickets import Tickets
 from getgo.errors import UsageError
 from getgo.fetch.request import Request, as_request
@@ -49,6 +50,8 @@ class LocalHandlers:
                         f"{type(task).__name__}.handle returned a value, which would be lost. "
                         "Call ctx.store(item) and ctx.follow(task)."
                     )
+        except ExceptionGroup as group:
+            raise gravest(group) from None
         finally:
             ctx.ended = True
         return Outcome(ticket, ctx.items, ctx.follows, tally=ctx.tally)

@@ -23,7 +23,7 @@ class Control:
         self.idle = asyncio.Event()
         """Every task so far has ended."""
         self._added: list[tuple[AnyTask, bool]] = []
-        self._ended = False
+        self.ended = False
         self._lock = threading.Lock()
         self._notify: Callable[[], object] = lambda: None
 
@@ -60,7 +60,7 @@ class Control:
 
     def add(self, task: AnyTask, again: bool) -> None:
         with self._lock:
-            if self._ended:
+            if self.ended:
                 raise UsageError("the crawl has ended, so it takes no more tasks")
             self._added.append((task, again))
             self.has_room.clear()
@@ -84,7 +84,7 @@ class Control:
         with self._lock:
             if unless_added and self._added:
                 return False
-            self._ended = True
+            self.ended = True
         self.has_room.set()
         self.idle.set()
         return True

@@ -69,7 +69,12 @@ class Crawl:
         if self._task is not None and self.running and running_loop() is self._task.get_loop():
             raise UsageError("wait would block the loop that the crawl runs in; use `await crawl`")
         self.control.set(accepting=False)
-        return self._result.result(timeout)
+        try:
+            return self._result.result(timeout)
+        except KeyboardInterrupt:
+            self.stop()
+            self._result.exception()
+            raise
 
     def __await__(self) -> Generator[Any, None, Report]:
         """`wait`, inside a loop. If that is cancelled, the crawl stops and is put in order first."""

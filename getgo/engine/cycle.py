@@ -3,6 +3,8 @@
 import asyncio
 import math
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from getgo.engine.commit import Committer
 from getgo.engine.control import Control
@@ -74,7 +76,7 @@ class Cycle:
         self._report = report
         self._batching = batching
         self._pulse = Pulse()
-        self._paused = False
+        self._paused = self._over = False
         self._writable = True
         self._began = self._last_read = time.monotonic()
         self._done_at_read = 0
@@ -90,9 +92,10 @@ class Cycle:
         dispatcher = self.dispatcher
         self._control.listen(self._controlled)
         self._controlled()
+        pump = partial(self._intake.starts.pump, lambda: self.soon(True))
         aides = [
-            asyncio.create_task(dispatcher.run()),
-            asyncio.create_task(self._intake.starts.pump(lambda: self.soon(True))),
+            asyncio.create_task(self._aide("the runner", dispatcher.run)),
+            asyncio.create_task(self._aide("the source of start tasks", pump)),
         ]
         try:
             while not dispatcher.stopping:
@@ -107,10 +110,21 @@ class Cycle:
             self._pulse.cancel()
             if dispatcher.live:
                 dispatcher.stop()
+            self._over = True
             for aide in aides:
                 aide.cancel()
             await asyncio.wait([*aides, *(job.work for job in dispatcher.live if job.work)])
         await self._commit()
+
+    async def _aide(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
+        """The cycle would wait for ever on an aide that had died."""
+        try:
+            await work()
+        except asyncio.CancelledError:
+            if not self._over:
+                self.dispatcher.stop(Halt(f"{name} was cancelled"))
+        except BaseException as error:
+            self.dispatcher.stop(error)
 
     def _controlled(self) -> None:
         if self._control.stopped:

@@ -30,13 +30,14 @@ class Dispatcher:
         soon: Callable[[bool], None],
         backlog: int,
     ) -> None:
-        self.lanes = Lanes(throttle.room)
+        self.lanes = Lanes(stages.settings.per_host)
         self.live: set[Job] = set()
         self._stopped = False
         self.error: BaseException | None = None
         """What stopped the run, if anything did."""
         self.wake = asyncio.Event()
         self._outcomes: list[Outcome] = []
+        self._retrying: set[bytes] = set()
         self._uncommitted = 0
         self._stages = stages
         self._runner = runner
@@ -96,6 +97,7 @@ class Dispatcher:
 
     def requeue(self, ticket: Ticket) -> None:
         self._pages_left += 1
+        self._retrying.add(ticket.key)
         self.lanes.push(ticket)
 
     def take_outcomes(self) -> list[Outcome]:
@@ -144,7 +146,8 @@ class Dispatcher:
         else:
             if (reason := self._stages.scope.refusal(ticket)) is None:
                 self._pages_left -= 1
-                self.live.add(job := Job(ticket, self._stages, self))
+                self.live.add(job := Job(ticket, self._stages, self, retry=ticket.key in self._retrying))
+                self._retrying.discard(ticket.key)
                 return job
             outcome = Outcome(ticket, skipped=reason)
         self.lanes.release(ticket.host)

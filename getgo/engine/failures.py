@@ -1,23 +1,36 @@
 """From an exception to a failure that a person can act on."""
 
+import os
 import sysconfig
 from pathlib import Path
 from traceback import walk_tb
 
-from getgo.errors import GetgoError, StatusError
+from getgo.errors import GetgoError, Halt, Skip, StatusError
 from getgo.fetch.response import Response
 from getgo.ledger import Ticket
 from getgo.report import Failure
 from getgo.urls import redact
 
-_NOT_THE_USERS = (str(Path(__file__).parents[1]) + "/", sysconfig.get_path("stdlib"), "<frozen")
+_NOT_THE_USERS = (str(Path(__file__).parents[1]) + os.sep, sysconfig.get_path("stdlib"), "<frozen")
 
 
 def describe(error: BaseException) -> str:
     """getgo's own errors explain themselves. Others get their type and the user's line that raised them."""
     if isinstance(error, GetgoError):
         return redact(str(error))
-    return redact(f"{type(error).__name__}: {error}".removesuffix(": ")[:2000]) + place_of(error)
+    try:
+        text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:
+        text = type(error).__name__
+    return redact(text)[:2000] + place_of(error)
+
+
+def gravest(error: BaseException) -> BaseException:
+    """`error`, or for the group that a `TaskGroup` raises, the member that decides how the task ends."""
+    if not isinstance(error, BaseExceptionGroup):
+        return error
+    members = map(gravest, error.exceptions)
+    return max(members, key=lambda each: isinstance(each, Halt) - isinstance(each, Skip))
 
 
 def place_of(error: BaseException) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,6 @@ from getgo.engine.failures import failure_of
 from getgo.engine.scope import Scope
 from getgo.engine.tickets import Tickets
 from getgo.errors import Halt, Skip, StatusError
-from getgo.fetch.download import download
 from getgo.fetch.request import Request, as_request
 from getgo.fetch.response import Response
 from getgo.ledger import Outcome, Staged, Ticket
@@ -34,6 +34,8 @@ class Stages:
     tickets: Tickets
     handlers: Handlers
     adopt: Callable[[bytes, Ticket], Awaitable[bool]]
+    more_starts: Callable[[], bool]
+    """Start tasks may still come."""
 
 
 class Overseer(Protocol):
@@ -57,12 +59,14 @@ class Job:
     awaits `handle(response)`. Neither raises the task's failure: that goes to the report.
     """
 
-    def __init__(self, ticket: Ticket, stages: Stages, overseer: Overseer) -> None:
+    def __init__(self, ticket: Ticket, stages: Stages, overseer: Overseer, *, retry: bool) -> None:
         self.ticket = ticket
         self.work: asyncio.Task[None] | None = None
         self._stages = stages
         self._overseer = overseer
+        self._retry = retry
         self._files: list[Staged] = []
+        self._errands: set[asyncio.Task[Any] | None] = set()
         self._response: Response | None = None
         self._fetching = True
 
@@ -88,11 +92,29 @@ class Job:
         self._end(Outcome(self.ticket, failure=failure_of(self.ticket, error, self._response)))
 
     async def fetch(self, request: Request, /) -> Response:
-        return _accepted(request, await self._stages.client.fetch(request))
+        with self._errand():
+            return _accepted(request, await self._stages.client.fetch(self._afresh(request)))
 
     async def download(self, request: Request, folder: str | Path, /) -> Path:
-        self._files.append(await download(self._stages.client, request, folder, self._stages.settings))
+        from getgo.fetch.download import download  # It needs fcntl, which Windows lacks.
+
+        stages = self._stages
+        with self._errand():
+            self._files.append(await download(stages.client, self._afresh(request), folder, stages.settings))
         return self._files[-1].path
+
+    @contextmanager
+    def _errand(self) -> Iterator[None]:
+        """`gather` leaves its other requests running when one fails. They must end with the job."""
+        self._errands.add(task := asyncio.current_task())
+        try:
+            yield
+        finally:
+            self._errands.discard(task)
+
+    def _afresh(self, request: Request) -> Request:
+        """A retry must not be given the cached answer that failed."""
+        return request.replace(caching="refresh") if self._retry and request.caching == "use" else request
 
     async def _run(self) -> None:
         try:
@@ -101,6 +123,8 @@ class Job:
             outcome = await self._stages.handlers.handle(self.ticket, responses, self)
             for pipeline in self._stages.settings.pipelines:
                 outcome.items = await _through(pipeline, outcome.items)
+            if self._stages.more_starts():
+                outcome.follows = self._stages.scope.fence(outcome.follows, self._stages.tickets)
             outcome.files, self._files = self._files, []
             self._end(outcome)
         except Skip as skip:
@@ -115,6 +139,8 @@ class Job:
         except BaseException as error:
             self._overseer.stop(error)
         finally:
+            for errand in filter(None, self._errands):
+                errand.cancel()
             for file in self._files:
                 file.discard()
 
@@ -122,6 +148,9 @@ class Job:
         first, *others = members(self._stages.tickets.task_of(self.ticket))
         if not others:
             return [await self._fetch_page(first, self._response)]
+        if self.ticket.referer is not None:
+            for task in others:
+                self._stages.scope.check_member(self.ticket.referer, task, as_request(task.request()).url)
         pages = [self._fetch_page(first, self._response), *(self._fetch_page(task, None) for task in others)]
         responses = []
         for result in await asyncio.gather(*pages, return_exceptions=True):
@@ -144,12 +173,13 @@ class Job:
         return response
 
     def _request_of(self, task: AnyTask) -> Request:
-        request = as_request(task.request())
+        request = self._afresh(as_request(task.request()))
         markup = getattr(task, "reads_markup", False)
         if self.ticket.referer is None:
             return request.replace(markup=markup)
         check_hop = partial(self._stages.scope.check_hop, self.ticket)
-        return request.replace(markup=markup, found=True, referer=self.ticket.referer, check_hop=check_hop)
+        referer = request.referer or self.ticket.referer
+        return request.replace(markup=markup, found=True, referer=referer, check_hop=check_hop)
 
     def _leave_host(self) -> None:
         if self._fetching:

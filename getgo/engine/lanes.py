@@ -1,6 +1,5 @@
 """Claimed tickets in one queue per host, so that a busy host holds up no other."""
 
-from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import count
 
@@ -10,10 +9,10 @@ from getgo.ledger import Ticket
 class Lanes:
     """Gives the ticket of highest priority, then the oldest, among the hosts that have room."""
 
-    def __init__(self, room: Callable[[str], int]) -> None:
+    def __init__(self, per_host: int) -> None:
         self.held: dict[str, int] = {}
         """How many tickets wait, by host."""
-        self._room = room
+        self._per_host = per_host
         self._size = 0
         self._arrivals = count()
         self._queues: dict[str, list[tuple[int, int, Ticket]]] = {}
@@ -44,7 +43,7 @@ class Lanes:
             if not queue or queue[0] is not entry:
                 continue
             fetching = self._fetching.get(host, 0)
-            if fetching and fetching >= self._room(host):
+            if fetching >= self._per_host:
                 self._full.add(host)
                 continue
             self._fetching[host] = fetching + 1

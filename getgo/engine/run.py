@@ -106,7 +106,10 @@ class Run:
             async with cycle.committer.lock:
                 return await frontier.adopt(key, ticket)
 
-        stages = Stages(settings, session, self._scope, self._tickets, handlers, adopt)
+        def more_starts() -> bool:
+            return self._control.accepting or bool(self._control.untaken) or not self._starts.exhausted
+
+        stages = Stages(settings, session, self._scope, self._tickets, handlers, adopt, more_starts)
         backlog = 2 * settings.concurrency + (2000 if batching else 0)
         cycle.dispatcher = Dispatcher(
             stages, self._runner, session.throttle, self._control, cycle.soon, backlog
@@ -126,6 +129,8 @@ class Run:
 
     async def _finish(self) -> None:
         report, least = self.report, self._settings.min_items
+        if self._settings.repeat is None:
+            self._control.end()
         try:
             report.crawl = await self._frontier.standing()
         except Exception as error:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from getgo.engine.crawl import Crawl, current
 from getgo.engine.job import Job
-from getgo.errors import RunFailed
+from getgo.errors import RunFailed, UsageError
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.protocols import AnyTask, PlainTask
@@ -29,7 +29,7 @@ class ConcurrentRunner:
     async def run(self, task: PlainTask | AnyTask, /) -> None:
         if type(task) is Job:
             task.begin()
-        elif crawl := self._add(task):
+        elif crawl := await self._add(task):
             await crawl.control.has_room.wait()
 
     async def close(self) -> None:
@@ -50,12 +50,17 @@ class ConcurrentRunner:
             with suppress(RunFailed):
                 await self.close()
 
-    def _add(self, task: Any) -> Crawl | None:
+    async def _add(self, task: Any) -> Crawl | None:
         """Returns the crawl to wait on. A handler does not wait: it may hold the very slot that is wanted."""
         if self._crawl is None:
             self._crawl = Crawl((), None, self, self._checked, accepting=True)
             self._crawl.begin()
-        self._crawl.add(task if hasattr(task, "adapt") else _Plain(task), again=True)
+        try:
+            self._crawl.add(task if hasattr(task, "adapt") else _Plain(task), again=True)
+        except UsageError:
+            if self._crawl.control.ended:
+                await self.close()  # It raises what ended the crawl.
+            raise
         return None if current.get() is self._crawl else self._crawl
 
 
@@ -68,7 +73,7 @@ class SequentialRunner(ConcurrentRunner):
     async def run(self, task: PlainTask | AnyTask, /) -> None:
         if type(task) is Job:
             await task.perform()
-        elif crawl := self._add(task):
+        elif crawl := await self._add(task):
             await crawl.control.idle.wait()
 
 

@@ -1,11 +1,15 @@
 """Which URLs a crawl may follow."""
 
 import re
+from collections.abc import Sequence
 
+from getgo.engine.tickets import Tickets, digest
 from getgo.errors import BadURL, Skip, UsageError
 from getgo.ledger import Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
+
+_OUT = "out of scope"
 
 
 class Scope:
@@ -29,7 +33,30 @@ class Scope:
             return None
         if not ticket.host:
             return "not an http URL"
+        if ticket.host == _OUT:
+            return _OUT
         return self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
+
+    def fence(self, follows: Sequence[Ticket], tickets: Tickets) -> list[Ticket]:
+        """`follows`, with those out of scope under other keys and on no real host.
+
+        A start task that comes later may be one of them or widen the scope, so they must not become known.
+        """
+        fenced = []
+        for ticket in follows:
+            if self.refusal(ticket) == _OUT:
+                if tickets.knows(key := digest(_OUT, ticket.key)):
+                    continue
+                tickets.task_of(ticket)  # A packed one may turn out to list pages.
+                if self.refusal(ticket) == _OUT:
+                    ticket.key, ticket.host = key, _OUT
+            fenced.append(ticket)
+        return fenced
+
+    def check_member(self, referer: str, task: object, url: str) -> None:
+        """Raise `Skip` if a followed group may not hold this task."""
+        if reason := self._refusal(task, url, host_of(url), referer):
+            raise Skip(reason, url)
 
     def check_hop(self, ticket: Ticket, target: str) -> None:
         """Raise `Skip` if a followed link may not redirect to `target`."""
@@ -46,13 +73,13 @@ class Scope:
             or host == host_of(source)
             or any(pattern.match(host) for pattern in self._hosts)
         ):
-            return "out of scope"
+            return _OUT
         # `allow` describes the wanted pages, which the sitemaps and feeds that list them do not resemble.
         allow = () if hasattr(task, "lists_pages") else self._allow
         if allow and not any(pattern.search(url) for pattern in allow):
-            return "out of scope"
+            return _OUT
         if self._deny and any(pattern.search(url) for pattern in self._deny):
-            return "out of scope"
+            return _OUT
         return None
 
 

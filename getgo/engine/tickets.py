@@ -18,6 +18,7 @@ from getgo.tasks import Group
 from getgo.urls import canonical, redact
 
 _ABSOLUTE = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:")
+_CREDENTIALS = re.compile(r"^(\s*https?://)[^/?#]*@", re.IGNORECASE)
 
 
 class Tickets:
@@ -96,8 +97,11 @@ def check_task(task: object) -> None:
     """Raise `UsageError` unless `task` is an instance of one of the kinds of task."""
     if isinstance(task, type):
         raise UsageError(f"{task.__name__} is a class; give an instance, such as {task.__name__}(url)")
-    if not all(hasattr(task, method) for method in ("request", "adapt", "key")):
-        raise UsageError(f"{redact(repr(task))[:80]} is not a task; subclass HTMLTask or another kind")
+    for method in ("adapt", "request", "key"):
+        if not hasattr(task, method):
+            raise UsageError(f"{redact(repr(task))[:80]} is not a task; subclass HTMLTask or another kind")
+        if not callable(getattr(task, method)):
+            raise UsageError(f"{type(task).__name__}.{method} hides the task's method; rename the field")
 
 
 def digest(text: str, data: bytes = b"") -> bytes:
@@ -117,8 +121,10 @@ def _of_request(name: str, request: Request) -> tuple[bytes, str, str, int]:
 
 def _without_credentials(task: AnyTask) -> AnyTask:
     """The session has a start URL's password from `add_start`, so state need not."""
+    if type(task) is Group:
+        return Group(*map(_without_credentials, task.tasks))
     for name, value in fields_of_task(task).items():
-        if type(value) is str and value.startswith("http") and (clean := redact(value)) != value:
+        if type(value) is str and _CREDENTIALS.match(value):
             task = copy.copy(task)
-            object.__setattr__(task, name, clean)
+            object.__setattr__(task, name, _CREDENTIALS.sub(r"\1", value))
     return task

@@ -31,6 +31,8 @@ _FLAGS = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
 _CLOSE_SECONDS = 10
+_OPENING, _LAST_OPENING = 5.0, 20.0
+"""Opening a page needs no network, and hangs with no crash event if it is given a renderer that has died."""
 
 
 class Chromium:
@@ -48,9 +50,10 @@ class Chromium:
     async def render(self, request: Request, document: Response, render: Render) -> Response:
         """`document` as its scripts leave it. A crash is retried `retries` times."""
         timeout = request.timeout or self._settings.timeout
-        for _ in range(self._settings.retries + 1):
+        for left in reversed(range(self._settings.retries + 1)):
+            opening = _OPENING if left else _LAST_OPENING
             try:
-                return await Tab(await self._running(), request, render, document).read(timeout)
+                return await Tab(await self._running(), request, render, document, opening).read(timeout)
             except Crashed:
                 log.warning("the browser crashed on %s", document.url)
         raise FetchError("browser crashed", document.url, transient=True)

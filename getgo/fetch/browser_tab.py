@@ -21,8 +21,6 @@ QUIET = 0.5
 PATIENCE = 5.0
 """Seconds after which a page that only polls counts as quiet. With `wait_for`, any page does."""
 
-_OPENING = 20.0
-"""Opening a page needs no network, and hangs with no crash event if it is given a renderer that has died."""
 _TICK = 0.05
 _QUEUEING = 0.2
 """The pace of a page's clock while its requests are with the client, which queues and times them itself."""
@@ -33,9 +31,12 @@ class Crashed(Exception):
 
 
 class Tab:
-    """Opens a page, builds it, reads it and closes it."""
+    """Opens a page, builds it, reads it and closes it. Not to open in `opening` seconds is a crash."""
 
-    def __init__(self, network: Network, request: Request, render: Render, document: Response) -> None:
+    def __init__(
+        self, network: Network, request: Request, render: Render, document: Response, opening: float
+    ) -> None:
+        self._opening = opening
         self._network, self._request, self._render = network, request, render
         self._routes = Routes(network, request, render, document)
         self._page: Page | None = None
@@ -90,7 +91,7 @@ class Tab:
     async def _build(self) -> Response:
         routes, render = self._routes, self._render
         try:
-            page = await asyncio.wait_for(self._open(), _OPENING)
+            page = await asyncio.wait_for(self._open(), self._opening)
         except TimeoutError:
             raise Crashed from None
         if render.steps or not render.wait_for:

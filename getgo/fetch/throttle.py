@@ -50,11 +50,6 @@ class Throttle:
         """Stands for no host: the queue in which a slot that was lent is taken back."""
         self._lag = Lag()
 
-    def room(self, host: str) -> int:
-        """How many requests are worth having under way for `host` now. At least 1."""
-        known = self._hosts.get(host)
-        return self._settings.per_host if known is None else int(known.limit)
-
     def slow_to(self, host: str, delay: float) -> None:
         """Keep at least `delay` seconds between requests to `host`."""
         known = self._hosts.get(host) or self._meet(host)

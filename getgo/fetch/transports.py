@@ -23,12 +23,16 @@ class Transports:
         self._guard = guard
         self._made: dict[str, Any] = {}
         self._default: Client = settings.client
+        self._offline = getattr(settings.client, "offline", False)
+        """A fake takes every request, and its hosts are not to be looked up."""
         if isinstance(settings.client, str):
             self._default = self._named(settings.client)
         elif not callable(getattr(settings.client, "fetch", None)):
             raise UsageError("setting client takes a name, or an object with an async fetch(request) method")
 
     async def fetch(self, request: Request, /) -> Response:
+        if self._offline:
+            return await self._default.fetch(request)
         name = request.client
         client = self._default if name is None else self._named(name)
         await self._guard.check_literal(request.host)

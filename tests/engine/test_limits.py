@@ -115,7 +115,7 @@ def test_settings_do_not_show_secrets():
     )
 )
 def test_lanes_give_the_best_ticket_of_any_host_with_room(steps):
-    lanes, waiting, running = Lanes(lambda host: 2), [], []
+    lanes, waiting, running = Lanes(2), [], []
     for number, (step, host, priority) in enumerate(steps):
         if step == "push":
             waiting.append(Ticket(bytes([number]), "", host, priority=priority))
