@@ -7,17 +7,20 @@ misses, defaults and errors are dealt with in one place.
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import repeat
 from math import isfinite
 from typing import Any
 
 from getgo.pages.field import Field
+from getgo.pages.numbers import price_text
 from getgo.pages.part import Part
-from getgo.pages.raw import Link
+from getgo.pages.raw import Link, is_price
 
 Column = Callable[[list[Part]], list[Any]]
 
 _SLOW = {"html", "own", "url", "query", "follow", "download", "convert", "ajax"}
 _AS_THEY_ARE = (str, int, bool, float)
+_NEVER_BLANK = frozenset({int, bool, float})
 
 
 def column_reader(field: Field) -> Column:
@@ -28,7 +31,7 @@ def column_reader(field: Field) -> Column:
 
     def column(parts: list[Part]) -> list[Any]:
         values = quick(parts)
-        if all(values):
+        if all(values) or _NEVER_BLANK.issuperset(map(type, values)):
             return values
         return [
             read(part) if value is None or value == "" else value
@@ -58,18 +61,22 @@ def _quick(field: Field) -> Column | None:
     if raws is None or (want.kind is str and not shaped and "json" not in options):
         return raws
     ready, shape = want.kind if want.kind in _AS_THEY_ARE and not shaped else None, field.shape
-    return lambda parts: [
-        raw
-        if raw is None or (type(raw) is ready and (ready is not float or isfinite(raw)))
-        else shape(raw, part)
-        for raw, part in zip(raws(parts), parts, strict=True)
-    ]
+
+    def converted(parts: list[Part]) -> list[Any]:
+        values = raws(parts)
+        if {ready}.issuperset(map(type, values)) and (ready is not float or isfinite(sum(values))):
+            return values
+        return [None if raw is None else shape(raw, part) for raw, part in zip(values, parts, strict=True)]
+
+    return converted
 
 
 def _first_raws(field: Field, selector: str) -> Column | None:
     source, attribute = field.source, field.source.attribute
     if selector and attribute:
         return lambda parts: [part.node.attr(selector, attribute, default=None) for part in parts]
+    if selector and is_price(source, field.options, field.want.kind):
+        return lambda parts: [price_text(part.node, selector) for part in parts]
     if selector:
         return lambda parts: [part.node.text(selector, default=None) for part in parts]
     if field.options.get("request") == "url":
@@ -81,7 +88,10 @@ def _first_raws(field: Field, selector: str) -> Column | None:
 
 def _members(names: list[str], column: list[Any]) -> list[Any]:
     for name in names:
-        column = [each.get(name) if type(each) is dict else None for each in column]
+        try:
+            column = list(map(dict.get, column, repeat(name)))
+        except TypeError:
+            column = [each.get(name) if type(each) is dict else None for each in column]
     return column
 
 

@@ -102,11 +102,11 @@ def _choice(choices: dict[str, Any], value: Any) -> Any:
 
 
 def _dater(kind: type, options: Options) -> Callable[[Any], date]:
-    from getgo.pages.dates import UNIX, read_moment
+    from getgo.pages.dates import check_format, read_moment
 
     order, format = options.get("order"), options.get("format")
-    if format and format not in UNIX and not any(code in format for code in ("%Y", "%y", "%G")):
-        raise UsageError(f'format {format!r} has no year. It is "unix", "unix_ms", or as for strptime')
+    if format:
+        check_format(format)
     try:
         zone = ZoneInfo(options["tz"]) if "tz" in options else None
     except (LookupError, ValueError, OSError):

@@ -6,19 +6,33 @@ from typing import Any
 
 from dateutil import parser
 
+from getgo.errors import UsageError
+
 _LONGEST = 200
 _WORDS = parser.parserinfo()
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMERIC = re.compile(r"(?<![\d:])(\d{1,4})\s?([-/.])\s?(\d\d?)\s?\2\s?(\d{1,4})(?![\d:])\.?")
 _CJK = re.compile(r"(\d{4})\s?[年년]\s?(\d\d?)\s?[月월]\s?(\d\d?)\s?[日일]")
 _YEAR = re.compile(r"(?<![\d+])\d{4}(?!\d)|^\d{8}(?!\d)")
+_HOURS_SPAN = re.compile(r"(?<![\dT:])\d\d?:\d\d-\d\d?:\d\d")
 _LEAD = re.compile(r"([^\W\d_]+)[\s:,.]*|[\s(\[|·•—-]+")
 # To dateutil "GMT+3" is west of Greenwich, as in POSIX. To a site it is east.
 _GMT = re.compile(r"\b(?:GMT|UTC)\s?(?=[-+]\d)")
 _HOURS = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 # Two defaults that share no part: whatever the text leaves out comes back different.
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
-UNIX = {"unix": 1, "unix_ms": 1000}
+_UNIX = {"unix": 1, "unix_ms": 1000}
+
+
+def check_format(format: str) -> None:
+    """Raise `UsageError` unless `format` can read a date."""
+    codes = re.findall("%(.?)", format.replace("%%", ""))
+    fault = None if {"Y", "y", "G"} & set(codes) or format in _UNIX else "has no year"
+    for code in codes:
+        if code not in set("aAbBcdfGHIjmMpSuUVwWxXyYzZ") or codes.count(code) > 1:
+            fault = f"cannot have %{code} there"
+    if fault:
+        raise UsageError(f'format {format!r} {fault}. It is "unix", "unix_ms", or as for strptime')
 
 
 def read_moment(
@@ -27,8 +41,10 @@ def read_moment(
     """The date and time in `text`; `zone` is for one that names none. Raises `ValueError` with the remedy."""
     if len(text) > _LONGEST:
         raise ValueError(f"it is over {_LONGEST} characters long. Pick the date out with re")
-    if format in UNIX:
-        return datetime.fromtimestamp(float(text) / UNIX[format], zone or UTC)
+    if format in _UNIX:
+        return datetime.fromtimestamp(float(text) / _UNIX[format], zone or UTC)
+    if not format and _HOURS_SPAN.search(text):
+        raise ValueError("it has two times, or a time and a zone. Pick one out with re, or set format")
     moment = datetime.strptime(text, format) if format else _iso(text) or _free(text, order, zone)
     return moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment
 
@@ -65,6 +81,9 @@ def _free(text: str, order: str | None, zone: tzinfo | None) -> datetime:
         raise ValueError("pick the date out with re, or set format") from None
     if moment != twin:
         raise ValueError("it lacks a day, a month or a year. Read it as str, or set format")
+    # To dateutil, "1-3 May 2026" is in 2001, at 20:26.
+    if f"{moment.year:04}" not in text:
+        raise ValueError("it has more than one date. Pick one with re")
     if names and not (zone and zone.tzname(moment) == names[0]):
         raise ValueError(f'"{names[0]}" names no one time zone. Set tz, such as "Europe/London"')
     return moment

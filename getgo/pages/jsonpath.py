@@ -3,9 +3,6 @@
 import re
 from typing import Any
 
-import jsonpath_rfc9535 as library
-from jsonpath_rfc9535.selectors import NameSelector
-
 from getgo.errors import ExtractError, SelectorError
 
 _MEMBERS = re.compile(r"(\$(?:\['\w+'\])*)\[\*\]")
@@ -15,6 +12,11 @@ class JSONPath:
     """A compiled query. Raises `SelectorError`."""
 
     def __init__(self, text: str) -> None:
+        # Imported here because it is slow to load, and most crawls read no JSON.
+        import jsonpath_rfc9535 as library
+        from jsonpath_rfc9535.selectors import NameSelector
+
+        self._refusal = library.JSONPathError
         try:
             self._query = library.compile(text)
         except (library.JSONPathError, RecursionError) as error:
@@ -38,5 +40,5 @@ class JSONPath:
             return found[0]
         try:
             return [node.value for node in self._query.finditer(data)]
-        except library.JSONPathError as error:
+        except self._refusal as error:
             raise ExtractError(f"JSONPath {self.text!r}: {error}") from None

@@ -86,6 +86,7 @@ class Page(Model):
             plan.shape = shape_of(cast(type, cls))
         except ItemError as error:
             raise UsageError(str(error).replace(".__key__", " key")) from None
+        plan.reader.key = plan.shape.key
         if callable(cls.handle) and cls.handle is not Page.handle:
             if isgeneratorfunction(cls.handle) or isasyncgenfunction(cls.handle):
                 raise UsageError(f"{cls.__name__}.handle yields. Call ctx.store(item) and ctx.follow(url).")

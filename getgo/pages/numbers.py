@@ -3,27 +3,34 @@
 import re
 from decimal import Decimal
 
+from getgo.dom.node import Node
+
 _LONGEST = 1000
 _PLAIN = re.compile(r"[$£€]?(-?\d+(?:\.(?:\d\d?|\d{4,}))?|-?\d+(?:\.\d+)?[eE][-+]?\d{1,3})", re.ASCII)
 _SIGNS = str.maketrans("−–－٫．٬，’`", "---..,,''")
 _NUMBER = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+|\s\d{3}(?!\d)|€\d\d(?!\d))*")
+_MONEY = re.compile("[$¢-¥₠-₿]")
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢-¥₠-₿]|[A-Z]{3})"
+_PRICED = re.compile(rf"{_CURRENCY}|zł|Kč|kr|lei|Ft")
 _MINUS = re.compile(rf"(?:(?<![\w-])-(?:{_CURRENCY}\s?)?|[$¢-¥₠-₿]\s?-)$")
 _DOUBTFUL_SIGN = re.compile(rf"-\s+(?:{_CURRENCY}\s?)?#.*|#\s?-|\({_CURRENCY}\s?#\)|\(#\s?{_CURRENCY}\)")
 _GROUPED = re.compile(r"(?!0)\d{1,3}(?:(\D)(?:\d{2,3}\1)*\d{3})?|\d+")
 _EITHER = re.compile(r"(?!0)\d{1,3}[.,]\d{3}")
-_SUFFIX = re.compile(r"\s?([万萬億亿千]|[^\W\d_]+)")
+_SUFFIX = re.compile(r"\s?([万萬億亿千천만억]|[^\W\d_]+)")
 _POWERS = {
-    3: "k thousand tsd тыс 千",
-    4: "万 萬",
-    5: "lakh lakhs",
-    6: "million millions millionen mn mln mio млн",
+    3: "k thousand tsd tys тыс 千 천",
+    4: "万 萬 만",
+    5: "lakh lakhs lac lacs",
+    6: "million millions millionen millones milhões milioni mn mln mio млн",
     7: "crore crores",
-    8: "億 亿",
-    9: "billion billions bn mrd млрд",
-    12: "trillion",
+    8: "億 亿 억",
+    9: "billion billions bil bn milliard milliards milliarde milliarden mld mrd млрд",
+    12: "trillion trillions trn",
 }
 _POWER_OF = {word: power for power, words in _POWERS.items() for word in words.split()}
+_POWER_OF_MONEY = {"m": 6, "mm": 6, "b": 9, "t": 12, "cr": 7}
+_TWO_DIGITS = re.compile(r"\d\d")
+_THREE_DIGITS = re.compile(r"\d{3}")
 
 
 def read_number(text: str, point: str | None = None, *, whole: bool = False) -> Decimal:
@@ -59,6 +66,17 @@ def read_number(text: str, point: str | None = None, *, whole: bool = False) -> 
     return number.copy_negate() if _MINUS.search(before) else number
 
 
+def price_text(node: Node, selector: str | None = None) -> str | None:
+    """An element's text, with raised cents kept apart: `$12<sup>99</sup>` must not read as 1299."""
+    text = node.text(selector, default=None)
+    if text and _THREE_DIGITS.search(text) and _PRICED.search(text):
+        holder = node.first(selector) if selector else node
+        for raised in holder.css("sup") if holder else ():
+            if _TWO_DIGITS.fullmatch(cents := raised.text()):
+                return re.sub(rf"(?<=\d){cents}(?![.,]?\d)", f"€{cents}", text, count=1)
+    return text
+
+
 def _point(digits: str, before: str, whole: bool) -> str:
     """The decimal separator, whether or not `digits` has one."""
     last = max(".", ",", key=digits.rfind)
@@ -81,11 +99,11 @@ def _power(before: str, after: str) -> int:
     if suffix is None:
         return 0
     word, attached = suffix[1], suffix.start(1) == 0
-    money = re.search(r"[$¢-¥₠-₿]", before + after)
-    if word == "M" or (money and word in ("m", "b", "B")):
-        return 6 if word in "mM" else 9
-    if attached and word in ("m", "b", "B"):
-        raise ValueError(
-            f'"{word}" may be a unit or a multiplier. Pick the digits out with re, or use convert'
-        )
+    money = _MONEY.search(before + after)
+    # In "$5 CR", a statement's credit, and in "$5 T-shirt" the letters are no multiplier.
+    ends = word != "CR" and not after[suffix.end() :].startswith("-")
+    if word == "M" or (money and ends and word.lower() in _POWER_OF_MONEY):
+        return _POWER_OF_MONEY[word.lower()]
+    if (attached and word in ("m", "b", "B")) or word.lower() in ("mil", "mill"):
+        raise ValueError(f'"{word}" can mean several things. Pick the digits out with re, or use convert')
     return _POWER_OF.get(word.lower(), 0)

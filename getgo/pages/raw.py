@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from getgo.dom.node import Node
 from getgo.errors import UsageError, nearest
 from getgo.pages.convert import as_text
+from getgo.pages.numbers import price_text
 from getgo.pages.options import Options, at
 from getgo.pages.part import Part
 from getgo.pages.sources import Source
@@ -35,6 +37,8 @@ def raw_reader(
             raise UsageError(f"{ways[0] if ways else 'Link'} needs an element, from css or xpath")
         return None
     take = _taker(source.attribute, options, is_url or kind is Link)
+    if is_price(source, options, kind):
+        take = price_text
 
     def link(node: Node, part: Part) -> Link | None:
         url = part.resolve(take(node))
@@ -45,6 +49,12 @@ def raw_reader(
     return lambda matches, part: [
         raw for each in matches if (raw := take(each) if isinstance(each, Node) else each) is not None
     ]
+
+
+def is_price(source: Source, options: Options, kind: Any) -> bool:
+    """Whether an element's whole text is to be a number that may have a fraction."""
+    plain = not (source.attribute or options.keys() & {"html", "own", "re", "map", "convert"})
+    return plain and kind in (Decimal, float)
 
 
 def _taker(attribute: str | None, options: Options, is_url: bool) -> Callable[[Node], str | None]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from getgo.errors import UsageError
+from getgo.errors import NoMatch, UsageError
 from getgo.pages.columns import column_reader
 from getgo.pages.counts import tried_name
 from getgo.pages.field import Field
@@ -24,6 +24,8 @@ class Reader:
         self.fields: Sequence[Field] = ()
         self.is_late = False
         """A field needs requests of its own."""
+        self.key: Sequence[str] = ()
+        """The fields that identify an item."""
         self._waves: list[list[Field]] = []
 
     def define(self, fields: Sequence[Field], params: Collection[str] | None) -> None:
@@ -69,7 +71,11 @@ class Reader:
         parts[0].reading.count(self.tried, len(parts))
         rows = [self._blank.copy() for _ in parts]
         for name, column in self._columns:
-            for row, value in zip(rows, column(parts), strict=True):
+            values = column(parts)
+            if name in self.key and len(self.key) == 1 and "" in values:
+                label = next(each.label for each in self.fields if each.name == name)
+                raise NoMatch(f"{label}: the key is empty on {parts[0].url}, so items would share a row")
+            for row, value in zip(rows, values, strict=True):
                 row[name] = value
         return rows
 

@@ -64,6 +64,8 @@ class Source:
 
     def explain(self, part: Part) -> str:
         """Why nothing matched in `part`, as a sentence to append, or ""."""
+        if self.kind in ("js", "json_ld") and part.node.parent is not None:
+            return " Only the scripts inside the record are read."
         if not self.selector:
             return ""
         if part.node.first(self.selector) is None:

@@ -49,7 +49,7 @@ def check_keys(table: dict[str, Any], known: list[str], owner: str) -> None:
 def _page(name: str, label: str, table: dict[str, Any]) -> Plan:
     options: Any = {key: value for key, value in table.items() if key not in ("name", "fields")}
     plan = Plan(label, options)
-    key = tuple(several(options.get("key")))
+    key = tuple(dict.fromkeys(several(options.get("key"))))
     fields = _fields(label, table.get("fields", {}), plan.params, key)
     columns = {each.name: _column(each.want) for each in fields}
     with at("key", label=label):
@@ -64,6 +64,7 @@ def _page(name: str, label: str, table: dict[str, Any]) -> Plan:
         name, columns, key, frozenset(each.name for each in fields if each.options.get("keep"))
     )
     plan.reader = Reader(partial(Record, plan.shape))
+    plan.reader.key = key
     plan.reader.define(fields, plan.params)
     return plan
 
@@ -88,6 +89,8 @@ def _field(label: str, name: str, given: object, params: list[str], is_key: bool
             raise UsageError(
                 f"a field is a selector, or a table such as {{ css = ... }}, not {given!r}" + hint
             )
+        if isinstance(given, str) and name in ("each", "follow", "expect") and not depth:
+            raise UsageError("it goes above [page.fields]. For a field of this name, write { css = ... }")
         if isinstance(given, str) and not given.strip():
             raise UsageError('its selector is empty. For the text of the record itself, write { css = "" }')
         written = {"css": given} if isinstance(given, str) else dict(given)

@@ -95,14 +95,13 @@ class Visit(Kind):
     ) -> tuple[list[Any], str]:
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
-        if plan.each and not plan.handle and len(items) > 1 and (self.start or front):
-            head = _head(plan, items[0])
-            if self.start:
-                front = head + _digest(plan, items, links)
-            elif front.startswith(head) and front == head + _digest(plan, items, links):
+        taken = list(filter(router.route, links))
+        if plan.each and not plan.handle and len(items) > 1:
+            if self.start and taken:
+                front = _head(plan, items[0]) + _digest(plan, items, links)
+            elif front and front[:8] == _head(plan, items[0]) and front[8:] == _digest(plan, items, links):
                 items = []
                 ctx.count(REPEATED)
-        taken = list(filter(router.route, links))
         for url in taken:
             ctx.follow(_link(url, front))
         if links and not taken:

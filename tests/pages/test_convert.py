@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from getgo import UsageError
+from getgo import Model, Response, UsageError, css, xpath
 from getgo.pages.convert import converter
 
 
@@ -35,6 +35,12 @@ def read(kind, value, **options):
         ("1.2k", "1200"),
         ("3,4 Mio. €", "3400000"),
         ("$2.5m", "2500000"),
+        ("$1.5T", "1500000000000"),
+        ("₹1.5 Cr", "15000000"),
+        ("$5 CR", "5"),
+        ("$5 T-shirt", "5"),
+        ("2 Milliarden", "2000000000"),
+        ("3만", "30000"),
         ("1.5万", "15000"),
         ("1.2 kg", "1.2"),
         ("45 m²", "45"),
@@ -75,7 +81,11 @@ def test_an_int_takes_the_reading_that_is_whole(text, number):
         (Decimal, "£10 £8", "with re"),
         (Decimal, "10-20", "with re"),
         (Decimal, "1½", "with re"),
-        (Decimal, "5m", "unit or a multiplier"),
+        (Decimal, "5m", "several things"),
+        (Decimal, "3 mil", "several things"),
+        (date, "1-3 May 2026", "with re"),
+        (datetime, "2026-03-14 10:00-12:00", "two times"),
+        (datetime, "14/03/2026 9:00-12:00", "two times"),
         (Decimal, "($5.00)", "negative"),
         (Decimal, "- $5.00", "negative"),
         (Decimal, "1.2.3", "grouped"),
@@ -222,3 +232,28 @@ def test_truth_values_enums_and_literals_are_converted():
 def test_an_option_that_cannot_work_is_refused_before_any_page(kind, options):
     with pytest.raises(UsageError, match=next(iter(options))):
         converter(kind, options)
+
+
+@pytest.mark.parametrize(
+    ("markup", "number"),
+    [
+        ("$12<sup>99</sup>", "12.99"),
+        ("<sup>$</sup>1,299<sup>99</sup>", "1299.99"),
+        ("1.299<sup>00</sup> zł", "1299.00"),
+        ("$12<sup>.99</sup>", "12.99"),
+        ("$1299<sup>*</sup>", "1299"),
+    ],
+)
+def test_raised_cents_are_cents(markup, number):
+    class Offer(Model):
+        by_css: Decimal = css("p")
+        by_xpath: Decimal = xpath("//p")
+
+    offer = Offer.read(Response("http://shop.test/", body=f"<meta charset=utf-8><p>{markup}".encode()))
+    assert (str(offer.by_css), str(offer.by_xpath)) == (number, number)
+
+
+@pytest.mark.parametrize("format", ["%Y %Q", "%Y %Y", "%-d %m %Y", "%Y %"])
+def test_a_wrong_date_format_is_refused_before_any_page_is_read(format):
+    with pytest.raises(UsageError, match="cannot have %"):
+        converter(date, {"format": format})

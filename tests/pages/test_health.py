@@ -125,3 +125,18 @@ def test_a_resumed_crawl_is_judged_over_all_its_runs(site, rules, tmp_path):
 
 def test_a_miss_in_a_worker_process_is_explained(shop):
     assert ".book-card" in shop("<div class=book-card></div>", workers=2).problems[0]
+
+
+def test_an_empty_key_fails_its_page_rather_than_merging_rows(site, kept):
+    class Offer(Page, each="li", key="sku"):
+        sku: str = css("b")
+
+    with pytest.raises(RunFailed, match=r"Offer\.sku: the key is empty"):
+        crawl(Offer, site.page("/", "<li><b>a</b><li><b></b><li><b></b>"), kept)
+    assert kept == []
+
+
+def test_a_script_outside_the_record_is_explained(site, rules, kept):
+    loaded = rules('[[page]]\neach = "li"\nfields = { n = { js = "n" } }')
+    with pytest.raises(RunFailed, match="scripts inside the record"):
+        crawl(loaded, site.page("/", "<script>var n = 1</script><li>a"), kept)

@@ -256,3 +256,9 @@ def test_a_trial_shows_each_fields_matches_values_and_errors_and_the_links(rules
     assert name.matches == 0 and ".title" in name.note and "items.name" in trial.problems[0]
     assert "request of its own" in stock.note
     assert (trial.links, trial.ignored, trial.ok) == (["http://h.test/p/2"], ["http://h.test/about"], False)
+
+
+@pytest.mark.parametrize("option", ["each", "follow", "expect"])
+def test_a_page_option_below_the_fields_is_not_taken_for_a_field(rules, option):
+    with pytest.raises(UsageError, match=rf"rules.toml:4: items.{option}: it goes above"):
+        rules(f'[[page]]\n[page.fields]\ntitle = "h1"\n{option} = "a"')
