@@ -90,8 +90,8 @@ class Connector:
                 raise
             if not self._address or not isinstance(error, OSError | asyncpg.PostgresError):
                 raise UsageError(
-                    "cannot use that PostgreSQL URL. Write postgresql://user:password@host:port/database, "
-                    "and percent-encode any of @ / ? # in the password."
+                    "cannot use that PostgreSQL URL. Write postgresql://host:port/database, with any "
+                    "user:password@ before the host, and percent-encode any of @ / ? # in the password."
                 ) from None
             raise StorageError(f"cannot connect to {self}: {str(error) or 'no answer'}") from None
 

@@ -55,6 +55,13 @@ class Batch:
         row = _key_of(item, shape) if deleting else dict(fields_of(item))
         if not row:
             raise ItemError(f"this {label_of(item)} has no fields, so it cannot be a row")
+        for name in shape.unread:
+            # A class of the user's own is named by its value. An alias, which can hold marks, is not.
+            if type(row.get(name)) in _SCALARS:
+                raise ItemError(
+                    f"{label_of(item)}.{name}: its annotation cannot be read, so it may hide a Key. Write "
+                    "Annotated[T, Key], or define what it names in the module, outside TYPE_CHECKING."
+                )
         size = 100 * len(row)
         for name, value in row.items():
             cls = type(value)

@@ -17,6 +17,10 @@ from getgo.items.marks import KeepIfNone, Key
 _USUAL = {each.__name__: each for each in (Key, KeepIfNone, date, datetime, time, timedelta, Decimal, UUID)}
 
 
+class Unread:
+    """The mark of an annotation that names what cannot be found, and so may hide other marks."""
+
+
 class _Elsewhere(type):
     """Stands for a name that was local to a function, or imported only for type checkers."""
 
@@ -43,7 +47,7 @@ def annotation_of(cls: type, name: str) -> Any:
             nested = {key: value for key, value in vars(owner).items() if isinstance(value, type)}
             with suppress(AttributeError, SyntaxError, TypeError):
                 return _evaluate(holder, dict(scope), nested)[name]
-            break
+            return Annotated[Any, Unread]
     return Any
 
 
@@ -62,11 +66,22 @@ def unwrap(annotation: Any) -> tuple[Any, set[type]]:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         inner, marks = unwrap(arguments[0])
-        return inner, marks | {each if isinstance(each, type) else type(each) for each in arguments[1:]}
+        return inner, marks | set(map(_mark, arguments[1:]))
     if origin in (Union, UnionType):
         options = [unwrap(each) for each in arguments if each is not NoneType]
         inner = options[0][0] if len(options) == 1 else Any
         return inner, {mark for _, marks in options for mark in marks}
     if isinstance(annotation, typing.NewType):
         return unwrap(annotation.__supertype__)
-    return (Any if isinstance(annotation, _Elsewhere) else annotation), set()
+    if origin is typing.Final:
+        return unwrap(arguments[0])
+    if isinstance(annotation, _Elsewhere) or annotation is Key:
+        return Any, {Unread}
+    if type(annotation).__name__ == "TypeAliasType":  # Python 3.12's `type` statement, or its backport.
+        return unwrap(annotation.__value__)
+    return annotation, set()
+
+
+def _mark(metadata: Any) -> type:
+    mark = metadata if isinstance(metadata, type) else type(metadata)
+    return Unread if isinstance(mark, _Elsewhere) else mark

@@ -18,7 +18,7 @@ from uuid import UUID
 import msgspec
 
 from getgo.errors import ItemError, nearest
-from getgo.items.hints import annotation_of, unwrap
+from getgo.items.hints import Unread, annotation_of, unwrap
 from getgo.items.marks import KeepIfNone, Key
 
 T = TypeVar("T")
@@ -39,6 +39,8 @@ class Shape:
     key: tuple[str, ...] = ()
     keep: frozenset[str] = frozenset()
     """The fields marked `KeepIfNone`."""
+    unread: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+    """The fields whose annotation cannot be evaluated, and so may hide a `Key`."""
 
 
 class Record(dict[str, Any]):
@@ -63,7 +65,11 @@ def shape_of(cls: Any) -> Shape:
             "Store a dict, a dataclass, a named tuple, or a msgspec, attrs or pydantic object, one at a time."
         )
     found = {name: unwrap(annotation_of(cls, name)) for name in names}
-    key = _declared_key(cls) or tuple(name for name in names if Key in found[name][1])
+
+    def marked(mark: type) -> tuple[str, ...]:
+        return tuple(name for name in names if mark in found[name][1])
+
+    key = _declared_key(cls) or marked(Key)
     for name in key:
         if name not in names:
             raise ItemError(f'{cls.__name__}.__key__: "{name}" is not a field.{nearest(name, names)}')
@@ -71,7 +77,8 @@ def shape_of(cls: Any) -> Shape:
         table=getattr(cls, "__table__", None) or _WORD_START.sub("_", cls.__name__).lower(),
         columns={name: found[name][0] for name in names},
         key=key or (("id",) if "id" in names else ()),
-        keep=frozenset(name for name in names if KeepIfNone in found[name][1]),
+        keep=frozenset(marked(KeepIfNone)),
+        unread=tuple(name for name in marked(Unread) if name not in (*key, *marked(KeepIfNone))),
     )
 
 
