@@ -38,7 +38,7 @@ def changes(db: str, name: str | None, in_json: bool) -> None:
         key = f"{title} {', '.join(ours[0].key)}"
         table(["", key, "field", "old", "new"], [row for change in ours for row in _rows(change)])
         say()
-    counts = Counter(change.kind for change in found)
+    counts = Counter[str](change.kind for change in found)
     say(", ".join(f"{counts[kind]:,} {kind}" for kind in _KINDS), err=True)
 
 

@@ -39,7 +39,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     lines = [[printable(" ".join(cell.split())) for cell in row] for row in (headings, *rows)]
     if sys.stdout.isatty():
         return _draw(lines[0], lines[1:])
-    widths = [min(40, max(map(len, column))) for column in zip(*lines, strict=True)]
+    widths = [min(100, max(map(len, column))) for column in zip(*lines, strict=True)]
     return say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 

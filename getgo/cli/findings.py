@@ -82,7 +82,13 @@ class Findings:
     def _row(self, field: FieldTrial) -> list[str]:
         unread = field.error or (field.note and not field.note.startswith("no match"))
         value = "(error)" if field.error else "(not read)" if unread else self._shown(field.value)
-        return [field.name, f"{field.matches:,}", "" if field.raw is None else self._shown(field.raw), value]
+        raw = "" if field.raw is None else self._shown(field.raw)
+        return [
+            field.name,
+            f"{field.matches:,}",
+            "(the same)" if raw == value and len(raw) > 24 else raw,
+            value,
+        ]
 
     def _shown(self, value: Any) -> str:
         try:

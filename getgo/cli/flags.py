@@ -26,6 +26,16 @@ _METAVARS = {
     "client": "NAME", "plugins": "NAME", "parser": "NAME", "state": "WHERE", "metrics": "PORT",
     "snapshots": "FOLDER", int: "N", float: "SECONDS", dict: "NAME=VALUE",
 }  # fmt: skip
+# The record's words for these speak of Python objects, or of defaults that `getgo run` changes.
+_ABOUT = {
+    "cookies": "Cookies for the start URLs' origins, as 'a=1; b=2'. Or a cookies.txt file.",
+    "render": "Load pages in headless Chromium.",
+    "client": "The transport: http, curl or an installed name.",
+    "plugins": "An installed plug-in.",
+    "state": "Where progress is kept: memory, a file, or a PostgreSQL or Redis URL. Unset, in or beside OUT.",
+    "name": "The crawl's name in its state. Unset, FILE without its extension.",
+    "snapshots": 'A folder for the responses behind failures, or "" to save none. Unset, .getgo/snapshots.',
+}
 _PAIR = re.compile(r"\s*([^:=\s]+)\s*[:=]\s*(.*?)\s*", re.DOTALL)
 
 
@@ -35,10 +45,12 @@ class _Flag(click.Option):
     def __init__(self, setting: Field[Any], section: str) -> None:
         kind, flag = setting.metadata["flag"], setting.name.replace("_", "-")
         self.section = section
-        about = setting.metadata["about"] + (" May be repeated." if kind in (list, dict) else "")
-        if setting.default:
-            shown = f"{setting.default:g}" if kind is float else setting.default
-            about += f" [default: {shown}]"
+        metavar = _METAVARS.get(setting.name) or _METAVARS.get(kind, "TEXT")
+        about = _ABOUT.get(setting.name, setting.metadata["about"]) + " Repeatable." * (kind in (list, dict))
+        default: Any = setting.default
+        if default:
+            shown = f"{default // 2**20:,} MiB" if metavar == "BYTES" else str(default).removesuffix(".0")
+            about += f" [{shown}]"
         if kind is bool:
             super().__init__([f"--{flag}/--no-{flag}"], default=None, help=about)
         else:
@@ -46,7 +58,7 @@ class _Flag(click.Option):
                 ["-H"] * (setting.name == "headers") + [f"--{flag}"],
                 type=kind if kind in (int, float) else str,
                 multiple=kind in (list, dict),
-                metavar=_METAVARS.get(setting.name) or _METAVARS.get(kind, "TEXT"),
+                metavar=metavar,
                 help=about,
             )
 

@@ -51,10 +51,6 @@ def given_urls(arguments: Sequence[str], files: Sequence[str]) -> list[str]:
             if source == "-":
                 sys.stdin.reconfigure(encoding="utf-8-sig", errors="strict")  # type: ignore[union-attr]
             urls += read_urls(sys.stdin if source == "-" else source)
-        if not urls:
-            raise UsageError(
-                f"there are no URLs in {', '.join(sources)}".replace("in -", "in standard input")
-            )
     return urls
 
 

@@ -56,14 +56,13 @@ def run(
     """Run the rules file or Python file FILE.
 
     URLs replace the file's own start, and - reads them from standard input. Flags win over the file's
-    settings. With -o the crawl keeps its state, and the same command resumes it. The responses behind
-    failures are saved in .getgo/snapshots.
+    settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
     from getgo.cli.program import given_urls, load
     from getgo.watch.summary import scraper_file
 
     program = load(file)
-    defaults = {"name": file.stem, "state": output and state_for(output), "snapshots": _SNAPSHOTS}
+    defaults = {"name": file.stem, "state": state_for(output or "-"), "snapshots": _SNAPSHOTS}
     settings = settings_from(flags, defaults | {"progress": True} | program.settings)
     settings["progress"] &= not quiet
     _check_report(report, [file, output, settings["state"], *lists])
@@ -142,8 +141,8 @@ class _Usher:
         self.crawl = crawl
         if crawl.report.resumed and (standing := crawl.report.crawl):
             paragraph(
-                f'Resuming "{standing.name}", begun {age(standing.started)}: {standing.done:,} done, '
-                f"{standing.pending:,} pending. --fresh starts anew.",
+                f'Resuming "{standing.name}", begun {age(standing.started)} (--fresh starts anew).\n'
+                f"So far {standing.done:,} done, {standing.failed:,} failed, {standing.pending:,} pending.",
                 err=True,
             )
 

@@ -33,11 +33,10 @@ class Script:
         self.path = path
         self._names = vars(_execute(path, partly))
         classes = [each for each in self._names.values() if isinstance(each, type)]
-        own = [each for each in classes if each.__module__ == MODULE]
-        self.tasks = _task_classes(own) or _task_classes(classes)
-        self.pages: Any = (
-            self._offered("pages") or _pages(own) or ([] if _task_classes(own) else _pages(classes))
-        )
+        self.tasks = _task_classes(classes)
+        listed = self._names.get("pages")
+        is_list = isinstance(listed, list | tuple) and all(hasattr(each, "__plan__") for each in listed)
+        self.pages: Any = listed if is_list else _pages(classes)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -120,10 +119,15 @@ def _task_classes(classes: list[type]) -> list[type]:
 
 
 def _pages(classes: list[type]) -> list[type]:
-    """The Page classes. One with no url that others extend is only their base, and takes no URL."""
+    """The Page classes, without a base that would take the URLs of a class that extends it."""
     pages: list[Any] = [each for each in dict.fromkeys(classes) if getattr(each, "__plan__", None)]
-    bases = {base for each in pages for base in each.__mro__[1:]}
-    return [each for each in pages if each.__plan__.patterns or each not in bases]
+    hidden = {
+        base
+        for each in pages
+        for base in each.__mro__[1:]
+        if base in pages and base.__options__.get("url") in (None, each.__options__.get("url"))
+    }
+    return [each for each in pages if each not in hidden]
 
 
 def _execute(path: Path, partly: bool) -> ModuleType:

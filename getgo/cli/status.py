@@ -34,7 +34,8 @@ def status(where: str, name: str | None, in_json: bool) -> None:
         raise GetgoError(f"there is no crawl{f' named {name!r}' if name else ''} in that state")
     for standing in standings:
         if in_json:
-            say(as_json(Report(crawl=standing).as_json()["crawl"]))
+            plain = Report(crawl=standing).as_json()["crawl"]
+            say(as_json({key: value for key, value in plain.items() if key != "tally"}))
         else:
             paragraph(_described(standing))
 

@@ -6,8 +6,10 @@ from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from html import escape
 from html.entities import html5
-from urllib.parse import unquote
+from itertools import islice
+from urllib.parse import quote, unquote
 
 from getgo.engine.codec import fields_of_task
 from getgo.fetch.cookies import CookieJar
@@ -25,17 +27,29 @@ _SECRET_FIELD = re.compile(r"pass|pwd|secret|token|auth(?!or)|cookie|session|cre
 # These say nothing, and to mask them would break most scripts and JSON.
 _TRIVIAL = re.compile(r".{0,2}|true|false|null", re.I | re.S)
 _WHOLE_WORD_BELOW = 8
+# A debugging page lists the request's headers, which hold the session's own cookies and tokens.
+_LISTED_HEADER = re.compile(
+    r"""(?:cookie|authorization) (?:[\s"':=,]|&\#?\w+;|<[^<>]{1,80}>){1,40}
+    ( (?:bearer|basic)\ [\w.~+/=-]+ | (?:[\w.-]{1,99}=[^\s"'<;&]*(?:;\ )?){1,99} )""",
+    re.I | re.X,
+)
+_TOKEN = re.compile(r"(?:=|^\w+ )([^\s;]{12,})")
+_MOST_FROM_THE_PAGE = 40
+_ESCAPED_BELOW = 128
+"""A longer secret is sought only in a few whole spellings, since a page can supply it."""
 
 
 def secrets_of(settings: Settings, task: AnyTask | None, response: Response) -> Iterator[str]:
-    """The values that the run sent or was set with, and that this response set."""
+    """The values that the run sent or was set with, and those that this response sets or lists."""
     yield from _in_headers(settings.headers or {})
     yield from _in_cookies(settings.cookies, response.url)
     yield from map(str, getattr(settings.login, "fields", {}).values())
     for proxy in settings.proxies:
         yield from map(unquote, re.findall(r":([^:/]*)@", proxy))
-    for header in response.headers.getall("Set-Cookie", ()):
-        yield from _in_cookies(header.partition(";")[0], response.url)
+    set_here = (each.partition(";")[0] for each in response.headers.getall("Set-Cookie", ()))
+    listed = (token for each in _LISTED_HEADER.finditer(response.text) for token in _TOKEN.findall(each[1]))
+    yield from islice(_in_cookies(";".join(set_here), ""), _MOST_FROM_THE_PAGE)
+    yield from (token[:8192] for token in islice(listed, _MOST_FROM_THE_PAGE))
     if task is not None:
         fields = fields_of_task(task).items()
         yield from (value for name, value in fields if isinstance(value, str) and _SECRET_FIELD.search(name))
@@ -76,6 +90,9 @@ def _in_cookies(cookies: object, url: str) -> Iterator[str]:
 
 
 def _pattern(secret: str) -> str:
+    if len(secret) >= _ESCAPED_BELOW:
+        in_url = quote(secret, safe="", errors="surrogatepass")
+        return "|".join(map(re.escape, {secret, in_url, escape(secret), secret.replace("/", "\\/")}))
     body = "".join(each if each.isascii() and each.isalnum() else _escapes(each) for each in secret)
     # A short one counts only as a word of its own, which may follow an escape such as %3D or \n.
     if len(secret) < _WHOLE_WORD_BELOW:
@@ -89,9 +106,9 @@ def _escapes(character: str) -> str:
     utf16 = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     forms = [
         re.escape(character),
-        r"\\" + re.escape(character),
+        r"\\{1,3}" + re.escape(character),
         "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="surrogatepass")),
-        "".join(rf"\\u{unit}" for unit in utf16),
+        "".join(rf"\\{{1,2}}u{unit}" for unit in utf16),
         rf"\\x{code:02x}|&#0*{code};|&#x0*{code:x};",
         *(f"&{name}" for name, meant in html5.items() if meant == character and name.endswith(";")),
         *([r"\+"] if character == " " else []),
