@@ -1,5 +1,6 @@
 """The `getgo` command: finds the subcommand, and turns its errors into a line and an exit status."""
 
+import errno
 import os
 import sys
 from importlib import import_module
@@ -50,10 +51,14 @@ class _Commands(click.Group):
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
             ctx.exit(130)
-        except BrokenPipeError:
-            # The reader has all that it wants, as with `head`. Python would flush the pipe again at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
+        except OSError as error:
+            # The reader of a closed pipe has all that it wants, as with `head`.
+            if failed := not isinstance(error, BrokenPipeError):
+                paragraph(f"Error: {redact(str(error))}", err=True)
+            if error.errno in (errno.EPIPE, errno.ENOSPC):
+                # Python would try to flush standard output again at exit.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(int(failed))
 
 
 @click.group(

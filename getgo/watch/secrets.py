@@ -33,7 +33,7 @@ _LISTED_HEADER = re.compile(
     ( (?:bearer|basic)\ [\w.~+/=-]+ | (?:[\w.-]{1,99}=[^\s"'<;&]*(?:;\ )?){1,99} )""",
     re.I | re.X,
 )
-_TOKEN = re.compile(r"(?:=|^\w+ )([^\s;]{12,})")
+_TOKEN = re.compile(r"(?:=|^\w+ )([\w.~+/=%:|-]{12,})")
 _MOST_FROM_THE_PAGE = 40
 _ESCAPED_BELOW = 128
 """A longer secret is sought only in a few whole spellings, since a page can supply it."""

@@ -203,6 +203,16 @@ def test_a_reader_that_leaves_is_no_failure(shop, spawn, call):
     assert (process.communicate()[1], process.returncode) == ("", 0)
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+def test_a_full_disk_is_one_line(shop, spawn):
+    with open("/dev/full", "w") as full:
+        process = spawn("get", "shop.toml", stdout=full)
+    assert (process.communicate()[1], process.returncode) == (
+        "Error: [Errno 28] No space left on device\n",
+        1,
+    )
+
+
 def test_on_a_terminal_progress_is_live_and_leaves_the_items_whole(shop, on_terminal):
     for number in (2, 3):
         shop.page(f"/p/{number}", f'<h1>Tea {number}</h1><p class="price">1</p>', wait=0.5 * number)
