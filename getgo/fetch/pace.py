@@ -7,8 +7,10 @@ _WARM_UP = 16
 _FASTEST_GAP = 0.0005
 _SLOWEST_GAP = 10.0
 _FIRST_GAP = 0.1
+_TELLING_BURST = 16
+"""Fewer answers than this before the first refusals show an allowance for bursts, and not a rate."""
 _LONGEST_PAUSE = 2.0
-_TWICE, _OFTEN, _MOSTLY = 0.2, 0.4, 0.6
+_TWICE, _OFTEN, _MOSTLY = 0.2, 0.4, 0.85
 """Shares of refusals among about the last eight answers."""
 _PATIENCE = 10
 """After this many pauses with nothing served, a URL that answers 503 again earns no more."""
@@ -28,12 +30,14 @@ class Pace:
         self._pauses = self._served_since_cut = 0
         self._guessed = False
         """Too little was served to tell the host's rate, so it is searched for quickly."""
+        self._burst = 0
+        """How many answers it gave at once, before it first refused."""
         self._costly = False
         """The last refusal came with a Retry-After."""
         self._flaky = False
         """The host has refused requests whatever their rate."""
         self._refused_share = 0.0
-        self._paced_at = 0.0
+        self._paced_at = self._burst_until = 0.0
         self._served_since_paced = 0
         self._best_rate = 0.0
         """The most answers a second that the host has kept up since it was paced."""
@@ -45,7 +49,9 @@ class Pace:
 
     def opens_at(self, url: str) -> float:
         """When a request for `url` may start. One that was refused waits longer, so as not to be again."""
-        gap = max(self.gap, 0.005) * 2.0 ** self._refused[url] if url in self._refused else self.gap
+        gap = self.gap
+        if url in self._refused:  # A Retry-After has been its first wait.
+            gap = max(gap, 0.005) * 2.0 ** (self._refused[url] - self._costly)
         return max(self.held_until, self.last_start + max(gap, self.delay))
 
     def served(self, url: str, started: float, now: float) -> None:
@@ -56,6 +62,7 @@ class Pace:
             self._refused.pop(url, None)
         if self.gap and started < self._paced_at:
             self._guess(now)  # It was on its way when pacing began, and belongs to what the host took.
+            self._burst += started < self._burst_until
         elif self.gap:
             self._served_since_cut += 1
             self._served_since_paced += 1
@@ -98,7 +105,7 @@ class Pace:
         if not self.gap:
             explicit = not again and (retry_after or status == 429)
             if self._refused_share > (_MOSTLY if self._flaky else _TWICE if explicit else _OFTEN):
-                self._begin(now)
+                self._begin(started, now)
         elif not self._served_since_cut:
             # A quota is spent or the host is down, which says nothing about its rate.
             if self._pauses < _PATIENCE or status == 429 or not again:
@@ -112,7 +119,8 @@ class Pace:
             self._halved_at = now
             self.limit = min(self.limit, max(1, least, self.limit / 2))
 
-    def _begin(self, now: float) -> None:
+    def _begin(self, started: float, now: float) -> None:
+        self._burst, self._burst_until = sum(at > now - 1 for at in self._served_at), started + 0.01
         self._paced_at, self._served_since_paced, self._best_rate = now, 0, 0.0
         self._restart(_FIRST_GAP, now)
         self._guess(now)
@@ -120,7 +128,7 @@ class Pace:
     def _guess(self, now: float) -> None:
         """Most limits are by the second, so go a little under what the last second served."""
         self.gap = min(self.gap, 1.06 * self._served_gap(now, 1.0))
-        self._guessed = self.gap == _FIRST_GAP
+        self._guessed = self.gap > 1 / _TELLING_BURST
 
     def _pause(self, now: float) -> None:
         self._pauses = min(self._pauses + 1, _PATIENCE)
@@ -129,16 +137,20 @@ class Pace:
 
     def _cut(self, now: float) -> None:
         # A quick search overshoots. Where each refusal costs a Retry-After, one step back must suffice.
-        step = 1.25 if self._costly and self._guessed else 1.1
+        refill = self._refill_gap() if self._costly and self._guessed else 0.0
         self._guessed = False
         # Two answers may have come from a quota that was saved up.
         self._best_rate = max(self._best_rate, (self._served_since_paced - 2) / (now - self._paced_at))
-        if self.gap * self._best_rate > 1.5:
+        if refill:
+            self._restart(min(1.03 * max(refill, self.gap), 5 * self.gap, _SLOWEST_GAP), now)
+        elif self.gap * self._best_rate > 1.5:
             # It refuses at a rate well under one that it has served, so load is not the cause.
             self._flaky = True
             self._restart(0.0, now)
         else:
-            served = 0.95 * self._served_gap(now, max(1.0, 6 * self.gap))
+            # The time for which the host was left alone says nothing about its rate.
+            served = 0.95 * self._served_gap(now, min(max(1.0, 6 * self.gap), now - self.held_until))
+            step = 1.2 if self._costly and self._served_since_cut < 30 else 1.1
             self._restart(min(max(served, step * self.gap), 2 * self.gap, _SLOWEST_GAP), now)
 
     def _restart(self, gap: float, now: float) -> None:
@@ -152,9 +164,15 @@ class Pace:
             window = now - self._served_at[0]
         return max(window / max(count, 1), _FASTEST_GAP)
 
+    def _refill_gap(self) -> float:
+        """The gap that the host has proved it keeps up, once its burst is discounted; 0 if there is none."""
+        times = [at for at in reversed(self._served_at) if at > self._paced_at]
+        spans = enumerate(times[max(self._burst, 1) :], 1)
+        return min(((times[0] - at) / count for count, at in spans), default=0.0)
+
     def _growth(self) -> float:
         """The share by which one good answer raises the rate."""
         if self._guessed:
-            return 0.03
+            return 0.07 if self._costly else 0.03
         # Linger just under the rate that was refused, and longer where a refusal costs a Retry-After.
-        return min(0.03, (4e-8 if self._costly else 1e-5) * self._served_since_cut**2)
+        return min(0.03, (2e-8 if self._costly else 1e-5) * self._served_since_cut**2)

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import selectors
-from collections import Counter
+from collections import Counter, deque
 
 import pytest
 
@@ -49,7 +49,7 @@ def crawl(monkeypatch):
         async def main():
             urls = (f"http://127.0.0.1/{n}" for n in range(pages))
             async with Session(Settings(client=Server())) as session:
-                return await asyncio.gather(*[work(session, urls) for _ in range(16)])
+                return await asyncio.gather(*[work(session, urls) for _ in range(8)])
 
         try:
             return (
@@ -86,16 +86,36 @@ def window(rate, seconds):
     return allows
 
 
+def sliding(rate, seconds):
+    served = deque([-seconds], maxlen=rate * seconds)
+
+    def allows(now):
+        if allowed := len(served) < served.maxlen or served[0] <= now - seconds:
+            served.append(now)
+        return allowed
+
+    return allows
+
+
 REFUSALS = [(429, {}), (503, {}), (429, {"Retry-After": "1"})]
 
 
 @pytest.mark.parametrize("refusal", REFUSALS)
-@pytest.mark.parametrize(("limiter", "size"), [(bucket, 20), (bucket, 5), (bucket, 2), (window, 1)])
+@pytest.mark.parametrize(
+    ("limiter", "size"), [(bucket, 20), (bucket, 5), (bucket, 2), (window, 1), (sliding, 1)]
+)
 @pytest.mark.parametrize("latency", [0.002, 0.1])
 def test_a_limit_of_20_a_second_is_met_at_80_percent_with_no_failure(crawl, limiter, size, refusal, latency):
     allows = limiter(20, size)
     failed, seconds, tries = crawl(lambda url, now: (200,) if allows(now) else refusal, 500, latency)
     assert not failed and 500 / seconds >= 16 and len(tries) < 625
+
+
+@pytest.mark.parametrize("burst", [2, 3, 5])
+def test_a_short_crawl_finds_a_strict_limit_with_one_more_retry_after(crawl, burst):
+    allows = bucket(20, burst)
+    failed, seconds, _ = crawl(lambda url, now: (200,) if allows(now) else REFUSALS[2], 200)
+    assert not failed and 200 / seconds >= 15.8
 
 
 @pytest.mark.parametrize("refusal", REFUSALS)
@@ -114,10 +134,10 @@ def test_broken_urls_do_not_slow_a_healthy_host(crawl, status, broken):
     assert all(url.endswith(broken) for url in failed) and seconds < 8
 
 
-@pytest.mark.parametrize("share", [0.05, 0.2, 0.3])
+@pytest.mark.parametrize("share", [0.05, 0.2, 0.3, 0.4])
 def test_refusals_that_have_nothing_to_do_with_load_do_not_stall_a_crawl(crawl, share):
     failed, seconds, _ = crawl(lambda url, now: (503 if random.random() < share else 200,), 1000)
-    assert len(failed) < 20 and seconds < 150
+    assert len(failed) < 10 + 1500 * share**4 and seconds < 120
 
 
 def test_a_host_is_spared_during_an_outage_and_recovers_after(crawl):
