@@ -10,6 +10,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
+from operator import itemgetter
 from reprlib import repr as brief
 from types import NoneType
 from typing import Any, TypeVar
@@ -51,6 +52,12 @@ class Record(dict[str, Any]):
     def __init__(self, shape: Shape, fields: Mapping[str, Any] | Iterable[tuple[str, Any]] = ()) -> None:
         self.update(fields)
         self.shape = shape
+
+
+class Unshared(tuple[Any]):
+    """Holds one item that nothing else refers to, in any part. `capture` gives that item, uncopied."""
+
+    __slots__ = ()
 
 
 @lru_cache(maxsize=1024)
@@ -148,6 +155,8 @@ def capture(item: T) -> T:
 
 @lru_cache(maxsize=1024)
 def _copier(cls: Any) -> Callable[[Any], Any]:
+    if cls is Unshared:
+        return itemgetter(0)
     names = shape_of(cls).columns
     if cls is dict:
         return _copy_dict

@@ -66,9 +66,14 @@ def compile_fields(cls: Any, params: list[str] | None) -> list[Field]:
     ]
 
 
+def has_own_parts(cls: Any) -> bool:
+    """Whether an instance may hold more than the values of its declared fields."""
+    return hasattr(cls, "__post_init__") or any("options" not in f.metadata for f in dataclasses.fields(cls))
+
+
 def maker(cls: Any) -> Callable[[dict[str, Any]], Any]:
     """The function that makes an instance from the values of its declared fields."""
-    if hasattr(cls, "__post_init__") or any("options" not in f.metadata for f in dataclasses.fields(cls)):
+    if has_own_parts(cls):
         return lambda values: cls(**values)
 
     def fill(values: dict[str, Any]) -> Any:

@@ -20,7 +20,7 @@ from getgo.errors import ItemError, UsageError
 from getgo.fetch.response import Response
 from getgo.items.shape import shape_of
 from getgo.pages import fields
-from getgo.pages.declared import compile_fields, make_dataclass, maker
+from getgo.pages.declared import compile_fields, has_own_parts, make_dataclass, maker
 from getgo.pages.options import PageOptions
 from getgo.pages.part import Part, Reading
 from getgo.pages.plan import Plan
@@ -87,6 +87,7 @@ class Page(Model):
         except ItemError as error:
             raise UsageError(str(error).replace(".__key__", " key")) from None
         plan.reader.key = plan.shape.key
+        plan.reader.unshared &= not has_own_parts(cls)
         if callable(cls.handle) and cls.handle is not Page.handle:
             if isgeneratorfunction(cls.handle) or isasyncgenfunction(cls.handle):
                 raise UsageError(f"{cls.__name__}.handle yields. Call ctx.store(item) and ctx.follow(url).")

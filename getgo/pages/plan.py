@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -85,11 +85,11 @@ class Plan:
             return self.each.parts(page)
         return [page] if self.reader.fields or self.handle else []
 
-    def links(self, page: Part) -> Collection[str]:
+    def links(self, page: Part) -> list[str]:
         """Where the `follow` option leads, after the links that fields have gathered. Each comes once."""
         for each in self.follow:
             each.gather(page)
-        return dict.fromkeys(page.reading.links)
+        return list(dict.fromkeys(page.reading.links))
 
     def probes(self) -> Iterator[Field]:
         """Everything whose matches are counted."""

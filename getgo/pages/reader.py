@@ -8,12 +8,15 @@ from typing import Any
 
 from getgo.errors import NoMatch, UsageError
 from getgo.pages.columns import column_reader
+from getgo.pages.convert import TYPES
 from getgo.pages.counts import tried_name
 from getgo.pages.field import Field
 from getgo.pages.late import read_late
 from getgo.pages.options import at
 from getgo.pages.part import Part, together
 from getgo.pages.raw import check_names
+
+_FOREIGN = {"convert", "source", "xpath"}
 
 
 class Reader:
@@ -32,6 +35,10 @@ class Reader:
         """Raises `UsageError` for `ajax` templates that name no field, or that need each other."""
         self.fields = fields
         self.is_late = any(each.is_late for each in fields)
+        self.unshared = all(
+            each.want.kind in TYPES.values() and not each.options.keys() & _FOREIGN for each in fields
+        )
+        """Its items hold only new lists and plain values, so storing one need not copy it."""
         self._blank = dict.fromkeys(each.name for each in fields)
         self.tried = tried_name(each.label for each in fields)
         self._columns = [(each.name, column_reader(each)) for each in fields if not each.is_late]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,7 +15,7 @@ from getgo.dom.links import resolve
 from getgo.errors import Skip, UsageError
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
-from getgo.items.shape import fields_of
+from getgo.items.shape import Unshared, fields_of
 from getgo.pages.counts import REPEATED
 from getgo.pages.health import tally
 from getgo.pages.part import Part
@@ -64,8 +64,8 @@ class Visit(Kind):
         plan.check(page)
         if plan.reader.is_late or plan.handle or plan.pipelines:
             return self._adapt_awaiting(router, plan, page, ctx)
-        items = plan.reader.read(plan.records(page))
-        for item in self._conclude(router, plan, page, items, ctx)[0]:
+        items, _ = self._conclude(router, plan, page, plan.reader.read(plan.records(page)), ctx)
+        for item in map(Unshared, zip(items)) if plan.reader.unshared else items:
             ctx.store(item)
         page.reading.close()
         return None
@@ -105,9 +105,7 @@ class Visit(Kind):
         for url in taken:
             ctx.follow(_link(url, front))
         if links and not taken:
-            page.reading.miss(
-                plan.dead_end, lambda: f"{page.url}, which links to {redact(next(iter(links)))}"
-            )
+            page.reading.miss(plan.dead_end, lambda: f"{page.url}, which links to {redact(links[0])}")
         elif not taken:
             page.reading.count(plan.dead_end)
         tally(page.reading, router.explained, ctx)
@@ -126,10 +124,10 @@ def _head(plan: Plan, item: Any) -> str:
     return f"{crc32(str(value).encode(errors='replace')):08x}"
 
 
-def _digest(plan: Plan, items: list[Any], links: Collection[str]) -> str:
+def _digest(plan: Plan, items: list[Any], links: list[str]) -> str:
     """Equal for two lists with the same keys; without a key, only if all values and links are the same."""
     rows, key = [fields_of(item) for item in items], plan.shape.key
-    facts = [[row[name] for name in key] for row in rows] if key else (rows, list(links))
+    facts = [[row[name] for name in key] for row in rows] if key else (rows, links)
     return blake2b(ascii((plan.name, facts)).encode(), digest_size=8).hexdigest()
 
 

@@ -355,3 +355,14 @@ def test_worker_processes_read_with_the_same_pages(site, tmp_path):
 def test_a_wrong_call_is_refused(pages, start, message):
     with pytest.raises(UsageError, match=message):
         crawl(pages, start)
+
+
+def test_a_value_that_items_share_is_stored_as_it_was(site, kept):
+    seen = []
+
+    class Step(Page, follow="a"):
+        so_far: list[str] = css("h1", convert=lambda text: seen.append(text) or seen, list=False)
+
+    site.page("/2", "<h1>b</h1><a href=/>.</a>")
+    crawl(Step, site.page("/", "<h1>a</h1><a href=/2>.</a>"), kept)
+    assert [step.so_far for step in kept] == [["a"], ["a", "b"]]
