@@ -81,6 +81,8 @@ class Report:
     finished: bool = False
     """Every start task was read, and nothing is pending."""
     resumed: bool = False
+    starts: str = ""
+    """A digest of the start tasks read so far, whatever their order."""
     crawl: Standing | None = None
     """With durable state, the whole crawl when this run ended."""
 

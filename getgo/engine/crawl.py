@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Generator, Iterator
+from collections.abc import AsyncIterator, Generator, Iterator, Mapping
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import replace
@@ -16,6 +16,7 @@ from getgo.engine.run import Run
 from getgo.engine.starts import Tasks
 from getgo.engine.tickets import check_task
 from getgo.errors import RunFailed, UsageError
+from getgo.fetch.request import Request
 from getgo.protocols import AnyTask, Runner
 from getgo.report import Report
 from getgo.settings import Settings
@@ -52,6 +53,10 @@ class Crawl:
         """Add a start task, unless it is known and not `again`. Raises `UsageError` after the end."""
         check_task(task)
         self.control.add(task, again)
+
+    def headers_for(self, request: Request, /) -> Mapping[str, str]:
+        """What `request` would be sent with now, so that a plug-in can mask those secrets."""
+        return self._run.session.headers_for(request) if self._run.session else {}
 
     def pause(self) -> None:
         """Start no more tasks until `resume`. Those under way go on to their end."""

@@ -47,7 +47,7 @@ def failure_of(ticket: Ticket, error: BaseException, response: Response | None =
     """The failure of `ticket`, with its URL in the message."""
     message = describe(error)
     if ticket.url not in message:
-        message += f", on {ticket.url}"
+        message = f"{message.removesuffix('.')}, on {ticket.url}"
     if response is None and isinstance(error, StatusError):
         response = error.response
     cause = error.cause if isinstance(error, GetgoError) else type(error).__name__

@@ -27,6 +27,7 @@ class Intake:
         self._session = session
         self._report = report
         self._first: list[Ticket] = []
+        self._sum_of_keys = 0
 
     async def open(self, frontier: Frontier, name: str | None) -> str:
         """Open the crawl and return its name: `name`, or else that of its first task."""
@@ -74,4 +75,6 @@ class Intake:
                 request = as_request(member.request())
                 self._session.add_start(request)
                 self._scope.add_start(request.host)
+        self._sum_of_keys = (self._sum_of_keys + int.from_bytes(ticket.key)) % 2**128
+        self._report.starts = f"{self._sum_of_keys:032x}"
         return ticket

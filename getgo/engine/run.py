@@ -39,6 +39,7 @@ class Run:
         self.report = Report()
         self.error: BaseException | None = None
         """What stopped the run, if anything did."""
+        self.session: Session | None = None
         self._settings = settings
         self._runner = runner
         self._control = control
@@ -76,7 +77,7 @@ class Run:
 
             # First, so that the forks inherit none of this run's connections, locks or threads.
             handlers = await stack.enter_async_context(WorkerPool(settings, self._tickets))
-        session = await stack.enter_async_context(Session(settings, self._plugins))
+        session = self.session = await stack.enter_async_context(Session(settings, self._plugins))
         intake = Intake(self._starts, self._tickets, self._scope, session, self.report)
         name = await intake.open(frontier, settings.name)
         stack.push_async_callback(self._close_frontier)

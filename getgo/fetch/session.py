@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Self
 
@@ -65,6 +65,10 @@ class Session:
         """Note a request that the user gave: its origin may have the user's headers and cookies."""
         self._guard.add_start(request.host)
         self._identity.add_start(request)
+
+    def headers_for(self, request: Request) -> Mapping[str, str]:
+        """The headers that `request` would be sent with now, cookies and credentials included."""
+        return self._identity.headers_for(request)
 
     async def log_in(self) -> None:
         """Run `login`, if it is set. Raises `Halt` if the site refuses."""

@@ -10,6 +10,7 @@ from scrapers import Do, Items, Walk, Whole, links
 
 from getgo import Group, HTMLTask, Login, Request, RunFailed, Skip, run, start
 from getgo.dom.parse import parse_html
+from getgo.testing import FakeClient
 
 
 @pytest.fixture(params=["memory", "state.db"])
@@ -171,3 +172,25 @@ def test_each_run_of_a_repeating_crawl_starts_anew(site, tmp_path, state):
 def test_no_tasks_is_a_finished_run(tasks, state):
     report = run(tasks(), Items(), state=state)
     assert report.finished and report.done == 0
+
+
+def test_the_digest_of_the_start_tasks_ignores_their_order_and_source(site):
+    a, b = Walk(site.page("/a")), Walk(site.page("/b"))
+    first, same, other = (run(tasks, Items()).starts for tasks in ([a, b], iter([b, a]), [a]))
+    assert first == same != other
+
+
+def test_a_plugin_can_learn_the_sessions_secrets(site):
+    url = site.page("/", headers={"Set-Cookie": "s=1"})
+    crawl = start(Walk(url), Items(), headers={"X-Key": "k"})
+    crawl.wait()
+    assert crawl.headers_for(Request(url)).items() >= {("Cookie", "s=1"), ("X-Key", "k")}
+
+
+def test_an_offline_client_takes_requests_that_name_another(site):
+    async def action(ctx):
+        ctx.store({"text": (await ctx.fetch(Request(site.url("/part"), client="http"))).text})
+
+    fake = FakeClient({site.url("/"): "page", site.url("/part"): "part"})
+    run(Do(site.url("/"), action), items := Items(), client=fake)
+    assert items == [{"text": "part"}] and not site.hits
