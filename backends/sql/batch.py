@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import lru_cache
 from reprlib import repr as brief
 from typing import Any, NamedTuple
@@ -72,6 +73,10 @@ class Batch:
             if isinstance(value, (str, bytes)):
                 size += len(value)
 
+        for name in shape.key:
+            if type(value := row.get(name)) is Decimal and value.is_finite():
+                row[name] = _without_last_zeros(value)
+
         if deleting is not self._deleting:
             self._deleting = deleting
             self.phases.append({})
@@ -99,6 +104,12 @@ def _key_of(item: Any, shape: Shape) -> Row:
         raise ItemError(f"cannot delete a {label_of(item)}: it has no key. Mark one with Annotated[T, Key].")
     fields = fields_of(item)
     return {name: fields.get(name) for name in shape.key}
+
+
+def _without_last_zeros(number: Decimal) -> Decimal:
+    """1.50 and 1.5 are one key, so they get one spelling."""
+    whole, point, fraction = str(number).partition(".")
+    return number if "E" in fraction else Decimal(whole + point + fraction.rstrip("0"))
 
 
 def _named(name: object, label: str) -> str:

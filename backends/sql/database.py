@@ -61,7 +61,7 @@ class SqlDatabase(ABC):
     async def start_run(self, settings: Settings) -> None:
         """Connect. Raises `StorageError` or `UsageError` if the location is wrong."""
         self._notes = Notes()
-        tracker = Tracker(settings.name or "", self.crawl_started or time.time()) if settings.track else None
+        tracker = Tracker(settings, self.crawl_started or time.time()) if settings.track else None
         try:
             await self.transact(tracker.start if tracker else _nothing)
         except BaseException:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import msgspec
 
 from getgo.backends.sql.batch import Batch, Field, Group, Row
 from getgo.backends.sql.dialect import Dialect, Table
+from getgo.backends.sql.gone import Sweep, reach_of
 from getgo.backends.sql.schema import prepare
 from getgo.backends.sql.statements import Statements
 from getgo.backends.sql.values import Json, from_json
@@ -19,15 +20,33 @@ from getgo.errors import UsageError
 
 if TYPE_CHECKING:
     from getgo.report import Report
+    from getgo.settings import Settings
 
 FORMAT = 1
 
+
+class _Totals(NamedTuple):
+    """A run so far, over every process that took part in it."""
+
+    format: int = FORMAT
+    items: int = 0
+    tables: str = "{}"
+    """Each table that it stored to, with whether its items have a key."""
+    reach: str = ""
+    skipped: int = 0
+    barred: int = 0
+    """Skipped for robots.txt."""
+    waived: int = 0
+    """Failures that `on_error` made skips."""
+
+
 # A run is the time at which its crawl started, in microseconds. JSON is kept as text, which holds any value.
-_RUNS = ("getgo_runs", {"crawl": str, "run": int}, {"format": int, "items": int, "tables": str})
+_RUNS = ("getgo_runs", {"crawl": str, "run": int}, get_type_hints(_Totals))
 _ROWS = (
     "getgo_rows",
     {"crawl": str, "table_name": str, "digest": str},
-    {"key": str, "fields": str, "run": int, "first_seen": datetime, "last_seen": datetime, "gone": datetime},
+    {"key": str, "fields": str, "run": int, "reaches": str}
+    | dict.fromkeys(("first_seen", "last_seen", "gone"), datetime),
 )
 _CHANGES = (
     "getgo_changes",
@@ -62,8 +81,9 @@ class _Ledger:
 class Tracker:
     """One run of one crawl. Other crawls in the same database have records of their own."""
 
-    def __init__(self, crawl: str, started: float) -> None:
-        self._crawl = crawl
+    def __init__(self, settings: Settings, started: float) -> None:
+        self._settings = settings
+        self._crawl = settings.name or ""
         self._run = round(started * 1e6)
 
     async def start(self, db: Dialect) -> None:
@@ -72,15 +92,24 @@ class Tracker:
             await _Ledger.open(db, *ledger)
         await self._count(db, [])
 
-    async def _count(self, db: Dialect, groups: Sequence[Group]) -> tuple[int, dict[str, bool]]:
-        """Add to the run's item count and tables (each with whether it has a key), and return both."""
+    async def _count(self, db: Dialect, groups: Sequence[Group], report: Report | None = None) -> _Totals:
+        """Add these groups, and the report of a process that has ended, to the run's totals."""
         await db.lock(f"getgo_runs {self._crawl}")
         runs = await _Ledger.open(db, *_RUNS)
-        _, items, listed = (await runs.get([(self._crawl, self._run)])).get(0, (FORMAT, 0, "{}"))
-        items += sum(len(group.rows) for group in groups)
-        tables = from_json(listed) | {group.table: bool(group.key) for group in groups}
-        await runs.put([(self._crawl, self._run, FORMAT, items, _text(tables))])
-        return items, tables
+        totals = _Totals(*(await runs.get([(self._crawl, self._run)])).get(0, ()))
+        totals = totals._replace(
+            items=totals.items + sum(len(group.rows) for group in groups),
+            tables=_text(from_json(totals.tables) | {group.table: bool(group.key) for group in groups}),
+        )
+        if report:
+            totals = totals._replace(
+                reach=reach_of(report.starts, self._settings),
+                skipped=totals.skipped + report.skipped,
+                barred=totals.barred + sum(n for why, n in report.reasons.items() if "robots" in why),
+                waived=totals.waived + sum(n for why, n in report.reasons.items() if "on_error" in why),
+            )
+        await runs.put([(self._crawl, self._run, *totals)])
+        return totals
 
     async def record(self, db: Dialect, batch: Batch) -> None:
         """Compare the batch's keyed rows with what the crawl last saw of them."""
@@ -105,7 +134,7 @@ class Tracker:
         now = db.moment(datetime.now(UTC))
         sightings, changed, restored = [], [], []
         for number, (key, row) in enumerate(seen.items()):
-            _, stored, run, first_seen, _, gone = known.get(number, (key, "{}", 0, now, now, now))
+            _, stored, run, reaches, first, _, gone = known.get(number, (key, "{}", 0, "", now, now, now))
             before = from_json(stored)
             after = before | from_json(fields := _text(_comparable(row)))
             fields = fields if len(after) == len(row) else _text(after)
@@ -121,7 +150,7 @@ class Tracker:
                 restored.append(ids[number])
             latest = max(run, self._run)
             sightings.append(
-                (self._crawl, group.table, digests[number], key, fields, latest, first_seen, now, None)
+                (self._crawl, group.table, digests[number], key, fields, latest, reaches, first, now, None)
             )
         await rows.put(sightings)
         await changes.put(changed)
@@ -129,30 +158,34 @@ class Tracker:
 
     async def finish(self, db: Dialect, report: Report) -> tuple[list[str], list[str]]:
         """After a complete run, mark the rows that it did not see. Returns problems and warnings."""
-        items, tables = await self._count(db, [])
+        totals = await self._count(db, [], report)
+        tables = from_json(totals.tables)
         keyless = ", ".join(name for name, keyed in tables.items() if not keyed)
         remedy = "Give items a key: Annotated[T, Key] in Python, key = [...] in a rules file."
         if keyless and not any(tables.values()):
             return [f"track recorded nothing, because no item has a key ({keyless}). {remedy}"], []
         warnings = [f"track leaves out the items that have no key ({keyless}). {remedy}"] if keyless else []
-        if report.finished and report.ok:
-            if report.crawl and report.crawl.items > items:
-                return [], [*warnings, "no row was marked gone, because part of this crawl ran without track"]
-            for table in tables:
-                await self._mark_gone(db, table)
+        sweep = Sweep(db, self._crawl, self._run, totals.reach)
+        await sweep.claim()
+        if not (report.finished and report.ok):
+            return [], warnings
+        if doubt := _doubt(totals, report):
+            return [], [*warnings, f"no row was marked gone, because {doubt}"]
+        if spared := sum([await sweep.mark_gone(table, totals.barred) for table in tables]):
+            warnings.append(
+                f"rows not marked gone, because robots.txt bars more pages than when they were seen: "
+                f"{spared:,}. If those pages hold no items, leave them out with deny."
+            )
         return [], warnings
 
-    async def _mark_gone(self, db: Dialect, table: str) -> None:
-        crawl, name = db.text_slot.format(1), db.text_slot.format(2)
-        unseen = f"crawl = {crawl} AND table_name = {name} AND run < {self._run} AND gone IS NULL"
-        await db.fetch(
-            "INSERT INTO getgo_changes "
-            f"SELECT crawl, {self._run}, table_name, digest, 'gone', fields, '{{}}' "
-            f"FROM getgo_rows WHERE {unseen}",
-            [(self._crawl, table)],
-        )
-        now = f"'{datetime.now(UTC).isoformat()}'"
-        await db.fetch(f"UPDATE getgo_rows SET gone = {now} WHERE {unseen}", [(self._crawl, table)])
+
+def _doubt(totals: _Totals, report: Report) -> str | None:
+    """Why a run that is complete, with no failure, may yet have missed rows."""
+    if report.crawl and report.crawl.items > totals.items:
+        return "part of this crawl ran without track"
+    if report.crawl and report.crawl.skipped > totals.skipped:
+        return "another process of this crawl skipped pages, and has not said why"
+    return "on_error skipped pages that failed" if totals.waived else None
 
 
 async def check_format(db: Dialect) -> bool:

@@ -21,20 +21,27 @@ async def write(db: Dialect, batch: Batch, note: Note) -> None:
         groups: dict[str, list[Group]] = defaultdict(list)
         for group in phase.values():
             groups[db.identifier(group.table)].append(group)
-        order = parents_first({name: await db.describe(name) for name in sorted(groups)})
+        tables = {name: await db.describe(name) for name in sorted(groups)}
+        order = parents_first(tables)
         for name in reversed(order) if any(group.deleting for group in phase.values()) else order:
             for group in groups[name]:
-                with _blaming(db, group):
+                with _blaming(db, group, tables[name]):
                     if table := await (db.describe(name) if group.deleting else prepare(db, group, note)):
                         await _Rows(db, table, group, note).write()
 
 
 @contextmanager
-def _blaming(db: Dialect, group: Group) -> Iterator[None]:
+def _blaming(db: Dialect, group: Group, table: Table | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         if objection := db.objection(error, group):
+            key = frozenset(db.find(table, name) for name in group.key)
+            if table and key not in table.unique and "unique" in objection.lower():
+                objection = (
+                    f"{objection.rstrip('.')}. The item's key ({', '.join(group.key) or 'none'}) "
+                    "is not the table's. Give it that key, or use another table"
+                )
             raise ItemError(objection) from error
         raise
 

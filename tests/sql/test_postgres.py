@@ -4,6 +4,7 @@ import traceback
 from dataclasses import make_dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 from uuid import UUID
 
 import asyncpg
@@ -185,3 +186,12 @@ async def test_the_users_connection_or_pool_stays_open_and_belongs_to_its_loop(p
         await asyncio.to_thread(asyncio.run, commit(PostgresTx(own), {"n": 3}))
     assert await own.fetch("SELECT n, tags ->> 0 FROM items ORDER BY n") == [(1, "a"), (2.75, "b")]
     await own.close()
+
+
+async def test_a_wrong_password_is_reported_at_once_and_not_shown(pg, postgres_server):
+    rules = Path(postgres_server.folder, "data", "pg_hba.conf")
+    rules.write_text("host all guarded 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
+    await pg.query("CREATE USER guarded PASSWORD 'right'", "SELECT pg_reload_conf()", "SELECT pg_sleep(0.5)")
+    with pytest.raises(StorageError, match="password authentication failed") as caught:
+        await Postgres(pg.location.replace("postgres@", "guarded:hunter2@")).start_run(Settings())
+    assert "hunter2" not in str(caught.value)

@@ -12,6 +12,7 @@ import pytest
 
 from getgo import ItemError, KeepIfNone, Key, Report, Settings, StorageError, UsageError
 from getgo.backends.sqlite import SQLite
+from getgo.items.shape import Record, Shape
 
 
 @dataclass
@@ -180,3 +181,15 @@ async def test_postgres_shows_nul_and_says_so(pg):
 def test_sqlite_does_not_load_asyncpg():
     code = "import sys, getgo.backends.changes; sys.exit('asyncpg' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+async def test_equal_decimals_are_one_key(db):
+    size = make_dataclass("Size", [("id", Decimal), ("stock", int)])
+    await db.store(size(Decimal("10.0"), 1), size(Decimal("10.00"), 2), size(Decimal(10), 3))
+    assert await db.query("SELECT id, stock FROM size") == [(10, 3)]
+
+
+async def test_a_key_that_is_not_the_tables_is_named_as_the_cause(db):
+    await db.store(make_dataclass("Size", [("id", int)])(1))
+    with pytest.raises(ItemError, match=r"key \(none\) is not the table's"):
+        await db.store(Record(Shape("size"), {"id": 1}))
