@@ -79,6 +79,9 @@ class Run:
             handlers = await stack.enter_async_context(WorkerPool(settings, self._tickets))
         session = self.session = await stack.enter_async_context(Session(settings, self._plugins))
         intake = Intake(self._starts, self._tickets, self._scope, session, self.report)
+        if not self._control.accepting:
+            # The first task names the crawl, and says which origin the login may send `headers` to.
+            await self._control.unless_stopped(self._starts.await_first())
         name = await intake.open(frontier, settings.name)
         stack.push_async_callback(self._close_frontier)
         self.report.warnings += frontier.warnings

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterable, Iterator
 from itertools import islice
 
 from getgo.engine.tickets import check_task
@@ -24,7 +24,7 @@ class Starts:
         """What the source raised. It is not read further."""
         self._read: deque[AnyTask] = deque()
         self._iterator: Iterator[AnyTask] | None = None
-        self._source: AsyncIterable[AnyTask] | None = None
+        self._source: AsyncIterator[AnyTask] | None = None
         self._wanted = asyncio.Event()
         if hasattr(tasks, "request") or isinstance(tasks, str | bytes | dict):
             tasks = [tasks]  # type: ignore[list-item]
@@ -36,7 +36,7 @@ class Starts:
         elif isinstance(tasks, Iterable):
             self._iterator = iter(tasks)
         elif isinstance(tasks, AsyncIterable):
-            self._source = tasks
+            self._source = aiter(tasks)
         else:
             raise UsageError(f"expected a task or an iterable of tasks, not a {type(tasks).__name__}")
 
@@ -62,6 +62,17 @@ class Starts:
         self._read.clear()
         self._wanted.set()
         return tasks
+
+    async def await_first(self) -> None:
+        """Wait until an async source has given a task, or has ended."""
+        if self._source is None:
+            return
+        try:
+            self._read.append(await anext(self._source))
+        except StopAsyncIteration:
+            self._source = None
+        except Exception as error:
+            self.error, self._source = error, None
 
     async def pump(self, arrived: Callable[[], None]) -> None:
         """Read an async source, at most a chunk ahead of `take`."""

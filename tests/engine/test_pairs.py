@@ -1,5 +1,6 @@
 """Features that must hold together, in whole runs."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from aiohttp import web
 from loopback import eventually
 from scrapers import Do, Items, Walk, Whole, links
 
-from getgo import Group, HTMLTask, Login, Request, RunFailed, Skip, run, start
+from getgo import Group, HTMLTask, Login, Request, RunFailed, Skip, arun, run, start
 from getgo.dom.parse import parse_html
 from getgo.testing import FakeClient
 
@@ -194,3 +195,22 @@ def test_an_offline_client_takes_requests_that_name_another(site):
     fake = FakeClient({site.url("/"): "page", site.url("/part"): "part"})
     run(Do(site.url("/"), action), items := Items(), client=fake)
     assert items == [{"text": "part"}] and not site.hits
+
+
+def test_the_first_task_of_an_async_source_names_the_crawl_and_admits_the_logins_headers(site, tmp_path):
+    async def source():
+        yield Walk(site.page("/"))
+
+    async def log_in(client):
+        await client.fetch(Request(site.page("/login"), data={"user": "ann"}))
+
+    report = run(source(), Items(), login=log_in, headers={"X-Key": "k"}, state=tmp_path / "state.db")
+    assert report.crawl.name == "Walk" and [hit.headers.get("X-Key") for hit in site.hits] == ["k", "k"]
+
+
+def test_a_crawl_can_be_stopped_while_its_source_has_given_nothing():
+    async def source():
+        yield await asyncio.Future()
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(arun(source(), Items()), 0.1))
