@@ -100,12 +100,14 @@ class Report:
         examples = {failure.cause: failure for failure in reversed(self.failures)}
         for cause, count in self.causes.most_common():
             example = examples.get(cause)
-            lines.append(f"  failed, {cause} ({count:,})" + (f": {example.message}" if example else ""))
+            detail = f": {example.message.removeprefix(f'{cause} for ')}" if example else ""
+            lines.append(f"  failed, {cause} ({count:,}){detail}")
         urls = {skip.reason: skip.url for skip in reversed(self.skips)}
         for reason, count in self.reasons.most_common():
             lines.append(f"  skipped, {reason} ({count:,})" + (f": {urls[reason]}" if reason in urls else ""))
         if self.crawl and (others := self.crawl.failed - self.failed) > 0:
-            lines.append(f"  failed in other runs of this crawl ({others:,}): retry_failed redoes them")
+            remedy = "retry_failed=True (--retry-failed) redoes them"
+            lines.append(f"  failed elsewhere in this crawl ({others:,}); {remedy}")
         lines += [f"  error: {problem}" for problem in self.problems]
         lines += [f"  warning: {warning}" for warning in self.warnings]
         return printable("\n".join(lines))

@@ -16,7 +16,7 @@ LAYERS = [
     "dom",
     "fetch.response",
     "protocols plugins",
-    "fetch tasks",
+    "fetch tasks codec",
     "discover login watch",
     "engine",
     "pages",

@@ -5,9 +5,12 @@ from itertools import count
 
 from getgo.ledger import Ticket
 
+_Bid = tuple[int, int, int, str]
+"""A host's claim to the next slot: its best ticket's priority, its fetches under way, that ticket's age."""
+
 
 class Lanes:
-    """Gives the ticket of highest priority, then the oldest, among the hosts that have room."""
+    """Gives the ticket of highest priority; among equals, the oldest on the least busy host with room."""
 
     def __init__(self, per_host: int) -> None:
         self.held: dict[str, int] = {}
@@ -17,50 +20,51 @@ class Lanes:
         self._arrivals = count()
         self._queues: dict[str, list[tuple[int, int, Ticket]]] = {}
         self._fetching: dict[str, int] = {}
-        # The head of each host's queue. One that is no longer the head is dropped when it comes up.
-        self._heads: list[tuple[int, int, Ticket]] = []
-        self._full: set[str] = set()
+        self._bids: dict[str, _Bid] = {}
+        # A heap of bids. One that has been replaced is dropped when it comes up.
+        self._auction: list[_Bid] = []
 
     def __len__(self) -> int:
         return self._size
 
     def push(self, ticket: Ticket) -> None:
-        host = ticket.host
         entry = (-ticket.priority, next(self._arrivals), ticket)
-        queue = self._queues.setdefault(host, [])
+        queue = self._queues.setdefault(ticket.host, [])
         heappush(queue, entry)
-        self.held[host] = len(queue)
+        self.held[ticket.host] = len(queue)
         self._size += 1
-        if queue[0] is entry and host not in self._full:
-            heappush(self._heads, entry)
+        if queue[0] is entry:
+            self._bid(ticket.host)
 
     def pop(self) -> Ticket | None:
         """The next ticket, which takes a place on its host until `release`."""
-        while self._heads:
-            entry = heappop(self._heads)
-            host = entry[2].host
-            queue = self._queues.get(host)
-            if not queue or queue[0] is not entry:
+        while self._auction:
+            bid = heappop(self._auction)
+            if self._bids.get(host := bid[3]) is not bid:
                 continue
-            fetching = self._fetching.get(host, 0)
-            if fetching >= self._per_host:
-                self._full.add(host)
-                continue
-            self._fetching[host] = fetching + 1
+            del self._bids[host]
+            queue = self._queues[host]
+            ticket = heappop(queue)[2]
+            self._fetching[host] = bid[1] + 1
             self._size -= 1
-            heappop(queue)
             if queue:
                 self.held[host] = len(queue)
-                heappush(self._heads, queue[0])
+                self._bid(host)
             else:
                 del self._queues[host], self.held[host]
-            return entry[2]
+            return ticket
         return None
 
     def release(self, host: str) -> None:
         if left := self._fetching.pop(host) - 1:
             self._fetching[host] = left
-        if host in self._full:
-            self._full.remove(host)
-            if queue := self._queues.get(host):
-                heappush(self._heads, queue[0])
+        if host in self._queues:
+            self._bid(host)
+
+    def _bid(self, host: str) -> None:
+        if (fetching := self._fetching.get(host, 0)) < self._per_host:
+            priority, arrival, _ = self._queues[host][0]
+            self._bids[host] = bid = (priority, fetching, arrival, host)
+            heappush(self._auction, bid)
+            if len(self._auction) > 2 * len(self._bids) + 32:
+                self._auction = sorted(self._bids.values())

@@ -1,6 +1,7 @@
 """Event loops."""
 
 import asyncio
+import os
 import sys
 
 
@@ -10,6 +11,10 @@ def new_loop() -> asyncio.AbstractEventLoop:
         return asyncio.new_event_loop()
     import uvloop
 
+    # libuv aborts the process if the loop is given the descriptor of a closed standard stream.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(spare)
     return uvloop.new_event_loop()
 
 

@@ -9,7 +9,7 @@ from hashlib import blake2b
 
 import msgspec
 
-from getgo.engine.codec import Codec, fields_of_task
+from getgo.codec import Codec, fields_of_task
 from getgo.errors import BadURL, UsageError
 from getgo.fetch.request import Request, as_request
 from getgo.ledger import Ticket

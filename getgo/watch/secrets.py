@@ -11,7 +11,7 @@ from html.entities import html5
 from itertools import islice
 from urllib.parse import quote, unquote
 
-from getgo.engine.codec import fields_of_task
+from getgo.codec import fields_of_task
 from getgo.fetch.cookies import CookieJar
 from getgo.fetch.request import as_request
 from getgo.fetch.response import Response
@@ -54,6 +54,11 @@ def secrets_of(settings: Settings, task: AnyTask | None, response: Response) -> 
         fields = fields_of_task(task).items()
         yield from (value for name, value in fields if isinstance(value, str) and _SECRET_FIELD.search(name))
         yield from _in_headers(as_request(task.request()).headers)
+
+
+def tokens_in(sent: Iterable[Mapping[str, str]]) -> set[str]:
+    """The cookies and credentials in these requests' headers, but for short ones, such as `view=list`."""
+    return {value for headers in sent for value in _in_headers(headers) if len(value) >= _WHOLE_WORD_BELOW}
 
 
 def concealer(secrets: Iterable[str]) -> re.Pattern[str]:

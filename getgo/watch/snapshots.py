@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from getgo.engine.codec import Codec
+from getgo.codec import Codec
 from getgo.errors import UsageError
+from getgo.fetch.request import Request
 from getgo.fetch.response import Response
 from getgo.report import Failure
 from getgo.urls import origin_of
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
+    from getgo.protocols import Client
     from getgo.watch.saved import Saved
 
 MOST_PER_CAUSE = 3
@@ -27,6 +30,7 @@ LARGEST = 4 * 2**20
 """A larger body is not saved, since a part of it would not fail in the same way."""
 
 _OURS = "[0-9a-f]" * 8 + ".*"
+_REQUESTS_RECALLED = 256
 
 
 def plugin(folder: str) -> Snapshots:
@@ -40,9 +44,19 @@ class Snapshots:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._taken: Counter[str] = Counter()
+        # By the time a task fails, the session may have replaced the cookie that its page echoes.
+        self._sent: deque[Mapping[str, str]] = deque(maxlen=_REQUESTS_RECALLED)
 
     def on_start(self, crawl: Crawl) -> None:
         self._crawl = crawl
+
+    def wrap(self, client: Client) -> Client:
+        self._client = client
+        return self
+
+    async def fetch(self, request: Request, /) -> Response:
+        self._sent.append(self._crawl.headers_for(request))
+        return await self._client.fetch(request)
 
     def on_failure(self, failure: Failure) -> None:
         response = failure.response
@@ -59,9 +73,10 @@ class Snapshots:
 
     def _concealed(self, failure: Failure, response: Response) -> Saved:
         from getgo.watch.saved import Saved
-        from getgo.watch.secrets import MASK, concealer, secrets_of
+        from getgo.watch.secrets import MASK, concealer, secrets_of, tokens_in
 
-        secret = concealer(secrets_of(self._crawl.settings, failure.task, response))
+        tokens = tokens_in([*self._sent, self._crawl.headers_for(Request(response.url))])
+        secret = concealer([*tokens, *secrets_of(self._crawl.settings, failure.task, response)])
         origin, body, kind = origin_of(response.url), response.body, response.content_type
         text, echoes = secret.subn(MASK, response.text)
         if echoes:

@@ -122,7 +122,7 @@ def test_lanes_give_the_best_ticket_of_any_host_with_room(steps):
             lanes.push(waiting[-1])
         elif step == "pop":
             free = [ticket for ticket in waiting if running.count(ticket.host) < 2]
-            best = max(free, key=lambda ticket: ticket.priority, default=None)
+            best = max(free, key=lambda ticket: (ticket.priority, -running.count(ticket.host)), default=None)
             assert lanes.pop() is best
             if best:
                 waiting.remove(best)

@@ -60,6 +60,15 @@ def test_a_stuck_host_does_not_hold_up_another(site, make_site, source):
     assert run(source(tasks), Items(), timeout=30, retries=0).done == 1220
 
 
+def test_a_slow_host_that_could_fill_every_slot_still_shares_them(site, make_site):
+    fast = make_site()
+    site.page("*", wait=0.2)
+    fast.page("*")
+    tasks = [Walk(each.url(f"/{n}")) for each in (site, fast) for n in range(16)]
+    run(tasks, Items(), concurrency=4)
+    assert fast.hits[-1].at < site.hits[-1].at
+
+
 def test_higher_priorities_run_first(site):
     site.page("*")
 
