@@ -151,3 +151,21 @@ def test_a_note_that_cannot_be_read_is_refused(tmp_path, note, told):
     (tmp_path / f"a.html{NOTE}").write_text(note)
     with pytest.raises(UsageError, match=told):
         read_saved(tmp_path / "a.html")
+
+
+@pytest.mark.parametrize("renewed", [{}, {"Set-Cookie": "sid=second-session"}], ids=["kept", "replaced"])
+def test_the_sessions_cookie_and_token_are_masked_wherever_they_show(site, titles, folder, renewed):
+    site.page("/in", headers={"Set-Cookie": "sid=first-session"})
+    site.page("/prefer", headers={"Set-Cookie": "view=list"})
+    site.page(
+        "/", '<ul class="list"></ul><script>boot("first-session", "granted-token")</script>', headers=renewed
+    )
+
+    async def log_in(client):
+        await client.fetch(site.url("/prefer"))
+        await client.fetch(site.url("/in"))
+        return {"Authorization": "Bearer granted-token"}
+
+    (failure,) = titles(site.url(), login=log_in, snapshots=folder).failures
+    text = read_saved(failure.snapshot).response.text
+    assert text == '<ul class="list"></ul><script>boot("REDACTED", "REDACTED")</script>'
