@@ -165,3 +165,13 @@ def test_importing_it_needs_no_pytest():
     subprocess.run(
         [sys.executable, "-c", "import sys; sys.modules['pytest'] = None; import getgo.testing"], check=True
     )
+
+
+def test_a_fake_client_takes_other_hosts_and_named_clients_with_no_look_up():
+    class ByCurl(Title):
+        def request(self):
+            return Request(self.url, client="curl")
+
+    client = FakeClient({URL: '<h1>A</h1><a href="//other.test/">b</a>', "http://other.test/": "<h1>B</h1>"})
+    run(ByCurl(URL), storer := RecordingStorer(), client=client)
+    assert storer.items == [{"title": "A"}, {"title": "B"}]
