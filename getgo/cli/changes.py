@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from getgo.cli.display import as_json, brief, say, table
+from getgo.cli.display import as_json, brief, paragraph, say, table
 
 if TYPE_CHECKING:
     from getgo.backends.changes import Change
@@ -31,29 +31,50 @@ def changes(db: str, name: str | None, in_json: bool) -> None:
     if in_json:
         for change in found:
             say(as_json(change))
-        return
+    else:
+        _print_tables(found)
+    if caveat := asyncio.run(_caveat(db, name)):
+        paragraph(caveat, err=True, fg="yellow")
+
+
+def _print_tables(found: list[Change]) -> None:
     found.sort(key=lambda change: (change.table, _KINDS.index(change.kind)))
-    for title, group in groupby(found, key=lambda change: change.table):
+    for (title, edited), group in groupby(found, key=lambda change: (change.table, change.kind == "changed")):
         ours = list(group)
         key = f"{title} {', '.join(ours[0].key)}"
-        table(["", key, "field", "old", "new"], [row for change in ours for row in _rows(change)])
+        table(
+            ["", key, *(["field", "old", "new"] if edited else ["values"])],
+            [[each.kind, _listed(each.key.values()), *cells] for each in ours for cells in _details(each)],
+        )
         say()
     counts = Counter[str](change.kind for change in found)
     say(", ".join(f"{counts[kind]:,} {kind}" for kind in _KINDS), err=True)
 
 
-def _rows(change: Change) -> Iterator[list[str]]:
-    key = ", ".join(map(_plain, change.key.values()))
+def _details(change: Change) -> list[list[str]]:
+    """A line for each field that changed, or one with the values of a new or gone row."""
+    fields = change.old | change.new
     if change.kind != "changed":
-        yield [change.kind, key, "", "", ""]
-        return
-    for field in change.old | change.new:
-        yield [
-            change.kind,
-            key,
-            field,
-            *(brief(_plain(each.get(field))) for each in (change.old, change.new)),
-        ]
+        return [[brief(_listed(value for name, value in fields.items() if name not in change.key), 60)]]
+    return [[name, *(brief(_plain(each.get(name))) for each in (change.old, change.new))] for name in fields]
+
+
+async def _caveat(db: str, name: str | None) -> str | None:
+    """Few changes must not look like a quiet night if the crawl's state shows that it broke off."""
+    from getgo.backends.state import status
+
+    standings = [each for each in await status(db) if name in (None, each.name)]
+    last = max(standings, key=lambda each: each.started, default=None)
+    if not (last and (last.failed or last.pending)):
+        return None
+    return (
+        f'Warning: the crawl "{last.name}" is incomplete, with {last.failed:,} failed and {last.pending:,} '
+        "pending. Changes may be missing, and no row is marked gone."
+    )
+
+
+def _listed(values: Iterable[Any]) -> str:
+    return ", ".join(map(_plain, values))
 
 
 def _plain(value: Any) -> str:

@@ -26,8 +26,8 @@ class Findings:
     def heading(self, name: str, response: Response) -> None:
         say(f"{name} on {response.url} (HTTP {response.status})", bold=True)
 
-    def fields(self, trial: Trial) -> None:
-        """One item's fields: the first that would fail, or else the first."""
+    def fields(self, trial: Trial, *, late: str) -> None:
+        """The first item that would fail, or else the first. `late` stands for what needs a request."""
         items = list(enumerate(trial.items, 1))
         if self._most < sys.maxsize:
             items = ([pair for pair in items if any(each.error for each in pair[1])] or items)[:1]
@@ -36,13 +36,14 @@ class Findings:
         for number, item in items:
             say(f"\nItem {number} of {len(trial.items):,}:")
             if item:
-                table(["field", "matches", "raw", "value"], [self._row(each) for each in item])
+                table(["field", "matches", "raw", "value"], [self._row(each, late) for each in item])
         for column in zip(*trial.items, strict=True):
-            missed = [each for each in column if not (each.matches or each.error) and each.note]
-            if missed and missed[0].note and not missed[0].note.startswith("no match"):
-                paragraph(f"{column[0].name}: {missed[0].note}.")
-            elif 0 < len(missed) < len(column):
+            missed = [each for each in column if each.note and not _is_late(each)]
+            if 0 < len(missed) < len(column):
                 paragraph(f"{column[0].name}: {column[0].source} misses in {len(missed):,} of the items.")
+
+    def unread(self, url: str) -> None:
+        paragraph(f"\nSome fields need requests. To read them, try {url} in place of the saved page.")
 
     def outcome(self, result: Result) -> None:
         """The items and follow-ups of a task that ran."""
@@ -79,13 +80,12 @@ class Findings:
                 say()
                 paragraph(f"{kind}: {message}", fg=colour)
 
-    def _row(self, field: FieldTrial) -> list[str]:
-        unread = field.error or (field.note and not field.note.startswith("no match"))
-        value = "(error)" if field.error else "(not read)" if unread else self._shown(field.value)
+    def _row(self, field: FieldTrial, late: str) -> list[str]:
+        value = "(error)" if field.error else late if _is_late(field) else self._shown(field.value)
         raw = "" if field.raw is None else self._shown(field.raw)
         return [
             field.name,
-            f"{field.matches:,}",
+            "" if _is_late(field) and not field.matches else f"{field.matches:,}",
             "(the same)" if raw == value and len(raw) > 24 else raw,
             value,
         ]
@@ -109,6 +109,10 @@ class Findings:
             say(f"  {line}")
         if len(lines) > self._most:
             say(f"  ... and {len(lines) - self._most:,} more; --all lists them.", dim=True)
+
+
+def _is_late(field: FieldTrial) -> bool:
+    return field.note is not None and not field.note.startswith("no match")
 
 
 def _count(number: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from getgo.cli.findings import Findings
 from getgo.cli.page import get_page
 from getgo.cli.program import pages_of
 from getgo.cli.script import MODULE, Script, made, parameters, required
-from getgo.engine.codec import Codec
+from getgo.codec import Codec
 from getgo.errors import GetgoError, UsageError
 from getgo.fetch.request import Request, as_request
 from getgo.fetch.response import Response
@@ -32,17 +32,18 @@ if TYPE_CHECKING:
 
 
 class Replay:
-    """`where` is a URL to fetch, or a saved page, which is read with no network."""
+    """`where` is a URL to fetch, or a saved page, which is read with no network; None is the first start."""
 
     def __init__(
-        self, program: Script | Rules, where: str | Saved, settings: dict[str, Any], findings: Findings
+        self, program: Script | Rules, where: str | Saved | None, settings: dict[str, Any], findings: Findings
     ):
         self._program = program
         self._settings = settings
         self._findings = findings
         self._start = program.start() if isinstance(program, Script) else program.start
-        self._saved = None if isinstance(where, str) else where
-        self._url = where if isinstance(where, str) else where.response.url or self._stand_in_url()
+        self._saved = where if isinstance(where, Saved) else None
+        url = where.response.url if isinstance(where, Saved) else where
+        self._url = url or self._first_start()
 
     def run(self, page: str | None, task: str | None, fields: dict[str, str]) -> None:
         """Raises `UsageError` if the choice is unclear, and `GetgoError` if there is no answer to look at."""
@@ -73,16 +74,15 @@ class Replay:
         plan = router.named(trial.page)
         links = [Ticket(url.encode(), url, host_of(url), referer=response.url) for url in trial.links]
         kept = in_scope(Settings.of(**{"hosts": ()} | settings), host_of(response.url), links)
-        findings.heading(trial.page, response)
-        findings.fields(trial)
         # The fields leave out what needs the engine: further requests, pipelines and `handle`.
         more = plan.reader.is_late or plan.handle or plan.pipelines or settings.get("pipelines")
-        if (
-            more
-            and trial.ok
-            and router.route(response.url) is plan
-            and not (self._saved and plan.reader.is_late)
-        ):
+        unread = self._saved and plan.reader.is_late
+        ran = more and trial.ok and router.route(response.url) is plan and not unread
+        findings.heading(trial.page, response)
+        findings.fields(trial, late="(see below)" if ran else "(not read)")
+        if unread:
+            findings.unread(response.url)
+        if ran:
             findings.outcome(result)
             findings.verdict(result.report)
         else:
@@ -105,12 +105,13 @@ class Replay:
             raise GetgoError("; ".join(causes + report.problems))
         return result, result.response
 
-    def _stand_in_url(self) -> str:
-        """A page that was saved without its address is taken to be the first start page."""
+    def _first_start(self) -> str:
         start = self._start
         first = start[0] if isinstance(start, list | tuple) and start else start
-        url = first if isinstance(first, str) else getattr(first, "url", NOWHERE)
-        return Request(url).url
+        url = first if isinstance(first, str) else getattr(first, "url", None)
+        if not (url or self._saved):
+            raise UsageError(f"{self._program.path} lists no start URL. Give a URL or a saved page after it")
+        return Request(url or NOWHERE).url
 
     def _saved_task(self) -> Any:
         """The task that a snapshot was for, if that is of one of the file's own classes."""

@@ -12,7 +12,7 @@ from getgo.cli.run import FILE
 
 @click.command("try", cls=Sectioned)
 @click.argument("file", type=FILE)
-@click.argument("source", metavar="URL|SAVED")
+@click.argument("source", metavar="[URL|SAVED]", required=False)
 @click.option("--page", metavar="NAME", help="Read it with this page, whatever its URL.")
 @click.option("--task", metavar="CLASS", help="Handle it with this task class.")
 @click.option("--with", "fields", metavar="NAME=VALUE", multiple=True, help="A field of that task.")
@@ -20,7 +20,7 @@ from getgo.cli.run import FILE
 @page_flags
 def trial(
     file: Path,
-    source: str,
+    source: str | None,
     page: str | None,
     task: str | None,
     fields: tuple[str, ...],
@@ -30,14 +30,15 @@ def trial(
 ) -> None:
     """Show what the rules file or Python file FILE makes of one page. Nothing is stored or followed.
 
-    A saved page is read with no network. The exit status is 1 if the page would fail.
+    The page is the file's first start, unless you give one. A saved page is read with no network. The exit
+    status is 1 if the page would fail.
     """
     from getgo.cli.findings import Findings
     from getgo.cli.program import load
     from getgo.cli.replay import Replay
 
     program = load(file, partly=True)
-    where = source if is_url(source) else saved_page(source, url)
+    where = source if source is None or is_url(source) else saved_page(source, url)
     findings = Findings(whole)
     Replay(program, where, settings_from(flags, program.settings), findings).run(
         page, task, pairs("--with", fields)

@@ -142,9 +142,13 @@ def test_changes_shows_the_last_tracked_run(getgo, shop):
     shop.page("/p/3", '<h1>Tea \x1b[2J4</h1><p class="price">£4</p>')
     getgo("run", "shop.toml", "-o", "shop.db", "--track")
     shown = getgo("changes", "shop.db")
-    rows = [re.split(r"  +", line) for line in shown.stdout.strip().splitlines()[1:]]
-    assert [row[:2] for row in rows] == [["changed", "Tea 1"], ["new", "Tea \\x1b[2J4"], ["gone", "Tea 3"]]
-    assert (rows[0][2], float(rows[0][3]), float(rows[0][4])) == ("price", 1.5, 9.25)
+    assert [re.split(r"  +", line) for line in shown.stdout.splitlines() if line] == [
+        ["", "product name", "field", "old", "new"],
+        ["changed", "Tea 1", "price", "1.50", "9.25"],
+        ["", "product name", "values"],
+        ["new", "Tea \\x1b[2J4", "4"],
+        ["gone", "Tea 3", "3.50"],
+    ]
     assert shown.stderr == "1 changed, 1 new, 1 gone\n"
     lines = [json.loads(line) for line in getgo("changes", "shop.db", "--json").stdout.splitlines()]
     assert {line["kind"]: line["new"].get("price") for line in lines} == {

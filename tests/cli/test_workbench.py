@@ -166,3 +166,17 @@ def test_try_shows_a_tasks_items_and_follow_ups(getgo, shop):
     assert getgo(*product, "--with", "rank=high").exit_code == 2
     assert '{"name":"Tea 2","price":"£2.50","rank":4}' in getgo(*product, "--with", "rank=4").stdout
     assert shop.paths == ["/", "/p/2"]
+
+
+def test_try_takes_the_first_start_page_or_asks_for_one(getgo, shop, write):
+    assert getgo("try", "shop.toml").stdout.startswith(f"front on {shop.url()} ")
+    asked = getgo("try", write("a.toml", '[[page]]\nfields = { name = "h1" }'))
+    assert (asked.exit_code, "lists no start URL" in asked.stderr) == (2, True)
+
+
+def test_try_says_where_to_see_a_field_that_needs_a_request(getgo, shop, write):
+    rules = write("a.toml", '[[page]]\nfields = { price = { ajax = "/p/2", css = ".price" } }')
+    live = getgo("try", rules, shop.url()).stdout
+    assert "(see below)" in live and "£2.50" in live
+    saved = getgo("try", rules, write("a.html", "<p>"), "--url", shop.url()).stdout
+    assert "(not read)" in saved and f"try {shop.url()} in place of the saved page" in saved
