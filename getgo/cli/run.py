@@ -59,7 +59,7 @@ def run(
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
     from getgo.cli.program import given_urls, load
-    from getgo.watch.summary import scraper_file
+    from getgo.watch.summary import scraper_file, summary
 
     program = load(file)
     defaults = {"name": file.stem, "state": state_for(output or "-"), "snapshots": _SNAPSHOTS}
@@ -78,7 +78,7 @@ def run(
     except RunFailed as failed:
         if not (usher.crawl and settings["progress"]):
             paragraph(
-                failed.report.summary() if usher.crawl else "Error: " + "\n".join(failed.report.problems),
+                summary(failed.report) if usher.crawl else "Error: " + "\n".join(failed.report.problems),
                 err=True,
             )
         raise click.exceptions.Exit(1) from None
@@ -91,13 +91,9 @@ def state_for(output: str) -> str | None:
     from getgo.installed import open_backend
 
     backend = open_backend(output)
-    return (
-        output
-        if hasattr(backend, "crawl_started")
-        else f"{output}.state"
-        if hasattr(backend, "rewind")
-        else None
-    )
+    if hasattr(backend, "crawl_started"):
+        return output
+    return f"{output}.state" if hasattr(backend, "rewind") else None
 
 
 def _prepare(

@@ -25,7 +25,7 @@ def summary(report: Report) -> str:
         for cause, _ in report.causes.most_common():
             if cause in snapshots:
                 lines += [
-                    f"  to see the page behind {cause}:",
+                    f"  to see a page that failed with {cause}:",
                     _COMMAND + shlex.join([file, snapshots[cause]]),
                 ]
     return printable("\n".join(lines))
