@@ -10,17 +10,35 @@ from getgo.errors import BadURL
 _CREDENTIALS = re.compile(r"(?<=://)[^/?#\s]*@")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 
 
-@lru_cache(maxsize=8192)
+def join(base: str, href: str) -> str:
+    """`href` made absolute by the WHATWG rules. Raises `ValueError` if it is no URL."""
+    # Most URLs are a plain name in a folder that has been met before, and the parser costs five times this.
+    cut = href.rfind("/") + 1
+    if _PLAIN_NAME.fullmatch(href, cut) and (folder := _web_folder(base, href[:cut] or "./")):
+        return folder + href[cut:]
+    return join_url(base, href)
+
+
+@lru_cache(maxsize=1024)
+def _web_folder(base: str, href: str) -> str | None:
+    try:
+        url = join_url(base, href)
+    except ValueError:
+        return None
+    return url if url.startswith(("http://", "https://")) else None
+
+
 def normalize(url: str) -> str:
     """`url` as it goes on the wire: parsed by the WHATWG rules, without its fragment.
 
     Raises `BadURL` unless it is an absolute http or https URL.
     """
     try:
-        href = join_url("about:blank", url)
-    except ValueError:
+        href = join("about:blank", url)
+    except (ValueError, AttributeError):
         href = ""
     if not href.startswith(("http://", "https://")):
         raise BadURL(redact(str(url)))

@@ -23,6 +23,7 @@ from getgo.report import Report
 
 _YOUNG_OBJECTS = 20_000
 """Python's default of 700 has the collector look at every task in flight many times over."""
+_LARGE_BLOCK = 12 * 2**20
 _in_threads: WeakKeyDictionary[threading.Thread, Crawl] = WeakKeyDictionary()
 
 
@@ -63,6 +64,8 @@ def _stop_threads_at_exit() -> None:
 
 def block_on(crawl: Crawl) -> Report:
     """Run `crawl` to its end. Ctrl-C or SIGTERM stops it in good order and prints the report."""
+    # Having freed one large block, glibc keeps each page's tree memory for the next and not for the system.
+    bytes(_LARGE_BLOCK)
     with _fewer_collections(), _stopping_on_signals(crawl) as caught:
         conduct(crawl)
     if not caught:

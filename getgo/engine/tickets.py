@@ -4,7 +4,7 @@ import copy
 import os
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import blake2b
 
 import msgspec
@@ -17,6 +17,9 @@ from getgo.protocols import AnyTask
 from getgo.tasks import Group
 from getgo.urls import canonical, redact
 
+_Identity = tuple[bytes, str, str, int]
+"""Key, URL, host and priority."""
+
 _ABSOLUTE = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:")
 _CREDENTIALS = re.compile(r"^(\s*https?://)[^/?#]*@", re.IGNORECASE)
 
@@ -28,6 +31,7 @@ class Tickets:
         self.knows = knows
         self.codec = Codec()
         self._packing = packing
+        self._of_url: dict[type, Callable[[str], _Identity]] = {}
 
     def for_start(self, task: AnyTask, *, again: bool = False) -> Ticket:
         """A start task's ticket. One with a bad URL has no host, and fails in its turn."""
@@ -62,11 +66,16 @@ class Tickets:
 
     def alias(self, ticket: Ticket, url: str) -> bytes | None:
         """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
-        name = self.codec.name_of(type(ticket.task))
-        if _of_url(name, ticket.url)[0] != ticket.key:
+        of_url = self._of_url.get(type(ticket.task)) or self._meet(type(ticket.task))
+        if of_url(ticket.url)[0] != ticket.key:
             return None
-        key = _of_url(name, url)[0]
+        key = of_url(url)[0]
         return None if key == ticket.key else key
+
+    def _meet(self, cls: type) -> Callable[[str], _Identity]:
+        """Most links have been seen before, so each class remembers the identities of its last URLs."""
+        self._of_url[cls] = lru_cache(maxsize=2**14)(partial(_of_request, self.codec.name_of(cls)))
+        return self._of_url[cls]
 
     def _fill(self, ticket: Ticket, task: AnyTask) -> Ticket:
         if self._packing:
@@ -75,14 +84,17 @@ class Tickets:
             ticket.task = task
         return ticket
 
-    def _identify(self, task: AnyTask) -> tuple[bytes, str, str, int]:
+    def _identify(self, task: AnyTask) -> _Identity:
         try:
             request, own = task.request(), task.key()
         except (AttributeError, TypeError):
             check_task(task)
             raise
+        of_url = self._of_url.get(type(task)) or self._meet(type(task))
+        if type(request) is str and own is None and type(task) is not Group:
+            return of_url(request)
         name = self.codec.name_of(type(task))
-        identity = _of_url(name, request) if type(request) is str else _of_request(name, as_request(request))
+        identity = _of_request(name, request)
         if type(task) is Group:
             own = [self._identify(member)[0] for member in task.tasks]
         if own is None:
@@ -109,12 +121,8 @@ def digest(text: str, data: bytes = b"") -> bytes:
     return blake2b(text.encode(errors="surrogatepass") + b"\0" + data, digest_size=16).digest()
 
 
-@lru_cache(maxsize=2**14)
-def _of_url(name: str, url: str) -> tuple[bytes, str, str, int]:
-    return _of_request(name, Request(url))
-
-
-def _of_request(name: str, request: Request) -> tuple[bytes, str, str, int]:
+def _of_request(name: str, given: Request | str) -> _Identity:
+    request = as_request(given)
     key = digest(f"{name} {request.method} {canonical(request.url)}", request.body or b"")
     return key, request.url, request.host, request.priority
 

@@ -102,13 +102,15 @@ class Request:
             self.method = method.upper()
         if headers or implied:
             self.headers = merge_headers(implied, check_headers(headers or {}))
-        self.accept = (accept,) if isinstance(accept, int) else accept
-        self.idempotent = idempotent
-        self.priority = priority
-        self.timeout = timeout
-        self.render = render
-        self.client = client
-        self.plugins = plugins
+        # `replace` copies only what an instance holds, so defaults stay on the class.
+        if accept or idempotent or priority or plugins or (timeout, render, client) != (None, None, None):
+            self.accept = (accept,) if isinstance(accept, int) else accept
+            self.idempotent = idempotent
+            self.priority = priority
+            self.timeout = timeout
+            self.render = render
+            self.client = client
+            self.plugins = plugins
 
     def replace(self, **changes: Any) -> Request:
         """A copy with these attributes changed. A new `url` must be normalised and hold no credentials."""
