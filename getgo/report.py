@@ -97,6 +97,8 @@ class Report:
             f"{self.done:,} done, {self.failed:,} failed, {self.skipped:,} skipped, "
             f"{self.pending:,} pending; {self.items:,} items in {self.seconds:.1f} s"
         ]
+        if self.resumed and self.crawl:
+            lines.append(f"  with earlier runs: {self.crawl.done:,} done, {self.crawl.items:,} items")
         examples = {failure.cause: failure for failure in reversed(self.failures)}
         for cause, count in self.causes.most_common():
             example = examples.get(cause)

@@ -35,6 +35,7 @@ class Group:
     deleting: bool
     fields: dict[str, Field] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
+    expected: frozenset[str] = frozenset()
 
 
 class Batch:
@@ -86,6 +87,7 @@ class Batch:
             label = label_of(item)
             names = [name for name in (*row, *shape.key) if name not in group.fields]
             group.fields |= {_named(name, label): Field(f"{label}.{name}", kinds.get(name)) for name in names}
+            group.expected |= shape.expected
             phase[shape.table, shape.key] = group
         for name in shape.keep:
             if row.get(name) is None:

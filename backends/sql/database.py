@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from getgo.backends.sql.batch import Batch
 from getgo.backends.sql.dialect import Dialect
 from getgo.backends.sql.tracking import Tracker
+from getgo.backends.sql.withheld import Withheld
 from getgo.backends.sql.writer import write
 from getgo.errors import UsageError
 
@@ -35,7 +36,7 @@ class SqlDatabase(ABC):
 
     def __init__(self) -> None:
         self._tracker: Tracker | None = None
-        self._notes = Notes()
+        self._notes, self._withheld = Notes(), Withheld()
 
     @abstractmethod
     async def transact(self, work: Work[T], steps: Sequence[Step] = ()) -> T:
@@ -56,11 +57,14 @@ class SqlDatabase(ABC):
             await write(db, batch, notes.setdefault)
             return list(notes)
 
+        sequels = self._withheld.sift(batch)
         self._notes.add(*await self.transact(work, steps))
+        for sequel in sequels:
+            sequel()
 
     async def start_run(self, settings: Settings) -> None:
         """Connect. Raises `StorageError` or `UsageError` if the location is wrong."""
-        self._notes = Notes()
+        self._notes, self._withheld = Notes(), Withheld()
         tracker = Tracker(settings, self.crawl_started or time.time()) if settings.track else None
         try:
             await self.transact(tracker.start if tracker else _nothing)
@@ -71,14 +75,16 @@ class SqlDatabase(ABC):
 
     async def end_run(self, report: Report) -> None:
         """Mark the rows that are gone, warn of values that had to be adapted, and close."""
-        tracker, self._tracker, self.crawl_started = self._tracker, None, None
-        report.warnings += self._notes.texts
         try:
-            if tracker:
+            if report.ok and (nulls := self._withheld.rest()).phases:
+                await self._commit(nulls, ())
+            report.warnings += self._notes.texts
+            if tracker := self._tracker:
                 problems, warnings = await self.transact(lambda db: tracker.finish(db, report))
                 report.problems += problems
                 report.warnings += warnings
         finally:
+            self._tracker = self.crawl_started = None
             await self.aclose()
 
     async def __aenter__(self) -> Self:

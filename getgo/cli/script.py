@@ -157,14 +157,11 @@ def _execute(path: Path, partly: bool) -> ModuleType:
 
 @contextmanager
 def _no_crawling() -> Iterator[None]:
-    """Every way to run tasks or pages makes a `Crawl` in the engine's api."""
-
-    def refuse(*args: object, **kwargs: object) -> NoReturn:
+    def refuse() -> NoReturn:
         raise _Crawls
 
-    names = vars(api)
-    real, names["Crawl"] = names["Crawl"], refuse
+    token = api.before_crawl.set(refuse)
     try:
         yield
     finally:
-        names["Crawl"] = real
+        api.before_crawl.reset(token)

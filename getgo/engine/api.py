@@ -1,8 +1,9 @@
 """The ways to run tasks."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 from getgo.engine.blocking import block_on, conduct_in_thread
@@ -15,6 +16,9 @@ from getgo.errors import OutputClosed, RunFailed, UsageError
 from getgo.protocols import Runner
 from getgo.report import Report
 from getgo.settings import Settings
+
+before_crawl: ContextVar[Callable[[], object]] = ContextVar("getgo_before_crawl", default=lambda: None)
+"""Called before a crawl is made. `getgo run` sets it, to catch a file that starts one as it loads."""
 
 
 def run(tasks: Tasks, to: To = None, *, runner: Runner | None = None, **settings: Any) -> Report:
@@ -90,6 +94,7 @@ class _Pipe:
 def _crawl(
     tasks: Tasks, to: To, runner: Runner | None, given: dict[str, Any], accepting: bool = False
 ) -> Crawl:
+    before_crawl.get()()
     if runner is None:
         runner = ConcurrentRunner()
     elif isinstance(runner, type) or not (hasattr(runner, "run") and hasattr(runner, "close")):

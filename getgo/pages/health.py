@@ -50,7 +50,10 @@ class Health:
             )
         if report.finished and (report.done or report.skipped) and not report.failed:
             _judge_reach([plan for plan in plans if plan.reader.fields], report, counts)
-        report.tally = Counter({name: n for name, n in report.tally.items() if not name.startswith(OURS)})
+        for counted in (report, report.crawl or report):
+            counted.tally = Counter(
+                {name: n for name, n in counted.tally.items() if not name.startswith(OURS)}
+            )
         self._router.explained.clear()
 
 

@@ -60,9 +60,11 @@ def _page(name: str, label: str, table: dict[str, Any]) -> Plan:
         raise UsageError(
             f"{label}: it has no [page.fields]" + ("" if plan.each else " and nothing to follow")
         )
-    plan.shape = Shape(
-        name, columns, key, frozenset(each.name for each in fields if each.options.get("keep"))
+    keep = frozenset(each.name for each in fields if each.options.get("keep"))
+    expected = frozenset(
+        each.name for each in fields if key and not (each.want.required or each.want.optional)
     )
+    plan.shape = Shape(name, columns, key, keep, expected)
     plan.reader = Reader(partial(Record, plan.shape))
     plan.reader.key = key
     plan.reader.define(fields, plan.params)
