@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Any
 
-from getgo.discover.entries import read_entries
 from getgo.errors import UsageError
 from getgo.fetch.request import Request, as_request
 from getgo.fetch.response import Response
@@ -53,6 +52,8 @@ class Listing(StorableTask):
         return Request(self.url, render=False)
 
     def handle(self, response: Response, ctx: Context, /) -> None:
+        from getgo.discover.entries import read_entries  # It loads lxml, which most crawls never need.
+
         since = _moment(self.since) if self.since else None
         wanted = re.compile(self.match or "").search
         for entry in read_entries(response.body, response.url, response.content_type, ctx.settings.max_body):

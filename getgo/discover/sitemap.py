@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from getgo.discover.entries import sitemaps_in_robots
 from getgo.discover.listing import Listing
 from getgo.fetch.request import Request
 from getgo.fetch.response import Response
@@ -27,6 +26,8 @@ class Sitemap(Listing):
         return Request(self.url, priority=-1, render=False)
 
     def handle(self, response: Response, ctx: Context, /) -> None:
+        from getgo.discover.entries import sitemaps_in_robots
+
         if not self._robots_url():
             return super().handle(response, ctx)
         listed = sitemaps_in_robots(response.text, response.url) if response.status < 300 else []

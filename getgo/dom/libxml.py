@@ -101,7 +101,14 @@ def _copy_from_lxml(root: _Element) -> Document:
     return cast(Document, copy.parent)
 
 
-def copy_to_lxml(root: Element) -> dict[Element, _Element]:
+def twins_of(page: Page) -> dict[Element, _Element]:
+    """Each element's counterpart in an lxml tree, which is made once for the page."""
+    if twins_of not in page.memo:
+        page.memo[twins_of] = page.pair_with_lxml() if page.pair_with_lxml else _copy_to_lxml(page.root)
+    return cast(dict[Element, _Element], page.memo[twins_of])
+
+
+def _copy_to_lxml(root: Element) -> dict[Element, _Element]:
     """Build the same tree in `lxml.html`. What lxml cannot hold in a text becomes a space, in a name `_`."""
     twins: dict[Element, _Element] = {root: lxml.html.Element("html")}
     for element in root.iter_elements(include_self=True):

@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-from ada_url import URL, join_url
+from ada_url import URL
 
 from getgo.dom.encoders import encode
+from getgo.urls import join
 
 _WEB = ("http://", "https://")
 _ROOTED = ("/", *_WEB)
@@ -70,7 +71,7 @@ _cached_link = lru_cache(maxsize=16384)(_web_link)
 
 
 def _join(base: str, href: str) -> str:
-    return join_url(base, href) if base else URL(href).href
+    return join(base, href) if base else URL(href).href
 
 
 def _escape(text: str, encoding: str) -> str:

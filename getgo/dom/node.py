@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from turbohtml import Document, Element
+from turbohtml import Document, Element, XPath
 
 from getgo.dom.links import web_links
 from getgo.dom.page import Page
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _REQUIRED: Any = object()
+# Most crawls ask this of every page, and XPath gives the texts without an object for each element.
+_HREFS = XPath("descendant::a/@href")
 
 
 class Node:
@@ -126,10 +128,14 @@ class Node:
     def links(self, selector: str = "a[href]") -> list[str]:
         """The matches' absolute http and https URLs, without fragments, each once, in page order."""
         page = self._page
-        elements = select(selector, self._scope, page)
-        hrefs: list[Any] = [element.attr("href") for element in elements]
-        if not all(hrefs):
-            hrefs = [href for element in elements for href in page.hrefs(element)]
+        hrefs: Any
+        if selector == "a[href]":
+            hrefs = _HREFS(self._scope)
+        else:
+            elements = select(selector, self._scope, page)
+            hrefs = [element.attr("href") for element in elements]
+            if None in hrefs:
+                hrefs = [href for element in elements for href in page.hrefs(element)]
         return web_links(page.base, hrefs, page.encoding)
 
     def re(self, pattern: str | re.Pattern[str], selector: str | None = None) -> list[Any]:
@@ -219,7 +225,9 @@ class Node:
     @property
     def lxml(self) -> _Element:
         """This element in an lxml tree of the whole page. Changes to that tree do not show in nodes."""
-        return self._page.twins[self._element]
+        from getgo.dom.libxml import twins_of
+
+        return twins_of(self._page)[self._element]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self._element == other._element

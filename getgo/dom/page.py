@@ -92,13 +92,6 @@ class Page:
         return {element: place for place, element in enumerate(self.document.iter_elements())}
 
     @cached_property
-    def twins(self) -> dict[Element, _Element]:
-        """Each element's counterpart in an lxml tree."""
-        from getgo.dom.libxml import copy_to_lxml
-
-        return self.pair_with_lxml() if self.pair_with_lxml else copy_to_lxml(self.root)
-
-    @cached_property
     def namespaces(self) -> dict[str, str]:
         """The prefixes that the document declares; the first declaration of each wins."""
         declaring = self.document.iter_elements() if self.xml else ()

@@ -83,7 +83,7 @@ def test_without_robots_txt_the_usual_name_is_tried(site):
 
 def test_a_missing_child_sitemap_is_reported_and_the_rest_is_crawled(shop):
     shop.page("/plain.xml.gz", status=404)
-    with pytest.raises(RunFailed, match=r"404 for .*/plain\.xml\.gz") as raised:
+    with pytest.raises(RunFailed, match=r"HTTP 404 .*/plain\.xml\.gz") as raised:
         titles(Sitemap(shop.url(), Title))
     assert (raised.value.report.failed, raised.value.report.items) == (1, 2)
 
