@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos bench reference lock
+.PHONY: demo test lint chaos bench bench-width reference lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
@@ -23,6 +23,11 @@ chaos: .venv/dev
 bench: .venv/dev
 	benchmarks/set-up
 	$(BIN)/python benchmarks/compare.py $(ARGS)
+
+bench-width: .venv/dev
+	$(BIN)/python -m compileall -q getgo backends
+	$(BIN)/python benchmarks/width $(ARGS)
+	$(BIN)/python benchmarks/latency.py
 
 reference: .venv/core
 	$(BIN)/python scripts/reference.py > docs/settings.md

@@ -8,9 +8,9 @@ from pathlib import Path
 
 # The folder, and how many copies make a run last seconds. Nothing was tuned on SQLite's.
 MANUALS = {
-    "PostgreSQL": ("/usr/share/doc/postgresql-doc-15/html", 10),
-    "Python": ("/usr/share/doc/python3.11/html", 6),
-    "SQLite": ("/usr/share/doc/sqlite3", 8),
+    "PostgreSQL": ("/usr/share/doc/postgresql-doc-15/html", 16),
+    "Python": ("/usr/share/doc/python3.11/html", 10),
+    "SQLite": ("/usr/share/doc/sqlite3", 10),
 }
 CONFIG = """
 daemon off; master_process off; pid nginx.pid; error_log /dev/null; events {{ worker_connections 4096; }}

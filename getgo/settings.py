@@ -1,5 +1,7 @@
 """The one record of settings: each is a keyword of `run`, a key under `[settings]` and a flag."""
 
+# ruff: noqa: RUF009 - `_setting` returns a `field`, which ruff cannot see.
+
 from __future__ import annotations
 
 import os

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from abc import abstractmethod
 from collections.abc import Awaitable
-from typing import Any, Protocol, final
+from typing import Any, ClassVar, Protocol, final
 
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_xml
@@ -79,7 +79,7 @@ class JSONTask(Kind, Protocol):
 class HTMLTask(Kind, Protocol):
     """A task that takes the root of an HTML page. An answer that is a PDF, image or the like is skipped."""
 
-    reads_markup = True
+    reads_markup: ClassVar[bool] = True
 
     @abstractmethod
     def handle(self, root: Node, ctx: Context, /) -> Awaitable[None] | None: ...
@@ -92,7 +92,7 @@ class HTMLTask(Kind, Protocol):
 class XMLTask(Kind, Protocol):
     """A task that takes the root of an XML document."""
 
-    reads_markup = True
+    reads_markup: ClassVar[bool] = True
 
     @abstractmethod
     def handle(self, root: Node, ctx: Context, /) -> Awaitable[None] | None: ...

@@ -77,6 +77,17 @@ def test_turbohtml_stays_behind_dom():
     assert {name.split(".")[0] for name in users} == {"dom"}
 
 
+def test_the_public_names_are_the_promised_ones():
+    promised = """
+        Client ConcurrentRunner Context CookieJar Crawl Database ExtractError Failure Feed FetchError
+        GetgoError Group HTMLTask Halt ItemError JSONTask KeepIfNone Key Link Login Model NoMatch Node Page
+        PageContext ParseError Part Plugin Render Report Request Response RunFailed Runner Scraper SelectorError
+        SequentialRunner Settings Sitemap Skip StatusError StorableTask StorageError Storer Task TextTask Tx
+        UsageError Visit XMLTask acrawl ajax arun crawl css field js json json_ld load_rules param request run
+        start stream xpath"""
+    assert getgo.__all__ == promised.split()
+
+
 def test_every_public_name_loads_and_is_declared_for_type_checkers():
     tree = ast.parse((ROOT / "getgo/__init__.py").read_text())
     declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -17,6 +17,7 @@ from getgo.backends.files.journal import START_ANEW, Journal, Mark, read_mark
 from getgo.backends.files.output import Output
 from getgo.backends.files.tx import FileTx, Lines
 from getgo.errors import StorageError, UsageError, require
+from getgo.items.shape import Shape
 
 if TYPE_CHECKING:
     from getgo.report import Report
@@ -39,6 +40,7 @@ class File:
         self._held = ExitStack()
         self._entered = self._running = False
         self._complete = True
+        self._shapes: dict[int, Shape] = {}
         self._loose: Lines = {}
         """What was committed outside a run and outside `async with`."""
 
@@ -53,15 +55,16 @@ class File:
         """Write the output, and say in `report.warnings` where the items are if not under its name."""
         self._running = False
         self._complete &= report.ok and report.finished and not report.pending
+        report.warnings += _unmerged(self._shapes.values())
         if not self._entered:
             report.warnings += await asyncio.to_thread(self._close)
 
     def begin(self) -> FileTx:
         """Raises what `start_run` does, if no run has started."""
         if self._journal:
-            return FileTx(self._output.format.line, self._append)
+            return FileTx(self._output.format.line, self._append, self._shapes)
         with self._locked():
-            return FileTx(self._output.format.line, self._write_anew)
+            return FileTx(self._output.format.line, self._write_anew, self._shapes)
 
     async def __aenter__(self) -> Self:
         self._open()
@@ -190,3 +193,18 @@ class File:
 
     def _journal_gone(self) -> StorageError:
         return StorageError(f"{self._output.workspace} held this crawl's items, and is gone. {START_ANEW}")
+
+
+def _unmerged(shapes: Collection[Shape]) -> list[str]:
+    """A warning for each table whose items look meant to fill one row between them."""
+    keyed = [shape for shape in shapes if shape.key]
+    tables = {
+        shape.table
+        for shape in keyed
+        if shape.keep or any(each.table == shape.table and each.columns != shape.columns for each in keyed)
+    }
+    return [
+        f"{table}: a file does not merge items by key, so each page's part is a row of its own. "
+        "Store to a database, or read the detail page with an ajax field or ctx.fetch."
+        for table in sorted(tables)
+    ]

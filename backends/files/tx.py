@@ -7,23 +7,30 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from getgo.errors import UsageError
-from getgo.items.shape import table_of
+from getgo.items.shape import Shape, shape_for
 
 Lines = Mapping[str, bytearray]
 
 
 class FileTx:
-    """Holds encoded items, by table, until it commits."""
+    """Holds encoded items, by table, until it commits. It adds their shapes to `shapes`."""
 
-    def __init__(self, line: Callable[[Any], bytes], append: Callable[[Lines], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        line: Callable[[Any], bytes],
+        append: Callable[[Lines], Awaitable[None]],
+        shapes: dict[int, Shape],
+    ) -> None:
+        self._shapes = shapes
         self._line = line
         self._append = append
         self._lines: defaultdict[str, bytearray] | None = defaultdict(bytearray)
 
     def store(self, item: Any, /) -> None:
         """Raises `ItemError`, naming the field, for an item that the format cannot hold."""
-        line = self._line(item)
-        self._pending()[table_of(item)] += line
+        line, shape = self._line(item), shape_for(item)
+        self._shapes[id(shape)] = shape
+        self._pending()[shape.table] += line
 
     async def commit(self) -> None:
         """Raises `StorageError` if the disk refuses; nothing then took effect."""

@@ -63,6 +63,12 @@ class WithModel(HTMLTask):
             ctx.store(ProductModel.read(row))
 
 
+class WithModels(WithModel):
+    def handle(self, root, ctx):
+        for product in ProductModel.read_all(root.css("li.product")):
+            ctx.store(product)
+
+
 @dataclass
 class Offer:
     title: str
@@ -111,7 +117,8 @@ def long_page(lab, size):
 
 CASES = [
     case("HTML by hand", handling(ByHand)),
-    case("`Model` in a handler", handling(WithModel), "HTML by hand"),
+    case("`Model.read` in a handler", handling(WithModel), "HTML by hand"),
+    case("`Model.read_all` in a handler", handling(WithModels), "HTML by hand"),
     case("`Page`", with_page(ProductPage), "HTML by hand"),
     case("rules", with_rules, "HTML by hand"),
     Case("`Page`, all on one page", 1000, "items", long_page),

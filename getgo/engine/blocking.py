@@ -21,8 +21,8 @@ from getgo.engine.loops import new_loop
 from getgo.errors import RunFailed
 from getgo.report import Report
 
-_YOUNG_OBJECTS = 20_000
-"""Python's default of 700 has the collector look at every task in flight many times over."""
+_OBJECTS_PER_REQUEST = 500
+"""Python collects after every 700 new objects, and so looks at each task in flight many times over."""
 _LARGE_BLOCK = 12 * 2**20
 _in_threads: WeakKeyDictionary[threading.Thread, Crawl] = WeakKeyDictionary()
 
@@ -66,7 +66,10 @@ def block_on(crawl: Crawl) -> Report:
     """Run `crawl` to its end. Ctrl-C or SIGTERM stops it in good order and prints the report."""
     # Having freed one large block, glibc keeps each page's tree memory for the next and not for the system.
     bytes(_LARGE_BLOCK)
-    with _fewer_collections(), _stopping_on_signals(crawl) as caught:
+    with (
+        _fewer_collections(_OBJECTS_PER_REQUEST * crawl.settings.concurrency),
+        _stopping_on_signals(crawl) as caught,
+    ):
         conduct(crawl)
     if not caught:
         return crawl.wait()
@@ -78,10 +81,10 @@ def block_on(crawl: Crawl) -> Report:
 
 
 @contextmanager
-def _fewer_collections() -> Iterator[None]:
+def _fewer_collections(objects: int) -> Iterator[None]:
     thresholds = gc.get_threshold()
-    if 0 < thresholds[0] < _YOUNG_OBJECTS:
-        gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
+    if 0 < thresholds[0] < objects:
+        gc.set_threshold(min(objects, 2**20), *thresholds[1:])
     try:
         yield
     finally:

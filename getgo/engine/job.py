@@ -120,6 +120,8 @@ class Job:
         try:
             responses = await self._fetch_all()
             self._leave_host()
+            # The other answers that are in are read first: like work done in a row stays in the CPU's cache.
+            await asyncio.sleep(0)
             outcome = await self._stages.handlers.handle(self.ticket, responses, self)
             for pipeline in self._stages.settings.pipelines:
                 outcome.items = await _through(pipeline, outcome.items)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+import os
 import ssl
 import time
 from functools import lru_cache
@@ -24,7 +25,6 @@ from getgo.fetch.response import Response
 from getgo.settings import Settings
 
 _KEEP_ALIVE = 15.0
-_MOST_KEPT_HOSTS = 128
 _TUNNEL, _RELAY = "https through an HTTP proxy", "http through an HTTP proxy"
 _USED: WeakSet[object] = WeakSet()
 
@@ -39,6 +39,7 @@ class HttpClient:
         self._sessions: dict[str | None, aiohttp.ClientSession] = {}
         self._kept: set[str] = set()
         self._kept_until = 0.0
+        self._most_kept = _most_kept_hosts(settings)
 
     async def fetch(self, request: Request, /) -> Response:
         """The answer, whatever its status. Raises `FetchError` or `Skip`."""
@@ -104,7 +105,7 @@ class HttpClient:
     def _keeps(self, host: str) -> bool:
         """aiohttp puts no bound on idle connections, so a wide crawl would run out of file descriptors."""
         if host not in self._kept:
-            if len(self._kept) >= _MOST_KEPT_HOSTS:
+            if len(self._kept) >= self._most_kept:
                 if time.monotonic() < self._kept_until:
                     return False
                 self._kept.clear()
@@ -150,6 +151,13 @@ class _Answer(aiohttp.ClientResponse):
             return await super().start(connection)
         except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
             raise (Stale if reused else Dropped)() from error
+
+
+def _most_kept_hosts(settings: Settings) -> int:
+    """As many as can be busy at once, if the process may open that many files."""
+    files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 1024
+    affordable = (files - settings.concurrency - 64) // settings.per_host
+    return max(1, min(affordable, max(128, settings.concurrency)))
 
 
 def _target(url: str) -> URL:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from inspect import isasyncgenfunction, isgeneratorfunction
@@ -55,11 +56,19 @@ class Model:
     @classmethod
     def read(cls, source: Node | Response | Any, /) -> Self:
         """One instance, from an element, a response or JSON data. Raises `ExtractError`."""
+        return cls.read_all([source])[0]
+
+    @classmethod
+    def read_all(cls, sources: Sequence[Node | Any], /) -> list[Self]:
+        """An instance for each of one page's elements or JSON values, faster than `read` on each."""
+        if not sources:
+            return []
         if cls.__reader__.is_late:
             raise UsageError(f"{cls.__name__} makes requests. Use: await {cls.__name__}.aread(source, ctx)")
-        part = _part(cls, source, None)
-        with closing(part.reading):
-            return cast(Self, cls.__reader__.read([part])[0])
+        first = _part(cls, sources[0], None)
+        others = [Part(first.reading, each, first.url) for each in sources[1:]]
+        with closing(first.reading):
+            return cls.__reader__.read([first, *others])
 
     @classmethod
     async def aread(cls, source: Node | Response | Any, ctx: Context, /) -> Self:

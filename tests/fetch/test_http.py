@@ -142,7 +142,7 @@ async def test_a_kept_connection_that_has_gone_stale_costs_no_retry(site, open_s
 async def test_a_wide_crawl_keeps_connections_to_a_bounded_number_of_hosts(
     make_site, open_session, monkeypatch
 ):
-    monkeypatch.setattr(http, "_MOST_KEPT_HOSTS", 2)
+    monkeypatch.setattr(http.os, "sysconf", lambda name: 32 + 64 + 2 * 8)  # Files for two hosts.
     sites, session = [make_site() for _ in range(3)], await open_session()
     for each in sites:
         await session.fetch(Request(each.page("/")))

@@ -1,10 +1,12 @@
 """Files as a run's destination."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import pytest
+from scrapers import Do
 
-from getgo import RunFailed, TextTask, run
+from getgo import KeepIfNone, RunFailed, TextTask, run
 from getgo.backends.files import File
 
 
@@ -46,3 +48,13 @@ def test_a_transaction_on_a_file_writes_all_or_nothing(site, tasks, tmp_path, re
     with pytest.raises(RunFailed):
         run(tasks, File(out).begin())
     assert words(read(out)) == ["a", "b", "c"]
+
+
+def test_parts_of_one_row_are_warned_of(site, tmp_path):
+    @dataclass
+    class Part:
+        id: int
+        price: Annotated[int | None, KeepIfNone] = None
+
+    report = run(Do(site.page("/"), lambda ctx: ctx.store(Part(1))), tmp_path / "out.csv")
+    assert [each[:36] for each in report.warnings] == ["part: a file does not merge items by"]

@@ -277,3 +277,14 @@ def test_a_mistake_in_a_page_fails_when_the_class_is_defined():
 def test_a_model_that_makes_requests_cannot_be_read_without_a_context():
     with pytest.raises(UsageError, match="aread"):
         value(str, ajax("/x", css="a"))
+
+
+def test_read_all_gives_what_read_gives_for_each():
+    class Row(Model):
+        url: str = css("a", type="url")
+        note: str | None = css("i")
+
+    rows = parse_html("<p><a href=a></a><p><a href=b></a><i>new</i>", "http://h.test/").css("p")
+    expected = [Row(url="http://h.test/a", note=None), Row(url="http://h.test/b", note="new")]
+    assert Row.read_all(rows) == list(map(Row.read, rows)) == expected
+    assert Row.read_all([]) == []
