@@ -80,11 +80,11 @@ def test_turbohtml_stays_behind_dom():
 def test_the_public_names_are_the_promised_ones():
     promised = """
         Client ConcurrentRunner Context CookieJar Crawl Database ExtractError Failure Feed FetchError
-        GetgoError Group HTMLTask Halt ItemError JSONTask KeepIfNone Key Link Login Model NoMatch Node Page
-        PageContext ParseError Part Plugin Render Report Request Response RunFailed Runner Scraper SelectorError
-        SequentialRunner Settings Sitemap Skip StatusError StorableTask StorageError Storer Task TextTask Tx
-        UsageError Visit XMLTask acrawl ajax arun crawl css field js json json_ld load_rules param request run
-        start stream xpath"""
+        GetgoError Group HTMLTask Halt ItemError JSONTask KeepIfNone Key Link Login Model NoMatch Node
+        Page PageContext ParseError Part Plugin Render Report Request Response RunFailed Runner Scraper
+        SelectorError SequentialRunner Settings Sitemap Skip StatusError StorableTask StorageError Storer
+        Task TextTask Tx UsageError Visit XMLTask acrawl ajax arun crawl css field js json json_ld
+        load_rules param request run start stream xpath"""
     assert getgo.__all__ == promised.split()
 
 
