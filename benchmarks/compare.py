@@ -30,6 +30,7 @@ COMMANDS = {
         "out.jsonl",
     ],
     "getgo, workers=2": [sys.executable, JOBS / "with_getgo.py", "out.jsonl", "2"],
+    "a bare loop": [sys.executable, JOBS / "with_bare_loop.py", "out.jsonl"],
     "Go": [BUILT / "with_go", "out.jsonl"],
     "Scrapy": [RIVALS, JOBS / "with_scrapy.py", "out.jsonl"],
     "Crawlee": [RIVALS, JOBS / "with_crawlee.py", "out.jsonl"],

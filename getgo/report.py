@@ -75,6 +75,8 @@ class Report:
     """The sums of `ctx.count` over the tasks that were done."""
     fill_rates: dict[str, float] = field(default_factory=dict)
     """For each `page.field`, the share of items in which it matched."""
+    dead_ends: int = 0
+    """How many `follow` selectors of pages never matched."""
     problems: list[str] = field(default_factory=list)
     """What fails the run as a whole."""
     warnings: list[str] = field(default_factory=list)

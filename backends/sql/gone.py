@@ -38,7 +38,7 @@ class Sweep:
         )
 
     async def mark_gone(self, table: str, barred: int) -> int:
-        """Returns how many rows were spared because robots.txt barred fewer pages when they were seen."""
+        """Returns how many rows were spared because less was barred when they were seen."""
         runs = await self._db.fetch(
             f"SELECT run, reach, barred FROM getgo_runs WHERE {self._ours} AND run < {self._run}",
             [(self._crawl,)],

@@ -35,7 +35,7 @@ class _Totals(NamedTuple):
     reach: str = ""
     skipped: int = 0
     barred: int = 0
-    """Skipped for robots.txt."""
+    """Pages skipped for robots.txt, and `follow` selectors that never matched."""
     waived: int = 0
     """Failures that `on_error` made skips."""
 
@@ -102,10 +102,11 @@ class Tracker:
             tables=_text(from_json(totals.tables) | {group.table: bool(group.key) for group in groups}),
         )
         if report:
+            by_robots = sum(n for why, n in report.reasons.items() if "robots" in why)
             totals = totals._replace(
                 reach=reach_of(report.starts, self._settings),
                 skipped=totals.skipped + report.skipped,
-                barred=totals.barred + sum(n for why, n in report.reasons.items() if "robots" in why),
+                barred=totals.barred + by_robots + (report.dead_ends if report.finished else 0),
                 waived=totals.waived + sum(n for why, n in report.reasons.items() if "on_error" in why),
             )
         await runs.put([(self._crawl, self._run, *totals)])
@@ -173,8 +174,8 @@ class Tracker:
             return [], [*warnings, f"no row was marked gone, because {doubt}"]
         if spared := sum([await sweep.mark_gone(table, totals.barred) for table in tables]):
             warnings.append(
-                f"rows not marked gone, because robots.txt bars more pages than when they were seen: "
-                f"{spared:,}. If those pages hold no items, leave them out with deny."
+                "rows not marked gone, because robots.txt bars more pages, or fewer follow selectors match, "
+                f"than when they were seen: {spared:,}. Leave out barred pages that hold no items with deny."
             )
         return [], warnings
 

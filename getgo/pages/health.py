@@ -38,6 +38,7 @@ class Health:
         for field in {field.label: field for plan in plans for field in plan.probes()}.values():
             if counts[field.missed] == tries(field.label, counts) > 0:
                 (report.warnings if field.want.optional else report.problems).append(_never(field, counts))
+                report.dead_ends += bool(field.options.get("follow"))
         for plan in plans:
             example = example_of(plan.dead_end, counts)
             if example and counts[plan.dead_end] == tries(plan.name, counts):

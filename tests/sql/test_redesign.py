@@ -1,8 +1,9 @@
-"""A field that stops matching everywhere keeps its stored values; one that a product drops is nulled."""
+"""A redesigned site blanks no stored value and marks no row gone."""
 
 import pytest
 
 from getgo import RunFailed, acrawl, load_rules
+from getgo.backends.changes import changes
 
 RULES = """
 [[page]]
@@ -36,3 +37,19 @@ async def test_a_value_that_one_page_drops_becomes_null(db, night, offers):
     assert await db.query("SELECT name, offer FROM product ORDER BY url") == [
         ("A", offer) for offer in offers
     ]
+
+
+async def test_the_rows_behind_a_renamed_pager_are_not_gone(db, site, tmp_path):
+    (tmp_path / "list.toml").write_text(
+        '[[page]]\neach = "li"\nfollow = "a.next"\nkey = "name"\nfields = { name = "b" }'
+    )
+
+    async def gone_after(pager, second_page):
+        site.page("/2", second_page)
+        start = site.page("/", f'<li><b>A</b></li><a class={pager} href="/2">')
+        await acrawl(load_rules(tmp_path / "list.toml"), start, str(db.location), track=True)
+        return [each.key["name"] for each in await changes(str(db.location)) if each.kind == "gone"]
+
+    assert await gone_after("next", "<li><b>B</b><li><b>C</b>") == []
+    assert await gone_after("onward", "<li><b>B</b><li><b>C</b>") == []
+    assert await gone_after("next", "<li><b>B</b>") == ["C"]
