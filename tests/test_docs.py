@@ -26,8 +26,8 @@ def quotes(site):
     return site.page("/", first + '<ul><li class="next"><a href="/page/2/">Next</a></ul>')
 
 
-def test_the_readmes_python_runs(quotes, tmp_path):
-    (code,) = blocks(ROOT / "README.md", "python")
+@pytest.mark.parametrize("code", blocks(ROOT / "README.md", "python"), ids=["task", "page"])
+def test_the_readmes_python_runs(code, quotes, tmp_path):
     subprocess.run(
         [sys.executable, "-c", code.replace("https://quotes.toscrape.com/", quotes)], cwd=tmp_path, check=True
     )
