@@ -2,6 +2,7 @@
 
 import logging
 from importlib import import_module
+from pkgutil import extend_path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -72,6 +73,8 @@ if TYPE_CHECKING:
     from getgo.tasks import TextTask as TextTask
     from getgo.tasks import XMLTask as XMLTask
 
+# A script in a checkout imports this folder, which has no backends/ in it. The installed copy has.
+__path__ = extend_path(__path__, __name__)
 logging.getLogger("getgo").addHandler(logging.NullHandler())
 
 # Names load on first use, so that `getgo --help` does not wait for aiohttp and lxml.

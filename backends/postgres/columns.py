@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-import struct
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -143,7 +143,7 @@ def _check_float(column: PostgresColumn, value: float) -> None:
 
 
 def _single_precision(value: float) -> float:
-    return float(struct.unpack("f", struct.pack("f", value))[0])
+    return array("f", [value])[0]
 
 
 def _check_decimal(column: PostgresColumn, value: Decimal) -> None:
