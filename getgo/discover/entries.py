@@ -45,8 +45,8 @@ class Entry(NamedTuple):
 
 
 def sitemaps_in_robots(text: str, url: str) -> list[str]:
-    """The absolute URLs on the `Sitemap:` lines of the robots.txt at `url`."""
-    return list(filter(None, (resolve(url, href) for href in _SITEMAP_LINE.findall(text))))
+    """The absolute URLs on the `Sitemap:` lines of the robots.txt at `url`, each once."""
+    return list(filter(None, dict.fromkeys(resolve(url, href) for href in _SITEMAP_LINE.findall(text))))
 
 
 def read_entries(body: bytes, url: str, content_type: str = "", limit: int = 64 * 2**20) -> Iterator[Entry]:

@@ -56,9 +56,7 @@ class Committer:
             finally:
                 await self._settle(ended)
         finally:
-            # A committed outcome has let go of its files.
-            for file in (file for outcome in outcomes for file in outcome.files):
-                file.discard()
+            discard_files(outcomes)
 
     async def _prepare(self, outcome: Outcome) -> Outcome | None:
         """Give a storer the task's items, and `on_error` its failure. None if it is to be tried again."""
@@ -137,6 +135,13 @@ class Committer:
         elif answer == "stop":
             self._stop()
         return True
+
+
+def discard_files(outcomes: Sequence[Outcome]) -> None:
+    """Remove the downloads of those that did not commit. A committed outcome has let go of its files."""
+    for outcome in outcomes:
+        for file in outcome.files:
+            file.discard()
 
 
 async def _store(storer: Storer, items: Sequence[object]) -> None:

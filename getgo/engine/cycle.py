@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from getgo.engine.commit import Committer
+from getgo.engine.commit import Committer, discard_files
 from getgo.engine.control import Control
 from getgo.engine.dispatch import Dispatcher
 from getgo.engine.events import Events
@@ -137,8 +137,7 @@ class Cycle:
             if self._writable:
                 await self.committer.commit(outcomes)
             else:
-                for file in (file for outcome in outcomes for file in outcome.files):
-                    file.discard()
+                discard_files(outcomes)
         except (Halt, UsageError) as error:
             self._writable = False
             self.dispatcher.stop(error)

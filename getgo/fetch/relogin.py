@@ -1,7 +1,6 @@
 """Keeping a session alive: log in first, and again when an answer shows that the session has expired."""
 
 import asyncio
-import inspect
 import logging
 import time
 from collections import deque
@@ -9,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from getgo.awaiting import settled
 from getgo.errors import FetchError, Halt, Skip, UsageError
 from getgo.fetch.request import Request, as_request, check_headers
 from getgo.fetch.response import Response
@@ -62,8 +62,7 @@ class LoggedIn:
         if self._halt:
             raise self._halt
         try:
-            result = self._log_in(self._traffic)
-            headers = await result if inspect.isawaitable(result) else result
+            headers = await settled(self._log_in(self._traffic))
             self._grant(check_headers(headers) if isinstance(headers, Mapping) else {}, self._traffic.url)
         except Exception as error:
             self._halt = _as_halt(error)

@@ -3,12 +3,9 @@
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from urllib.parse import quote
 
-from ada_url import join_url
-
-from getgo.urls import canonical, normalize
+from getgo.urls import canonical
 
 LONGEST_DELAY = 60.0
 """A longer Crawl-delay counts as this many seconds."""
@@ -51,16 +48,6 @@ class Rules:
                     if each.startswith(head) and (not rest or _holds(each, len(head), rest)):
                         return allowed
         return True
-
-
-def sitemaps_in(body: bytes, url: str) -> list[str]:
-    """The absolute URLs of the sitemaps that the robots.txt at `url` lists, each once."""
-    found: dict[str, None] = {}
-    for key, value in _lines(body):
-        if key == "sitemap" and value:
-            with suppress(ValueError):
-                found[normalize(join_url(url, value))] = None
-    return list(found)
 
 
 def product_token(user_agent: str | None) -> str:

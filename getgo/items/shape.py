@@ -114,11 +114,6 @@ def shape_for(item: Any) -> Shape:
     return item.shape if isinstance(item, Record) else shape_of(cls)
 
 
-def table_of(item: Any) -> str:
-    """The name of the item's table: `blog_entry` for a `BlogEntry`, `items` for a dict."""
-    return shape_for(item).table
-
-
 def label_of(item: Any) -> str:
     """What an error calls this item's type."""
     return item.shape.table if isinstance(item, Record) else type(item).__name__

@@ -14,7 +14,6 @@ class TestMine(BackendContract):
 from __future__ import annotations
 
 import asyncio
-import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import msgspec
 import pytest
 
+from getgo.awaiting import settled
 from getgo.errors import ItemError
 from getgo.items.marks import KeepIfNone, Key
 from getgo.items.shape import fields_of
@@ -57,15 +57,11 @@ class Offer(msgspec.Struct):
     price: Annotated[int | None, KeepIfNone] = None
 
 
-async def _settled(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result
-
-
 def _storing(*items: Any, end: str = "commit") -> Step:
     async def step(tx: Tx) -> None:
         for item in items:
-            await _settled(tx.store(item))
-        await _settled(getattr(tx, end)())
+            await settled(tx.store(item))
+        await settled(getattr(tx, end)())
 
     return step
 
@@ -78,7 +74,7 @@ def _run(backend: Database, *steps: Step) -> None:
             await backend.start_run(Settings())
         try:
             for step in steps:
-                await step(await _settled(backend.begin()))
+                await step(await settled(backend.begin()))
         finally:
             if isinstance(backend, Backend):
                 await backend.end_run(Report(finished=True))
@@ -117,7 +113,7 @@ class BackendContract:
 
     def _expect(self, backend: Database, table: str, *items: Any) -> None:
         found = self.read(backend, table)
-        found = asyncio.run(_settled(found)) if isinstance(found, Awaitable) else found
+        found = asyncio.run(settled(found)) if isinstance(found, Awaitable) else found
         rows = sorted(found, key=lambda row: int(row["number"]))
         assert len(rows) == len(items), f"{table} has {len(rows)} rows, not {len(items)}"
         for row, item in zip(rows, items, strict=True):
@@ -183,7 +179,7 @@ class BackendContract:
         async def spoilt(tx: Tx) -> None:
             with pytest.raises(ItemError, match=r"Note\.text"):
                 await _storing(Note(2), Note(3, bad))(tx)
-            await _settled(tx.rollback())
+            await settled(tx.rollback())
 
         _run(backend, _storing(Note(1)), spoilt, _storing(Note(4)))
         self._expect(backend, "note", Note(1), Note(4))
@@ -211,11 +207,11 @@ class BackendContract:
         self._needs("keys", "delete")
 
         async def mixed(tx: Any) -> None:
-            await _settled(tx.delete(Offer(1)))
-            await _settled(tx.store(Offer(1, "again")))
-            await _settled(tx.store(Offer(3)))
-            await _settled(tx.delete(Offer(3)))
-            await _settled(tx.commit())
+            await settled(tx.delete(Offer(1)))
+            await settled(tx.store(Offer(1, "again")))
+            await settled(tx.store(Offer(3)))
+            await settled(tx.delete(Offer(3)))
+            await settled(tx.commit())
 
         _run(backend, _storing(Offer(1, "a", 5), Offer(2)), mixed)
         self._expect(backend, "offer", Offer(1, "again"), Offer(2))

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from getgo.discover.entries import Entry, read_entries, sitemaps_in_robots
+from getgo.dom.encoding import decode
 from getgo.errors import ParseError
 
 BASE = "http://h.test/maps/s.xml"
@@ -90,6 +91,13 @@ def test_an_external_entity_reads_no_file(tmp_path):
     doctype = f'<!DOCTYPE urlset [<!ENTITY e SYSTEM "{file.as_uri()}">]>'
     with pytest.raises(ParseError):
         urls(doctype + "<urlset><url><loc>/&e;</loc></url></urlset>")
+
+
+def test_sitemaps_are_absolute_and_listed_once():
+    body = b"\xef\xbb\xbfSitemap: /s.xml\r\nSITEMAP : http://h.test/s.xml\n"
+    body += b"sitemap: http://[x]/\nSitemap: //o.test/a?b&c"
+    listed = sitemaps_in_robots(decode(body, "text/plain"), "http://h.test/robots.txt")
+    assert listed == ["http://h.test/s.xml", "http://o.test/a?b&c"]
 
 
 def test_robots_txt_names_sitemaps():

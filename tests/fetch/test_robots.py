@@ -6,7 +6,7 @@ import pytest
 from getgo.errors import FetchError, Skip
 from getgo.fetch import robots
 from getgo.fetch.request import Request
-from getgo.fetch.robotstxt import Rules, product_token, sitemaps_in
+from getgo.fetch.robotstxt import Rules, product_token
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -65,12 +65,6 @@ def test_crawl_delay_is_bounded(value, delay):
 )
 def test_the_product_token_comes_from_the_user_agent(agent, token):
     assert product_token(agent) == token
-
-
-def test_sitemaps_are_absolute_and_listed_once():
-    body = b"\xef\xbb\xbfSitemap: /s.xml\r\nSITEMAP : http://h.test/s.xml\n"
-    body += b"sitemap: http://[x]/\nSitemap: //o.test/a?b&c"
-    assert sitemaps_in(body, "http://h.test/robots.txt") == ["http://h.test/s.xml", "http://o.test/a?b&c"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import pytest
 from lxml import etree
 
 from getgo import ItemError, KeepIfNone, Key
-from getgo.items.shape import Record, Shape, capture, fields_of, shape_for, shape_of, table_of
+from getgo.items.shape import Record, Shape, capture, fields_of, shape_for, shape_of
 
 Sku = NewType("Sku", str)
 
@@ -135,7 +135,7 @@ def test_a_class_in_a_function_may_name_what_only_that_function_sees():
 
 def test_the_key_is_id_unless_marked_and_dicts_have_none():
     assert shape_of(namedtuple("Row", "id name")).key == ("id",)
-    assert (shape_for({"id": 1}).key, table_of({"id": 1})) == ((), "items")
+    assert (shape_for({"id": 1}).key, shape_for({"id": 1}).table) == ((), "items")
 
 
 def test_a_class_may_name_its_table_and_key_and_inherits_fields():
