@@ -108,7 +108,7 @@ def _subclasses(cls: type) -> Iterator[type]:
 
 
 def _full_name(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__qualname__}"
+    return vars(cls).get("__stored_as__") or f"{cls.__module__}.{cls.__qualname__}"
 
 
 @cache

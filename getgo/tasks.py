@@ -16,7 +16,10 @@ from getgo.protocols import AnyTask, Context
 
 
 class Kind(AnyTask, Protocol):
-    """What the kinds share. To add one, subclass this and write `adapt`."""
+    """What the kinds share. To add one, subclass this and write `adapt`.
+
+    State knows a task's class as `module.qualname`, or by the `__stored_as__` that the class itself sets.
+    """
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -104,6 +107,8 @@ class XMLTask(Kind, Protocol):
 @final
 class Group(Kind):
     """Several tasks as one: they are fetched together, handled in order, and commit or fail together."""
+
+    __stored_as__ = "getgo.tasks.Group"
 
     def __init__(self, *tasks: AnyTask) -> None:
         if not tasks:

@@ -11,3 +11,5 @@ class Feed(Listing):
 
     `since` leaves out entries last updated or published before it; `match` is a regex for their URLs.
     """
+
+    __stored_as__ = "getgo.discover.feed.Feed"

@@ -19,6 +19,8 @@ class Sitemap(Listing):
     else /sitemap.xml. `since` leaves out entries with an earlier `lastmod`; `match` is a regex for page URLs.
     """
 
+    __stored_as__ = "getgo.discover.sitemap.Sitemap"
+
     def request(self) -> Request:
         if robots := self._robots_url():
             return Request(robots, accept=_NO_ROBOTS, render=False)

@@ -32,10 +32,14 @@ class _ForPages:
 class PageSitemap(_ForPages, Sitemap):
     """Visits those of a sitemap's URLs that some page matches."""
 
+    __stored_as__ = "getgo.pages.starts.PageSitemap"
+
 
 @dataclass
 class PageFeed(_ForPages, Feed):
     """Visits those of a feed's links that some page matches."""
+
+    __stored_as__ = "getgo.pages.starts.PageFeed"
 
 
 def start_tasks(start: Any) -> Iterable[AnyTask] | AsyncIterable[AnyTask]:

@@ -46,6 +46,7 @@ class Visit(Kind):
     """A digest of the list on the start page that led here. Sites serve that list at `/page/1/` too."""
 
     reads_markup = True
+    __stored_as__ = "getgo.pages.visit.Visit"
 
     def request(self) -> Request | str:
         router = CURRENT.get()

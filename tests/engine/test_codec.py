@@ -86,3 +86,17 @@ def test_a_start_urls_password_is_sent_but_not_kept(site, tmp_path):
     assert not any(b"s3cret" in path.read_bytes() for path in tmp_path.iterdir())
     run(Walk(url), Items(), state=tmp_path / "state", max_pages=1)
     assert site.hits[0].headers["Authorization"] == "Basic bWU6czNjcmV0"
+
+
+def test_a_renamed_class_keeps_its_stored_name_and_a_subclass_has_its_own():
+    @dataclass
+    class Renamed(HTMLTask):
+        url: str
+        __stored_as__ = "shop.Before"
+
+        def handle(self, root, ctx): ...
+
+    class Below(Renamed): ...
+
+    assert Codec().unpack(b'["shop.Before",{"url":"u"}]') == Renamed("u")
+    assert type(Codec().unpack(Codec().pack(Below("u")))) is Below

@@ -25,7 +25,7 @@ def dump_redis(url, name):
     """As commands, since the format of DUMP is that of one version of the server."""
     commands = []
     with redis.Redis.from_url(url) as client:
-        for key in client.keys():
+        for key in client.scan_iter():
             match client.type(key):
                 case b"hash":
                     commands += [[b"HSET", key, *pair] for pair in client.hgetall(key).items()]
