@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from getgo.backends.sql.dialect import Dialect
-from getgo.backends.sql.tracking import check_format
+from getgo.backends.sql.tracking import check_tracking_format
 from getgo.backends.sql.values import from_json
 from getgo.backends.sqlite import SQLite
 from getgo.errors import UsageError, nearest
@@ -44,7 +44,7 @@ async def changes(location: str | os.PathLike[str], name: str | None = None) -> 
     """
 
     async def read(db: Dialect) -> list[Change]:
-        runs = dict(map(tuple, await db.fetch(_LAST_RUNS, [()]))) if await check_format(db) else {}
+        runs = dict(map(tuple, await db.fetch(_LAST_RUNS, [()]))) if await check_tracking_format(db) else {}
         if not runs:
             raise UsageError("this database has no tracked run. Run the crawl with --track, or track=True.")
         crawl = next(iter(runs)) if name is None else name

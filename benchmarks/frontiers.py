@@ -24,8 +24,8 @@ import asyncpg
 import redis
 
 from getgo.backends.state import open_postgres, open_redis, open_sqlite
-from getgo.engine.frontier import MemoryFrontier
-from getgo.ledger import Outcome, Ticket
+from getgo.frontier.memory import MemoryFrontier
+from getgo.protocols import Outcome, Ticket
 from getgo.settings import Settings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -15,7 +15,7 @@ from pathlib import Path
 from getgo import GetgoError, Response
 from getgo.dom.parse import parse_html
 from getgo.learn import learn
-from getgo.pages.tables import compile_pages
+from getgo.pages.spec.tables import compile_pages
 from getgo.pages.trial import try_page
 
 PAGES = Path(__file__).parents[2] / "shared" / "data" / "pages"

@@ -30,35 +30,35 @@ if TYPE_CHECKING:
     from getgo.errors import StorageError as StorageError
     from getgo.errors import UsageError as UsageError
     from getgo.fetch.cookies import CookieJar as CookieJar
-    from getgo.fetch.render import Render as Render
-    from getgo.fetch.request import Request as Request
-    from getgo.fetch.response import Response as Response
     from getgo.items.marks import KeepIfNone as KeepIfNone
     from getgo.items.marks import Key as Key
     from getgo.login import Login as Login
+    from getgo.messages.render import Render as Render
+    from getgo.messages.request import Request as Request
+    from getgo.messages.response import Response as Response
     from getgo.pages.api import Scraper as Scraper
     from getgo.pages.api import acrawl as acrawl
     from getgo.pages.api import crawl as crawl
-    from getgo.pages.fields import ajax as ajax
-    from getgo.pages.fields import css as css
-    from getgo.pages.fields import field as field
-    from getgo.pages.fields import js as js
-    from getgo.pages.fields import json as json
-    from getgo.pages.fields import json_ld as json_ld
-    from getgo.pages.fields import param as param
-    from getgo.pages.fields import request as request
-    from getgo.pages.fields import xpath as xpath
     from getgo.pages.model import Model as Model
     from getgo.pages.model import Page as Page
-    from getgo.pages.part import Part as Part
-    from getgo.pages.raw import Link as Link
+    from getgo.pages.read.part import Part as Part
+    from getgo.pages.read.raw import Link as Link
     from getgo.pages.rules import load_rules as load_rules
+    from getgo.pages.spec.fields import ajax as ajax
+    from getgo.pages.spec.fields import css as css
+    from getgo.pages.spec.fields import field as field
+    from getgo.pages.spec.fields import js as js
+    from getgo.pages.spec.fields import json as json
+    from getgo.pages.spec.fields import json_ld as json_ld
+    from getgo.pages.spec.fields import param as param
+    from getgo.pages.spec.fields import request as request
+    from getgo.pages.spec.fields import xpath as xpath
     from getgo.pages.visit import PageContext as PageContext
     from getgo.pages.visit import Visit as Visit
-    from getgo.plugins import Plugin as Plugin
     from getgo.protocols import Client as Client
     from getgo.protocols import Context as Context
     from getgo.protocols import Database as Database
+    from getgo.protocols import Plugin as Plugin
     from getgo.protocols import Runner as Runner
     from getgo.protocols import Storer as Storer
     from getgo.protocols import Tx as Tx
@@ -86,20 +86,19 @@ _HOMES = {
     "errors": "ExtractError FetchError GetgoError Halt ItemError NoMatch ParseError RunFailed "
     "SelectorError Skip StatusError StorageError UsageError",
     "fetch.cookies": "CookieJar",
-    "fetch.render": "Render",
-    "fetch.request": "Request",
-    "fetch.response": "Response",
+    "messages.render": "Render",
+    "messages.request": "Request",
+    "messages.response": "Response",
     "items.marks": "KeepIfNone Key",
     "login": "Login",
     "pages.api": "Scraper acrawl crawl",
-    "pages.fields": "ajax css field js json json_ld param request xpath",
+    "pages.spec.fields": "ajax css field js json json_ld param request xpath",
     "pages.model": "Model Page",
-    "pages.raw": "Link",
-    "pages.part": "Part",
+    "pages.read.raw": "Link",
+    "pages.read.part": "Part",
     "pages.visit": "PageContext Visit",
     "pages.rules": "load_rules",
-    "plugins": "Plugin",
-    "protocols": "Client Context Database Runner Storer Tx",
+    "protocols": "Client Context Database Plugin Runner Storer Tx",
     "report": "Failure Report",
     "settings": "Settings",
     "discover.sitemap": "Sitemap",

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from getgo.fetch.response import Response
+    from getgo.messages.response import Response
     from getgo.report import Report
 
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
-from getgo.dom.forms import Form
+from getgo.dom.forms.form import Form
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html
-from getgo.dom.selectors import check_css
+from getgo.dom.select.selectors import check_css
 from getgo.errors import Halt, StatusError, UsageError, nearest
-from getgo.fetch.relogin import address_of
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.fetch.policies.relogin import page_address
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.protocols import Client
 
 Test = str | int | Callable[[Response], object]
@@ -69,7 +69,7 @@ class Login:
         return cls(**{"url": "", **table})
 
     def __repr__(self) -> str:
-        return f"<Login at {address_of(Request(self.url).url)}>"
+        return f"<Login at {page_address(Request(self.url).url)}>"
 
     async def log_in(self, client: Client, /) -> None:
         """Raises `Halt` if the site refuses the credentials, and what fetching or filling the form raises."""
@@ -82,7 +82,7 @@ class Login:
             return  # Sites do not show the form to a visitor who is still logged in.
         submission = self._form(root).request(**self.fields)
         if asking:
-            self._addresses.update((address_of(page.url), address_of(submission.url)))
+            self._addresses.update((page_address(page.url), page_address(submission.url)))
         if why := self._refusal(await client.fetch(submission.replace(referer=page.url))):
             raise Halt(f"the login at {page.url.partition('?')[0]} was refused: {why}. Check its fields.")
 
@@ -91,7 +91,7 @@ class Login:
             return _passes(self.expired, response)
         if response.status == 401:
             return True
-        if address_of(response.url) in self._addresses:
+        if page_address(response.url) in self._addresses:
             return bool(self._forms_asking(_root(response)))
         # The login page may also come in place of the one asked for. A site that needs `success` may show
         # the form on every page.
@@ -99,7 +99,7 @@ class Login:
             actions = (
                 form.resolve(form.attr("action", default="")) for form in self._forms_asking(_root(response))
             )
-            return any(address_of(action or "") in self._addresses for action in actions)
+            return any(page_address(action or "") in self._addresses for action in actions)
         return False
 
     def _form(self, root: Node) -> Form:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Awaitable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
+from msgspec import Struct
+
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from getgo.fetch.request import Request
-    from getgo.fetch.response import Response
-    from getgo.ledger import Outcome, Ticket
-    from getgo.report import Report, Standing
+    from getgo.engine.crawl import Crawl
+    from getgo.messages.request import Request
+    from getgo.messages.response import Response
+    from getgo.report import CrawlTotals, Failure, Report, Skipped
     from getgo.settings import Settings
 
 # Storage
@@ -135,7 +137,7 @@ class Authenticator(Protocol):
     def is_expired(self, response: Response, /) -> bool: ...
 
 
-class Commons(Protocol):
+class SharedHostLimits(Protocol):
     """The limits on each host that the machines of one crawl share."""
 
     async def enter(self, host: str, limit: int, gap: float, /) -> None:
@@ -151,6 +153,52 @@ class Commons(Protocol):
 # The frontier
 
 
+class Ticket(Struct):
+    """A task that waits its turn.
+
+    A durable frontier stores every field but `task`; the engine rebuilds that from `packed`.
+    """
+
+    key: bytes
+    """Sixteen bytes of identity. A frontier takes each key once."""
+    url: str
+    host: str
+    task: Any = None
+    packed: bytes = b""
+    depth: int = 0
+    """0 for a start task."""
+    priority: int = 0
+    referer: str | None = None
+    required: bool = False
+    """A 404 or 410 fails it."""
+
+
+class Staged(Protocol):
+    """A downloaded file that is not yet under its name."""
+
+    path: Path
+    """The name that it will take."""
+
+    def publish(self) -> None:
+        """Give it its name. Calling this again does nothing."""
+
+    def discard(self) -> None:
+        """Remove it, and undo `publish` unless the same file was there already or another task wants it."""
+
+
+class Outcome(Struct):
+    """How a task ended, and all that takes effect with it. With no `failure` or `skipped`, it is done."""
+
+    ticket: Ticket
+    items: Sequence[Any] = ()
+    follows: Sequence[Ticket] = ()
+    files: Sequence[Staged] = ()
+    tally: Mapping[str, int] | None = None
+    failure: Failure | None = None
+    skipped: str | None = None
+    """The reason."""
+
+
 class Frontier(Protocol):
     """The tasks of one crawl, known and pending. The engine never calls it concurrently, but for `knows`.
 
@@ -159,13 +207,13 @@ class Frontier(Protocol):
 
     durable: bool
     """Tickets must be `packed`."""
-    commons: Commons | None
+    host_limits: SharedHostLimits | None
     """Set, after `open`, where other machines may join."""
     warnings: Sequence[str]
     """What `open` found amiss, for the report."""
 
-    async def open(self, name: str, starts: bytes | None, /) -> Standing | None:
-        """Start the crawl `name`, or join it and return its standing so far.
+    async def open(self, name: str, starts: bytes | None, /) -> CrawlTotals | None:
+        """Start the crawl `name`, or join it and return its totals so far.
 
         `starts` is a digest of the start tasks, or None if they are read lazily. Raises `UsageError` if
         they differ from those of the unfinished crawl.
@@ -184,7 +232,7 @@ class Frontier(Protocol):
         does not crowd out the others. Called after each commit and whenever the engine runs short.
         """
 
-    async def adopt(self, key: bytes, ticket: Ticket, /) -> bool:
+    async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
         """Give `ticket` the identity of its redirect's target. False if that is another task's."""
 
     async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
@@ -199,8 +247,46 @@ class Frontier(Protocol):
     def pending(self) -> int:
         """How many tickets have not ended, claimed or not, as last seen."""
 
-    async def standing(self) -> Standing | None:
+    async def totals(self) -> CrawlTotals | None:
         """The whole crawl now, if it is durable."""
 
     async def close(self, finished: bool, /) -> None:
         """Give back any leases. After `finished`, the next `open` starts anew."""
+
+
+# Plug-ins
+
+
+class Plugin:
+    """Wraps the client and listens to events. Any object with some of these methods will do.
+
+    A listener may be async. One that raises fails the run, which still goes on to its end.
+    """
+
+    def wrap(self, client: Client, /) -> Client:
+        """A client to use in place of `client`, to act before and after each download."""
+        return client
+
+    def on_start(self, crawl: Crawl, /) -> Awaitable[None] | None:
+        """The run is about to fetch its first page."""
+
+    def on_done(self, outcome: Outcome, /) -> Awaitable[None] | None:
+        """A task has committed."""
+
+    def on_failure(self, failure: Failure, /) -> Awaitable[None] | None:
+        """A task has failed for good."""
+
+    def on_skip(self, skipped: Skipped, /) -> Awaitable[None] | None:
+        """A task was skipped."""
+
+    def on_pause(self) -> Awaitable[None] | None:
+        """No new task will start until `on_resume`."""
+
+    def on_resume(self) -> Awaitable[None] | None:
+        """Tasks start again."""
+
+    def review(self, report: Report, /) -> Awaitable[None] | None:
+        """The last task has ended. Adding to `report.problems` fails the run before its output is final."""
+
+    def on_stop(self, report: Report, /) -> Awaitable[None] | None:
+        """The run has ended, however it did."""

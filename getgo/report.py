@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from getgo.fetch.response import Response
+    from getgo.messages.response import Response
 
 LISTED = 10_000
 """A report lists this many failures and this many skips. It counts them all."""
@@ -40,7 +40,7 @@ class Skipped:
 
 
 @dataclass
-class Standing:
+class CrawlTotals:
     """A crawl as its state has it, over every invocation and machine."""
 
     name: str = ""
@@ -85,7 +85,7 @@ class Report:
     resumed: bool = False
     starts: str = ""
     """A digest of the start tasks read so far, whatever their order."""
-    crawl: Standing | None = None
+    crawl: CrawlTotals | None = None
     """With durable state, the whole crawl when this run ended."""
 
     @property

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Protocol, final
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_xml
 from getgo.errors import UsageError
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.protocols import AnyTask, Context
 
 

@@ -7,7 +7,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from getgo import Login, Render, Settings
-from getgo.pages.options import Options, PageOptions
+from getgo.pages.spec.options import Options, PageOptions
 
 HEAD = """# Settings and rules reference
 

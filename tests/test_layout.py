@@ -1,8 +1,16 @@
 """Imports point one way, and the public names are the promised ones."""
 
 import ast
+import sys
+import tomllib
+from collections import Counter
 from graphlib import TopologicalSorter
+from importlib.metadata import packages_distributions
+from itertools import chain
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import getgo
 
@@ -11,15 +19,15 @@ ROOT = Path(__file__).parents[1]
 # A module imports from its own layer and those before it. The longest prefix names its layer.
 LAYERS = [
     "errors awaiting",
-    "urls report settings",
-    "installed items ledger fetch.request",
-    "dom",
-    "fetch.response",
-    "protocols plugins",
-    "fetch tasks codec",
+    "urls report settings installed",
+    "items messages",
+    "dom protocols",
+    "failures tasks",
+    "fetch frontier",
     "discover login watch",
     "engine",
     "pages",
+    "dryrun",
     "learn testing",
     "backends",
     "cli __main__",
@@ -72,9 +80,26 @@ def test_no_modules_import_each_other():
     assert len(list(TopologicalSorter(graph).static_order())) == len(trees)
 
 
-def test_turbohtml_stays_behind_dom():
+def test_no_two_classes_or_functions_share_a_name():
+    kinds = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+    names = Counter(node.name for _, tree in modules() for node in tree.body if isinstance(node, kinds))
+    assert [name for name, times in names.items() if times > 1 and name[0] != "_"] == []
+
+
+def test_the_dependencies_are_what_is_imported():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    written = chain(project["dependencies"], *project["optional-dependencies"].values())
+    declared = {canonicalize_name(Requirement(each).name) for each in written} - {project["name"]}
+    tops = {name.split(".")[0] for _, tree in modules() for name in imports(tree)}
+    # zstd is in the library from Python 3.14, and the contract suites run under the user's pytest.
+    tops -= {*sys.stdlib_module_names, "getgo", "backports", "compression", "pytest", "pytest_asyncio"}
+    used = {canonicalize_name(each) for top in tops for each in packages_distributions()[top]}
+    assert used == declared - {"backports-zstd"}
+
+
+def test_turbohtml_only_parses_and_decodes():
     users = {name for name, tree in modules() if any(each.startswith("turbohtml") for each in imports(tree))}
-    assert {name.split(".")[0] for name in users} == {"dom"}
+    assert {name.split(".")[0] for name in users - {"messages.encoding"}} == {"dom"}
 
 
 def test_the_public_names_are_the_promised_ones():

@@ -20,14 +20,14 @@ from getgo.items.encode import scalar, to_json
 from getgo.items.shape import fields_of, label_of
 
 Cell = str | int | float | bool | None | list[str]
-Row = dict[str, Cell]
+Cells = dict[str, Cell]
 
 _NATIVE = frozenset({str, int, bool, NoneType})
 _KINDS = {Decimal: "decimal", datetime: "datetime", date: "date", time: "time", bytes: "bytes"}
 _decode = msgspec.json.Decoder().decode
 
 
-def row_of(item: Any) -> Row:
+def row_of(item: Any) -> Cells:
     """Raises `ItemError`, naming the field, for a value that cannot be stored."""
     fields = fields_of(item)
     if not fields:
@@ -41,7 +41,7 @@ def row_line(item: Any) -> bytes:
     return to_json(row_of(item), label_of(item)) + b"\n"
 
 
-def read_rows(journal: Path) -> Iterator[Row]:
+def read_rows(journal: Path) -> Iterator[Cells]:
     with journal.open("rb") as lines:
         yield from map(_decode, lines)
 

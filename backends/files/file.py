@@ -5,23 +5,25 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
 from getgo.backends.files.disk import Lock, writing
 from getgo.backends.files.journal import START_ANEW, Journal, Mark, read_mark
 from getgo.backends.files.output import Output
-from getgo.backends.files.tx import FileTx, Lines
 from getgo.errors import StorageError, UsageError, require
-from getgo.items.shape import Shape
+from getgo.items.shape import Shape, shape_for
 
 if TYPE_CHECKING:
     from getgo.report import Report
     from getgo.settings import Settings
+
+Lines = Mapping[str, bytearray]
 
 log = logging.getLogger("getgo")
 
@@ -193,6 +195,40 @@ class File:
 
     def _journal_gone(self) -> StorageError:
         return StorageError(f"{self._output.workspace} held this crawl's items, and is gone. {START_ANEW}")
+
+
+class FileTx:
+    """Holds encoded items, by table, until it commits. It adds their shapes to `shapes`."""
+
+    def __init__(
+        self,
+        line: Callable[[Any], bytes],
+        append: Callable[[Lines], Awaitable[None]],
+        shapes: dict[int, Shape],
+    ) -> None:
+        self._shapes = shapes
+        self._line = line
+        self._append = append
+        self._lines: defaultdict[str, bytearray] | None = defaultdict(bytearray)
+
+    def store(self, item: Any, /) -> None:
+        """Raises `ItemError`, naming the field, for an item that the format cannot hold."""
+        line, shape = self._line(item), shape_for(item)
+        self._shapes[id(shape)] = shape
+        self._pending()[shape.table] += line
+
+    async def commit(self) -> None:
+        """Raises `StorageError` if the disk refuses; nothing then took effect."""
+        lines, self._lines = self._pending(), None
+        await self._append(lines)
+
+    def rollback(self) -> None:
+        self._lines = None
+
+    def _pending(self) -> defaultdict[str, bytearray]:
+        if self._lines is None:
+            raise UsageError("this transaction has ended. A Tx is used once: call begin() again.")
+        return self._lines
 
 
 def _unmerged(shapes: Collection[Shape]) -> list[str]:

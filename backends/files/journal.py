@@ -19,7 +19,7 @@ VERSION = 1
 START_ANEW = "Restore it, or start the crawl anew with fresh=True (--fresh)."
 
 
-class Part(msgspec.Struct, frozen=True):
+class Segment(msgspec.Struct, frozen=True):
     """The committed lines of one item type. Whatever its file holds past `length` does not count."""
 
     file: str
@@ -34,7 +34,7 @@ class Versioned(msgspec.Struct, frozen=True):
 class Mark(Versioned, frozen=True):
     """How far a journal had come after a commit. The crawl's state records it."""
 
-    parts: dict[str, Part] = {}
+    parts: dict[str, Segment] = {}
     written: int = 0
     """The file system's time of the last commit, in nanoseconds."""
 
@@ -75,9 +75,9 @@ class Journal:
         with self._busy:
             parts, written = dict(self.mark.parts), self.mark.written
             for table, data in lines.items():
-                part = parts.get(table) or Part(f"{len(parts) + 1}.jsonl")
+                part = parts.get(table) or Segment(f"{len(parts) + 1}.jsonl")
                 written = self._extend(part, data)
-                parts[table] = Part(part.file, part.length + len(data), zlib.crc32(data, part.crc))
+                parts[table] = Segment(part.file, part.length + len(data), zlib.crc32(data, part.crc))
             return Mark(parts=parts, written=written)
 
     def settle(self) -> dict[str, Path]:
@@ -103,7 +103,7 @@ class Journal:
             self.folder.rename(removed)
             shutil.rmtree(removed)
 
-    def _extend(self, part: Part, data: bytearray) -> int:
+    def _extend(self, part: Segment, data: bytearray) -> int:
         with self._whole(part).open("ab") as file:
             file.truncate(part.length)
             file.write(data)
@@ -114,12 +114,12 @@ class Journal:
                     sync(self.folder)
             return os.fstat(file.fileno()).st_mtime_ns
 
-    def _whole(self, part: Part) -> Path:
+    def _whole(self, part: Segment) -> Path:
         path = self.folder / part.file
         if part.length and (not path.exists() or path.stat().st_size < part.length):
             raise self._changed(part)
         return path
 
-    def _changed(self, part: Part) -> StorageError:
+    def _changed(self, part: Segment) -> StorageError:
         path = self.folder / part.file
         return StorageError(f"{path} held this crawl's items, and was changed or removed. {START_ANEW}")

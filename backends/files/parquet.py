@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from getgo.backends.files.cells import Cell, Row, read_rows, text_of
+from getgo.backends.files.cells import Cell, Cells, read_rows, text_of
 
 _GROUP_BYTES = 2**22
 _GROUP_CELLS = 2**18
@@ -109,7 +109,7 @@ def write_parquet(tables: Mapping[str, Path], target: Path) -> None:
                 writer.write_table(pa.table(values, schema=schema))
 
 
-def _groups(source: Path, width: int) -> Iterator[list[Row]]:
+def _groups(source: Path, width: int) -> Iterator[list[Cells]]:
     """Rows in groups of bounded size, however long or sparse they are."""
     most = _GROUP_CELLS // width + 1
     with source.open("rb") as file:

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from getgo.backends.files.cells import Cell, Row, read_rows, row_of, text_of
+from getgo.backends.files.cells import Cell, Cells, read_rows, row_of, text_of
 from getgo.backends.files.names import Names
 from getgo.errors import ItemError
 from getgo.items.encode import to_json
@@ -88,7 +88,7 @@ class _Book:
         self._bold = workbook.add_format({"bold": True, "bottom": 1})
         self._style = cache(lambda pattern: workbook.add_format({"num_format": pattern}))
 
-    def add_sheet(self, table: str, widths: dict[str, int], rows: Iterable[Row]) -> None:
+    def add_sheet(self, table: str, widths: dict[str, int], rows: Iterable[Cells]) -> None:
         sheet = self._workbook.add_worksheet(self._names.take(table))
         sheet.freeze_panes(1, 0)
         places = {name: place for place, name in enumerate(widths)}

@@ -12,7 +12,7 @@ from types import NoneType
 from typing import Any
 from uuid import UUID
 
-from getgo.backends.sql.dialect import Column, Note
+from getgo.backends.sql.dialect import Column, Notify
 from getgo.backends.sql.values import Json, convert, from_json
 from getgo.errors import ItemError
 from getgo.items.encode import to_json
@@ -67,7 +67,7 @@ class PostgresColumn(Column):
             return max(map(int.bit_length, filter(None, values)), default=0) <= _BITS[self.base]
         return self.base in ("bool", "float8", "bytea", "date")
 
-    def fit(self, value: Any, note: Note) -> Any:
+    def fit(self, value: Any, note: Notify) -> Any:
         if not self.array:
             return self._single(value, note)
         elements = from_json(str(value)) if type(value) is Json else None
@@ -75,14 +75,14 @@ class PostgresColumn(Column):
             raise ValueError("it is not a list")
         return self._elements(elements, note)
 
-    def _elements(self, values: list[Any], note: Note) -> list[Any]:
+    def _elements(self, values: list[Any], note: Notify) -> list[Any]:
         nested = KINDS.get(self.base) is not Json
         return [
             self._elements(each, note) if nested and isinstance(each, list) else self._single(each, note)
             for each in values
         ]
 
-    def _single(self, value: Any, note: Note) -> Any:
+    def _single(self, value: Any, note: Notify) -> Any:
         kind = KINDS.get(self.base)
         if value is None:
             return None
@@ -105,7 +105,7 @@ class PostgresColumn(Column):
         return str(value) if kind in AS_TEXT else value
 
 
-def _json(value: Any, note: Note) -> str:
+def _json(value: Any, note: Notify) -> str:
     try:
         if isinstance(value, bytes):
             raise ValueError
@@ -120,7 +120,7 @@ def _json(value: Any, note: Note) -> str:
     return visible
 
 
-def _in_utc(value: datetime, note: Note) -> datetime:
+def _in_utc(value: datetime, note: Notify) -> datetime:
     if value.tzinfo is None:
         note("the column has time zones, so a time without one is taken as UTC")
         return value.replace(tzinfo=UTC)

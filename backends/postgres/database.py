@@ -11,7 +11,7 @@ from getgo.backends.postgres.connector import Connector, Source
 from getgo.backends.postgres.dialect import PostgresDialect
 from getgo.backends.postgres.transaction import Transaction
 from getgo.backends.sql.batch import Batch
-from getgo.backends.sql.database import BufferedTx, Notes, SqlDatabase, Step, Work
+from getgo.backends.sql.database import BufferedTx, Hook, Notes, SqlDatabase, Work
 from getgo.backends.sql.dialect import Dialect
 from getgo.backends.sql.writer import write
 from getgo.errors import StorageError
@@ -35,7 +35,7 @@ class Postgres(SqlDatabase):
     def __repr__(self) -> str:
         return f"<{self._connector}>"
 
-    async def transact(self, work: Work[T], steps: Sequence[Step] = ()) -> T:
+    async def transact(self, work: Work[T], steps: Sequence[Hook] = ()) -> T:
         async def whole(db: Dialect) -> T:
             assert isinstance(db, PostgresDialect)
             for step in steps:

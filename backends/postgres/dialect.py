@@ -14,8 +14,8 @@ import asyncpg
 
 from getgo.backends.postgres.catalog import DESCRIBE, PostgresTable, table_from
 from getgo.backends.postgres.columns import KINDS, PostgresColumn
-from getgo.backends.sql.batch import Group
-from getgo.backends.sql.dialect import Need, Note, Table, quoted
+from getgo.backends.sql.batch import RowGroup
+from getgo.backends.sql.dialect import Need, Notify, Table, quoted
 from getgo.backends.sql.values import NUMBERS, Json
 
 _TYPES: dict[type | None, str] = {
@@ -98,7 +98,7 @@ class PostgresDialect:
         return found
 
     async def refit(
-        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Note
+        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Notify
     ) -> list[str]:
         known = table if isinstance(table, PostgresTable) else None
         statements = [] if known else [f"COMMENT ON TABLE {quoted(name)} IS '{_OURS}'"]
@@ -112,7 +112,7 @@ class PostgresDialect:
             statements += _for_long_keys(name, known.primary, {each: needs[each] for each in key})
         return statements
 
-    async def _widen(self, table: str, column: PostgresColumn, need: Need, note: Note) -> list[str]:
+    async def _widen(self, table: str, column: PostgresColumn, need: Need, note: Notify) -> list[str]:
         name = quoted(column.name)
         held = KINDS.get(column.base) if column.comment == _INFERRED else None
         kind = _widest(need.values, held)
@@ -153,7 +153,7 @@ class PostgresDialect:
         rows: list[Sequence[Any]] = await self.connection.fetchmany(sql, runs)
         return rows
 
-    def objection(self, error: Exception, group: Group) -> str | None:
+    def objection(self, error: Exception, group: RowGroup) -> str | None:
         if not is_row_fault(error):
             return None
         column = getattr(error, "column_name", None)

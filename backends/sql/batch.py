@@ -8,7 +8,7 @@ from functools import lru_cache
 from reprlib import repr as brief
 from typing import Any, NamedTuple
 
-from getgo.backends.sql.values import SCALARS, Json, convert, kind_of
+from getgo.backends.sql.values import SCALARS, Json, convert, value_kind
 from getgo.errors import ItemError
 from getgo.items.encode import scalar, to_json
 from getgo.items.shape import Shape, fields_of, label_of, shape_for
@@ -19,21 +19,21 @@ Row = dict[str, Any]
 _SCALARS = frozenset(SCALARS)
 
 
-class Field(NamedTuple):
+class RowField(NamedTuple):
     place: str
     """What errors call it, such as `Product.price`."""
     kind: type | None
 
 
 @dataclass
-class Group:
+class RowGroup:
     """Rows for one table, in the order they came."""
 
     table: str
     key: tuple[str, ...]
     label: str
     deleting: bool
-    fields: dict[str, Field] = field(default_factory=dict)
+    fields: dict[str, RowField] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
     expected: frozenset[str] = frozenset()
 
@@ -42,12 +42,12 @@ class Batch:
     """Stores and deletes, in phases: each change from one to the other starts a new phase."""
 
     def __init__(self) -> None:
-        self.phases: list[dict[tuple[str, tuple[str, ...]], Group]] = []
+        self.phases: list[dict[tuple[str, tuple[str, ...]], RowGroup]] = []
         self.size = 0
         """Roughly how many bytes the rows take."""
         self._deleting: bool | None = None
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[RowGroup]:
         return [group for phase in self.phases for group in phase.values()]
 
     def add(self, item: Any, deleting: bool = False) -> None:
@@ -82,11 +82,15 @@ class Batch:
             self._deleting = deleting
             self.phases.append({})
         phase = self.phases[-1]
-        group = phase.get((shape.table, shape.key)) or Group(shape.table, shape.key, label_of(item), deleting)
+        group = phase.get((shape.table, shape.key)) or RowGroup(
+            shape.table, shape.key, label_of(item), deleting
+        )
         if not row.keys() <= group.fields.keys():
             label = label_of(item)
             names = [name for name in (*row, *shape.key) if name not in group.fields]
-            group.fields |= {_named(name, label): Field(f"{label}.{name}", kinds.get(name)) for name in names}
+            group.fields |= {
+                _named(name, label): RowField(f"{label}.{name}", kinds.get(name)) for name in names
+            }
             group.expected |= shape.expected
             phase[shape.table, shape.key] = group
         for name in shape.keep:
@@ -98,7 +102,7 @@ class Batch:
 
 @lru_cache(maxsize=1024)
 def _kinds(shape: Shape) -> dict[str, type]:
-    return {name: kind for name, hint in shape.columns.items() if (kind := kind_of(hint))}
+    return {name: kind for name, hint in shape.columns.items() if (kind := value_kind(hint))}
 
 
 def _key_of(item: Any, shape: Shape) -> Row:

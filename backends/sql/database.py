@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Work = Callable[[Dialect], Awaitable[T]]
-Step = Callable[[Any], Any]
+Hook = Callable[[Any], Any]
 
 log = logging.getLogger("getgo")
 
@@ -39,7 +39,7 @@ class SqlDatabase(ABC):
         self._notes, self._withheld = Notes(), Withheld()
 
     @abstractmethod
-    async def transact(self, work: Work[T], steps: Sequence[Step] = ()) -> T:
+    async def transact(self, work: Work[T], steps: Sequence[Hook] = ()) -> T:
         """Do the steps, then `work`, and commit once, trying again after passing faults."""
 
     @abstractmethod
@@ -49,7 +49,7 @@ class SqlDatabase(ABC):
     def begin(self) -> SqlTx:
         return SqlTx(self._commit)
 
-    async def _commit(self, batch: Batch, steps: Sequence[Step]) -> None:
+    async def _commit(self, batch: Batch, steps: Sequence[Hook]) -> None:
         async def work(db: Dialect) -> list[str]:
             notes: dict[str, None] = {}
             if self._tracker:
@@ -164,12 +164,12 @@ class _Later:
 class SqlTx(BufferedTx):
     """Touches the database only in `commit`."""
 
-    def __init__(self, commit: Callable[[Batch, Sequence[Step]], Awaitable[None]]) -> None:
+    def __init__(self, commit: Callable[[Batch, Sequence[Hook]], Awaitable[None]]) -> None:
         super().__init__()
         self._commit = commit
-        self._steps: list[Step] = []
+        self._steps: list[Hook] = []
 
-    def ride(self, step: Step) -> None:
+    def before_commit(self, step: Hook) -> None:
         """Call `step(connection)` inside the transaction, before its rows are written.
 
         It is a coroutine function for asyncpg and a plain one for sqlite3. It runs again if the transaction

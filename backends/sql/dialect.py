@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
-from getgo.backends.sql.batch import Group
+from getgo.backends.sql.batch import RowGroup
 
-Note = Callable[[str], None]
+Notify = Callable[[str], None]
 """Tells the user how a value had to be adapted."""
 
 
@@ -30,7 +30,7 @@ class Column:
         """True only if every value can go to the driver as it is."""
         raise NotImplementedError
 
-    def fit(self, value: Any, note: Note) -> Any:
+    def fit(self, value: Any, note: Notify) -> Any:
         """The parameter that stores `value`. Raises `ValueError`, with any reason, if it would change."""
         raise NotImplementedError
 
@@ -94,7 +94,7 @@ class Dialect(Protocol):
         """The type of a new column."""
 
     async def refit(
-        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Note, /
+        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Notify, /
     ) -> list[str]:
         """Statements that make room for the values, to follow those that add the table or its columns."""
 
@@ -109,7 +109,7 @@ class Dialect(Protocol):
     async def fetch(self, sql: str, runs: Sequence[Sequence[Any]], /) -> list[Sequence[Any]]:
         """Run `sql` once for each list of parameters, and return all the rows."""
 
-    def objection(self, error: Exception, group: Group, /) -> str | None:
+    def objection(self, error: Exception, group: RowGroup, /) -> str | None:
         """Where and why the database refused the group's rows. None if the fault is not theirs."""
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from getgo.backends.sql.batch import Group
-from getgo.backends.sql.dialect import Dialect, Need, Note, Table, quoted
+from getgo.backends.sql.batch import RowGroup
+from getgo.backends.sql.dialect import Dialect, Need, Notify, Table, quoted
 from getgo.errors import ItemError
 
 
-async def prepare(db: Dialect, group: Group, note: Note) -> Table:
+async def prepare(db: Dialect, group: RowGroup, note: Notify) -> Table:
     """The group's table, with room for its rows."""
     name = db.identifier(group.table)
     table = await db.describe(name)
@@ -25,7 +25,9 @@ async def prepare(db: Dialect, group: Group, note: Note) -> Table:
         await db.alter(statements)
 
 
-async def _alterations(db: Dialect, name: str, table: Table | None, group: Group, note: Note) -> list[str]:
+async def _alterations(
+    db: Dialect, name: str, table: Table | None, group: RowGroup, note: Notify
+) -> list[str]:
     needs = _needs(db, table, group)
     key = [db.find(table, field) for field in group.key]
     new = [
@@ -43,7 +45,7 @@ async def _alterations(db: Dialect, name: str, table: Table | None, group: Group
     return statements + await db.refit(name, table, needs, key, note)
 
 
-def _needs(db: Dialect, table: Table | None, group: Group) -> dict[str, Need]:
+def _needs(db: Dialect, table: Table | None, group: RowGroup) -> dict[str, Need]:
     needs: dict[str, Need] = {}
     places: dict[str, str] = {}
     for name, (place, kind) in group.fields.items():

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import msgspec
 
-from getgo.backends.sql.batch import Batch, Field, Group, Row
+from getgo.backends.sql.batch import Batch, Row, RowField, RowGroup
 from getgo.backends.sql.dialect import Dialect, Table
 from getgo.backends.sql.gone import Sweep, reach_of
 from getgo.backends.sql.schema import prepare
@@ -67,8 +67,8 @@ class _Ledger:
 
     @classmethod
     async def open(cls, db: Dialect, name: str, key: dict[str, Any], others: dict[str, Any]) -> _Ledger:
-        fields = {column: Field(f"{name}.{column}", kind) for column, kind in (key | others).items()}
-        table = await prepare(db, Group(name, tuple(key), name, False, fields), lambda _: None)
+        fields = {column: RowField(f"{name}.{column}", kind) for column, kind in (key | others).items()}
+        table = await prepare(db, RowGroup(name, tuple(key), name, False, fields), lambda _: None)
         return cls(db, table, list(key), list(others))
 
     async def get(self, keys: Sequence[Sequence[Any]]) -> dict[int, Sequence[Any]]:
@@ -87,12 +87,12 @@ class Tracker:
         self._run = round(started * 1e6)
 
     async def start(self, db: Dialect) -> None:
-        await check_format(db)
+        await check_tracking_format(db)
         for ledger in (_RUNS, _ROWS, _CHANGES):
             await _Ledger.open(db, *ledger)
         await self._count(db, [])
 
-    async def _count(self, db: Dialect, groups: Sequence[Group], report: Report | None = None) -> _Totals:
+    async def _count(self, db: Dialect, groups: Sequence[RowGroup], report: Report | None = None) -> _Totals:
         """Add these groups, and the report of a process that has ended, to the run's totals."""
         await db.lock(f"getgo_runs {self._crawl}")
         runs = await _Ledger.open(db, *_RUNS)
@@ -120,7 +120,7 @@ class Tracker:
             if group.key:
                 await self._compare(db, group)
 
-    async def _compare(self, db: Dialect, group: Group) -> None:
+    async def _compare(self, db: Dialect, group: RowGroup) -> None:
         seen: dict[str, Row] = {}
         for row in group.rows:
             identity = {name: row.get(name) for name in group.key}
@@ -189,7 +189,7 @@ def _doubt(totals: _Totals, report: Report) -> str | None:
     return "on_error skipped pages that failed" if totals.waived else None
 
 
-async def check_format(db: Dialect) -> bool:
+async def check_tracking_format(db: Dialect) -> bool:
     """Whether the database was ever tracked. Raises `UsageError` if a newer getgo did it."""
     if await db.describe(_RUNS[0]) is None:
         return False

@@ -27,12 +27,12 @@ NUMBERS = frozenset({int, float, Decimal})
 from_json = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
-def kind_of(hint: Any) -> type | None:
+def value_kind(hint: Any) -> type | None:
     """The kind that a field's type declares. None if only its values can tell."""
     cls = get_origin(hint) or hint
     if cls is Literal or (isinstance(cls, type) and issubclass(cls, Enum)):
         kinds = {type(scalar(choice)) for choice in get_args(hint) or hint}
-        return kind_of(kinds.pop()) if len(kinds) == 1 else None
+        return value_kind(kinds.pop()) if len(kinds) == 1 else None
     if not isinstance(cls, type):
         return None
     for kind in SCALARS:
@@ -46,7 +46,7 @@ def convert(value: Any, kind: type) -> Any:
     if type(value) is kind:
         return value
     if kind is str:
-        return as_text(value)
+        return to_text(value)
     if kind in NUMBERS and type(value) in (*NUMBERS, str):
         return _as_number(value, kind)
     if kind is datetime and type(value) is date:
@@ -64,7 +64,7 @@ _READERS: dict[type, Callable[[str], Any]] = {
 }
 
 
-def as_text(value: Any) -> str:
+def to_text(value: Any) -> str:
     """A value as JSON spells it, without the quotes. Raises `ValueError` for bytes."""
     if isinstance(value, bytes):
         raise ValueError

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from getgo.backends.sql.batch import Batch, Group
+from getgo.backends.sql.batch import Batch, RowGroup
 
 
 class Withheld:
@@ -12,7 +12,7 @@ class Withheld:
 
     def __init__(self) -> None:
         self._matched: set[tuple[str, str]] = set()
-        self._waiting: dict[tuple[str, str], Group] = {}
+        self._waiting: dict[tuple[str, str], RowGroup] = {}
 
     def sift(self, batch: Batch) -> list[Callable[[], object]]:
         """Take doubtful nulls out of `batch`, and put in those that it confirms.
@@ -47,5 +47,5 @@ class Withheld:
         return batch
 
 
-def _copy(group: Group) -> Group:
+def _copy(group: RowGroup) -> RowGroup:
     return replace(group, rows=[dict(row) for row in group.rows])

@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from reprlib import repr as brief
 from typing import Any
 
-from getgo.backends.sql.batch import Batch, Group, Row
-from getgo.backends.sql.dialect import Column, Dialect, Note, Table
+from getgo.backends.sql.batch import Batch, Row, RowGroup
+from getgo.backends.sql.dialect import Column, Dialect, Notify, Table
 from getgo.backends.sql.schema import parents_first, prepare
 from getgo.backends.sql.statements import Statements
 from getgo.errors import ItemError
 
 
-async def write(db: Dialect, batch: Batch, note: Note) -> None:
+async def write(db: Dialect, batch: Batch, note: Notify) -> None:
     """Raises `ItemError` for a row that its table cannot take."""
     for phase in batch.phases:
-        groups: dict[str, list[Group]] = defaultdict(list)
+        groups: dict[str, list[RowGroup]] = defaultdict(list)
         for group in phase.values():
             groups[db.identifier(group.table)].append(group)
         tables = {name: await db.describe(name) for name in sorted(groups)}
@@ -31,7 +31,7 @@ async def write(db: Dialect, batch: Batch, note: Note) -> None:
 
 
 @contextmanager
-def _blaming(db: Dialect, group: Group, table: Table | None) -> Iterator[None]:
+def _blaming(db: Dialect, group: RowGroup, table: Table | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -49,7 +49,7 @@ def _blaming(db: Dialect, group: Group, table: Table | None) -> Iterator[None]:
 class _Rows:
     """One group on its way into its table."""
 
-    def __init__(self, db: Dialect, table: Table, group: Group, note: Note) -> None:
+    def __init__(self, db: Dialect, table: Table, group: RowGroup, note: Notify) -> None:
         self._db, self._table, self._group, self._note = db, table, group, note
         self._columns: dict[str, Column] = {}
         # A retry may meet other columns, so the group keeps its own rows as they were.
@@ -65,7 +65,7 @@ class _Rows:
     def _fit(self, name: str, place: str, column: Column) -> None:
         values = [row.get(name) for row in self._rows]
         if column.computed or not column.takes(values):
-            note: Note = lambda text: self._note(f"{place}: {text}")  # noqa: E731
+            note: Notify = lambda text: self._note(f"{place}: {text}")  # noqa: E731
             for row, value in zip(self._rows, values, strict=True):
                 try:
                     if value is not None:

@@ -11,8 +11,8 @@ from functools import cached_property
 from types import NoneType
 from typing import Any
 
-from getgo.backends.sql.dialect import Column, Note
-from getgo.backends.sql.values import NUMBERS, as_text, convert
+from getgo.backends.sql.dialect import Column, Notify
+from getgo.backends.sql.values import NUMBERS, convert, to_text
 
 # A column without a type keeps each value as it is given. An INTEGER key would stand for the rowid.
 TYPES: dict[type | None, str] = {
@@ -44,7 +44,7 @@ class SqliteColumn(Column):
             return all(value == value for value in values)
         return not kinds
 
-    def fit(self, value: Any, note: Note) -> Any:
+    def fit(self, value: Any, note: Notify) -> Any:
         kind = type(value)
         if kind is bytes or (kind is bool and self._affinity != "TEXT"):
             return value
@@ -55,7 +55,7 @@ class SqliteColumn(Column):
             if self._affinity in ("NUMERIC", "REAL"):
                 raise ValueError("SQLite has no NaN, and numbers of about 15 digits. Round it, or store text")
             note("a number is stored as text, and sorts as text")
-        text = as_text(value)
+        text = to_text(value)
         if self._affinity in ("NUMERIC", "REAL") and _LOOKS_NUMERIC.fullmatch(text):
             with suppress(ValueError):
                 if str(number := self._number(text)) == text:

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from getgo.backends.sql.database import Patience, SqlDatabase, Step, Work
+from getgo.backends.sql.database import Hook, Patience, SqlDatabase, Work
 from getgo.backends.sqlite.dialect import SqliteDialect
 from getgo.errors import StorageError, UsageError
 
@@ -43,7 +43,7 @@ class SQLite(SqlDatabase):
     def __repr__(self) -> str:
         return f"SQLite({str(self.path)!r})"
 
-    async def transact(self, work: Work[T], steps: Sequence[Step] = (), *, writing: bool = True) -> T:
+    async def transact(self, work: Work[T], steps: Sequence[Hook] = (), *, writing: bool = True) -> T:
         patience = Patience(self._patience)
         while True:
             try:
@@ -54,7 +54,7 @@ class SQLite(SqlDatabase):
                     reason = error if self.path.parent.is_dir() else "its folder does not exist"
                     raise StorageError(f"cannot use {self.path}: {reason}") from error
 
-    def _attempt(self, work: Work[T], steps: Sequence[Step], writing: bool) -> T:
+    def _attempt(self, work: Work[T], steps: Sequence[Hook], writing: bool) -> T:
         with self._lock:
             db = self._db = self._db or SqliteDialect(
                 sqlite3.connect(

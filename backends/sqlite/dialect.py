@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from getgo.backends.sql.batch import Group
-from getgo.backends.sql.dialect import Need, Note, Table, quoted
+from getgo.backends.sql.batch import RowGroup
+from getgo.backends.sql.dialect import Need, Notify, Table, quoted
 from getgo.backends.sqlite.columns import TYPES, SqliteColumn
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -93,7 +93,7 @@ class SqliteDialect:
         )
 
     async def refit(
-        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Note
+        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Notify
     ) -> list[str]:
         return []
 
@@ -110,7 +110,7 @@ class SqliteDialect:
     async def fetch(self, sql: str, runs: Sequence[Sequence[Any]]) -> list[Sequence[Any]]:
         return [row for parameters in runs for row in self.connection.execute(sql, parameters)]
 
-    def objection(self, error: Exception, group: Group) -> str | None:
+    def objection(self, error: Exception, group: RowGroup) -> str | None:
         refused = isinstance(error, sqlite3.IntegrityError | sqlite3.DataError)
         if refused or (isinstance(error, sqlite3.Error) and str(error).startswith("too many columns")):
             return f"{group.label}: SQLite refused it: {error}"

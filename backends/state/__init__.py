@@ -1,7 +1,7 @@
 """Durable state: a crawl's frontier in SQLite, PostgreSQL or Redis.
 
 Each `open_` function takes the state's location, the database that items go to (None for a bare storer)
-and the settings. It raises `UsageError` for a pairing that could lose or double an item.
+and the settings. It raises `UsageError` for a strategy that could lose or double an item.
 """
 
 from __future__ import annotations
@@ -9,17 +9,17 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from getgo.backends.state.catalog import read_standings
+from getgo.backends.state.catalog import read_all_totals
 from getgo.backends.state.frontier import DurableFrontier
-from getgo.backends.state.pairings import AtLeastOnce, MarkedFile, OneTransaction, Pairing, Receipts
 from getgo.backends.state.sqlite import SQLiteStore
+from getgo.backends.state.strategies import AtLeastOnce, CommitStrategy, MarkedFile, OneTransaction, Receipts
 from getgo.errors import UsageError, require
 from getgo.installed import scheme_of
 
 if TYPE_CHECKING:
     from getgo.backends.state.store import SQLStore, Store
     from getgo.protocols import Database, Frontier
-    from getgo.report import Standing
+    from getgo.report import CrawlTotals
     from getgo.settings import Settings
 
 __all__ = ["open_postgres", "open_redis", "open_sqlite", "status"]
@@ -40,7 +40,7 @@ def open_redis(location: str, database: Database | None, settings: Settings) -> 
     return _frontier(_redis(location), database, settings)
 
 
-async def status(location: str) -> list[Standing]:
+async def status(location: str) -> list[CrawlTotals]:
     """The latest crawl of each name in the state at `location`, running or not. It changes nothing.
 
     Raises `UsageError` if there is no such state or it is newer, and `StorageError` if it cannot be read.
@@ -58,7 +58,7 @@ async def status(location: str) -> list[Standing]:
         case scheme:
             raise UsageError(f"state is kept in a file, PostgreSQL or Redis, not at a {scheme}: URL")
     try:
-        return await read_standings(store) if await store.connect(None) else []
+        return await read_all_totals(store) if await store.connect(None) else []
     finally:
         await store.aclose()
 
@@ -85,10 +85,10 @@ def _redis(url: str) -> Store:
 
 
 def _frontier(store: Store, database: Database | None, settings: Settings) -> Frontier:
-    return DurableFrontier(store, _pair(store, database, settings), database, settings)
+    return DurableFrontier(store, _strategy_for(store, database, settings), database, settings)
 
 
-def _pair(store: Store, database: Any, settings: Settings) -> Pairing:
+def _strategy_for(store: Store, database: Any, settings: Settings) -> CommitStrategy:
     # Told apart by what they offer, so that a run loads only the backend that it uses.
     is_file, is_sql = hasattr(database, "rewind"), hasattr(database, "crawl_started")
     if not (is_file or is_sql):

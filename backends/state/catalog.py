@@ -1,4 +1,4 @@
-"""Which crawl a name stands for: starting one, joining it, ending it and reading its standing."""
+"""Which crawl a name stands for: starting one, joining it, ending it and reading its totals."""
 
 from __future__ import annotations
 
@@ -11,21 +11,21 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from getgo.backends.state.records import ENDLESS, FORMAT, TALLY, Seat, failure_of
-from getgo.backends.state.roster import leave, new_worker, survivors
+from getgo.backends.state.leases import leave, new_worker, survivors
+from getgo.backends.state.records import ENDLESS, FORMAT, TALLY, Seat, decode_failure
 from getgo.backends.state.store import SharedStore, Store
 from getgo.errors import StorageError, UsageError
-from getgo.report import LISTED, Standing, printable
+from getgo.report import LISTED, CrawlTotals, printable
 from getgo.settings import Settings
 
 CATALOG = 0
-"""The crawl number whose notes are the state's format and an `Entry` for each name."""
+"""The crawl number whose notes are the state's format and an `CrawlEntry` for each name."""
 
 _NAMED = "crawl:"
 _UNSORTED = -1
 
 
-class Entry(Struct, frozen=True):
+class CrawlEntry(Struct, frozen=True):
     """The latest crawl of a name. Each crawl has its own number, so a new one disturbs no straggler."""
 
     crawl: int
@@ -45,7 +45,7 @@ class Membership:
     """One worker's part in the crawl `name`. Every change to the entry is a compare-and-set."""
 
     seat: Seat
-    entry: Entry
+    entry: CrawlEntry
 
     def __init__(self, store: Store, name: str, settings: Settings, drop: Callable[[int], Awaitable[None]]):
         self.name = name
@@ -57,7 +57,7 @@ class Membership:
 
     async def join(self, starts: bytes | None, sink: str) -> bool:
         """Take a seat, and say whether the crawl is an older one. Raises `UsageError` if it does not fit."""
-        await check_format(self._store)
+        await check_state_format(self._store)
         while True:
             found = await self._read()
             if found and await self._goes_on(found):
@@ -65,10 +65,10 @@ class Membership:
             else:
                 former = (*found.former, found.crawl) if found else ()
                 number = 1 + secrets.randbits(46)
-                self.entry = Entry(number, time.time(), starts, sink, self._max_depth, former=former)
+                self.entry = CrawlEntry(number, time.time(), starts, sink, self._max_depth, former=former)
                 resumed = False
             self.seat = Seat(self.entry.crawl, new_worker(), self._settings.lease, self._max_depth)
-            # On the roster first: whoever finishes the crawl then either sees this worker or fails its swap.
+            # Lease first: whoever finishes the crawl then either sees this worker or fails its swap.
             if isinstance(self._store, SharedStore):
                 await self._store.renew(self.seat)
             if await self._swap(found, self.entry):
@@ -101,7 +101,7 @@ class Membership:
                 await self._drop(crawl, whole=False)
         await self._sweep()
 
-    async def _goes_on(self, entry: Entry) -> bool:
+    async def _goes_on(self, entry: CrawlEntry) -> bool:
         over = entry.finished and not (await self._store.counts(entry.crawl)).get("pending")
         if not self._settings.fresh:
             return not over or self._settings.retry_failed
@@ -109,7 +109,7 @@ class Membership:
             await self._refuse_if_running(entry, "To join it, leave out fresh (--fresh)")
         return False
 
-    async def _check(self, entry: Entry, starts: bytes | None, sink: str) -> Entry:
+    async def _check(self, entry: CrawlEntry, starts: bytes | None, sink: str) -> CrawlEntry:
         anew = "or start anew with fresh=True (--fresh), or give this crawl another name (--name)"
         if starts and entry.starts and starts != entry.starts:
             raise UsageError(f"{self._title} began with other start URLs. Give the same ones, {anew}.")
@@ -120,7 +120,7 @@ class Membership:
             entry = replace(entry, max_depth=_UNSORTED)
         return replace(entry, finished=entry.cleared)
 
-    async def _refuse_if_running(self, entry: Entry, remedy: str) -> None:
+    async def _refuse_if_running(self, entry: CrawlEntry, remedy: str) -> None:
         if workers := await survivors(self._store, entry.crawl):
             raise UsageError(
                 f"{self._title} is running (workers: {len(workers)}). {remedy}. "
@@ -147,16 +147,16 @@ class Membership:
         await self._drop_elsewhere(crawl)
         await self._store.drop(crawl, whole=whole)
 
-    async def _amend(self, change: Callable[[Entry], Entry]) -> None:
+    async def _amend(self, change: Callable[[CrawlEntry], CrawlEntry]) -> None:
         while (entry := await self._read()) and entry.crawl == self.seat.crawl:
             if await self._swap(entry, change(entry)):
                 return
 
-    async def _read(self) -> Entry | None:
+    async def _read(self) -> CrawlEntry | None:
         data = (await self._store.notes(CATALOG, [self._note])).get(self._note)
-        return msgspec.json.decode(data, type=Entry) if data else None
+        return msgspec.json.decode(data, type=CrawlEntry) if data else None
 
-    async def _swap(self, old: Entry | None, new: Entry) -> bool:
+    async def _swap(self, old: CrawlEntry | None, new: CrawlEntry) -> bool:
         values = (msgspec.json.encode(old) if old else None, msgspec.json.encode(new))
         return bool(await self._store.swap(CATALOG, {self._note: values}))
 
@@ -165,7 +165,7 @@ class Membership:
         return f'the crawl "{printable(self.name)}" in {self._store.label}'
 
 
-async def check_format(store: Store) -> None:
+async def check_state_format(store: Store) -> None:
     """Raises `UsageError` for a state that a newer getgo wrote."""
     found = int((await store.notes(CATALOG, ["format"])).get("format", FORMAT))
     if found > FORMAT:
@@ -175,19 +175,19 @@ async def check_format(store: Store) -> None:
         )
 
 
-async def read_standing(store: Store, name: str, entry: Entry) -> Standing:
+async def read_totals(store: Store, name: str, entry: CrawlEntry) -> CrawlTotals:
     counts = Counter(await store.counts(entry.crawl))
     failures = await store.failures(entry.crawl, LISTED) if counts["failed"] else []
     tally = Counter({key.removeprefix(TALLY): n for key, n in counts.items() if key.startswith(TALLY)})
     totals = {key: counts[key] for key in ("done", "failed", "skipped", "pending", "items")}
-    return Standing(name, entry.started, failures=[*map(failure_of, failures)], tally=tally, **totals)
+    return CrawlTotals(name, entry.started, failures=[*map(decode_failure, failures)], tally=tally, **totals)
 
 
-async def read_standings(store: Store) -> list[Standing]:
+async def read_all_totals(store: Store) -> list[CrawlTotals]:
     """The latest crawl of each name, in the order of their names."""
-    await check_format(store)
+    await check_state_format(store)
     return [
-        await read_standing(store, note.removeprefix(_NAMED), msgspec.json.decode(data, type=Entry))
+        await read_totals(store, note.removeprefix(_NAMED), msgspec.json.decode(data, type=CrawlEntry))
         for note, data in sorted((await store.notes(CATALOG)).items())
         if note.startswith(_NAMED)
     ]

@@ -7,17 +7,25 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 
-from getgo.backends.state.appetite import Appetite
-from getgo.backends.state.catalog import Membership, read_standing
-from getgo.backends.state.commons import SharedCommons
-from getgo.backends.state.pairings import Pairing
-from getgo.backends.state.records import ENDLESS, READY, SUSPECTED, Batch, Batcher, Claimed, Row, ticket_of
-from getgo.backends.state.roster import Heartbeat
+from getgo.backends.state.catalog import Membership, read_totals
+from getgo.backends.state.claims import ClaimSizer
+from getgo.backends.state.hostlimits import StoredHostLimits
+from getgo.backends.state.leases import Heartbeat
+from getgo.backends.state.records import (
+    ENDLESS,
+    READY,
+    SUSPECTED,
+    Batcher,
+    Claimed,
+    StateBatch,
+    TaskRow,
+    ticket_of,
+)
 from getgo.backends.state.store import SharedStore, Store
+from getgo.backends.state.strategies import CommitStrategy
 from getgo.errors import LeaseLost
-from getgo.ledger import Outcome, Ticket
-from getgo.protocols import Commons, Tx
-from getgo.report import Failure, Standing
+from getgo.protocols import Outcome, SharedHostLimits, Ticket, Tx
+from getgo.report import CrawlTotals, Failure
 from getgo.settings import Settings
 
 FATAL = SUSPECTED + 4
@@ -31,45 +39,45 @@ class DurableFrontier:
     """A `Frontier` whose tasks outlive the process."""
 
     durable = True
-    commons: Commons | None = None
+    host_limits: SharedHostLimits | None = None
     warnings: Sequence[str] = ()
 
-    def __init__(self, store: Store, pairing: Pairing, database: object, settings: Settings) -> None:
+    def __init__(self, store: Store, strategy: CommitStrategy, database: object, settings: Settings) -> None:
         self._store = store
-        self._pairing = pairing
+        self._strategy = strategy
         self._database = database
         self._settings = settings
         self._resources = AsyncExitStack()
 
-    async def open(self, name: str, starts: bytes | None, /) -> Standing | None:
+    async def open(self, name: str, starts: bytes | None, /) -> CrawlTotals | None:
         store = self._store
         self._known, self._older = set[bytes](), set[bytes]()
-        self._appetite = Appetite(self._settings)
+        self._sizer = ClaimSizer(self._settings)
         self._suspecting = self._finished = False
         self._next_tidying = 0.0
-        self._member = member = Membership(store, name, self._settings, self._pairing.drop)
+        self._member = member = Membership(store, name, self._settings, self._strategy.drop)
         async with AsyncExitStack() as resources:
             resources.push_async_callback(store.aclose)
-            resources.push_async_callback(self._pairing.aclose)
+            resources.push_async_callback(self._strategy.aclose)
             await store.connect(name)
             self.warnings = store.warnings
             for warning in self.warnings:
                 log.warning("%s", warning)
-            resumed = await member.join(starts, self._pairing.sink)
+            resumed = await member.join(starts, self._strategy.sink)
             resources.push_async_callback(lambda: member.quit(self._finished))
             self._seat = member.seat
             self._batcher = Batcher(self._seat.max_depth, self.knows)
             if isinstance(store, SharedStore):
                 heartbeat = Heartbeat(store, self._seat)
                 resources.push_async_callback(heartbeat.aclose)
-                self.commons = commons = SharedCommons(store.twin(), self._seat, heartbeat)
-                resources.push_async_callback(commons.aclose)
-            standing = await self.standing()
+                self.host_limits = host_limits = StoredHostLimits(store.twin(), self._seat, heartbeat)
+                resources.push_async_callback(host_limits.aclose)
+            totals = await self.totals()
             if hasattr(self._database, "crawl_started"):
-                self._database.crawl_started = standing.started
-            await self._pairing.open(self._seat, self._batcher, 0 if member.entry.cleared else standing.items)
+                self._database.crawl_started = totals.started
+            await self._strategy.open(self._seat, self._batcher, 0 if member.entry.cleared else totals.items)
             self._resources = resources.pop_all()
-        return standing if resumed else None
+        return totals if resumed else None
 
     def knows(self, key: bytes, /) -> bool:
         if key in self._known:
@@ -82,26 +90,26 @@ class DurableFrontier:
     async def add(self, tickets: Sequence[Ticket], /) -> None:
         # A cleared crawl has forgotten its keys. Only a late sleeper, or `retry_failed`, is still in one.
         if (rows := self._batcher.rows(tickets)) and not await self._member.is_cleared():
-            self._pending = await self._store.write(self._seat, Batch(rows), fenced=False)
+            self._pending = await self._store.write(self._seat, StateBatch(rows), fenced=False)
             self._remember(rows)
 
     async def claim(self, held: Mapping[str, int], /) -> Sequence[Ticket]:
         while claimed := await self._lease(held):
-            claimed = await self._convict(await self._pairing.replay(claimed))
-            if tickets := self._appetite.take(map(ticket_of, sorted(claimed))):
+            claimed = await self._fail_poison_task(await self._strategy.replay(claimed))
+            if tickets := self._sizer.take(map(ticket_of, sorted(claimed))):
                 return tickets
         return ()
 
-    async def adopt(self, key: bytes, ticket: Ticket, /) -> bool:
-        return key == ticket.key or await self._store.adopt(self._seat, key, ticket.key)
+    async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
+        return key == ticket.key or await self._store.claim_redirect(self._seat, key, ticket.key)
 
     async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
         try:
-            self._pending, rows = await self._pairing.commit(outcomes, tx)
+            self._pending, rows = await self._strategy.commit(outcomes, tx)
         except LeaseLost as lost:
-            self._appetite.end(lost.keys)
+            self._sizer.end(lost.keys)
             raise
-        self._appetite.end(outcome.ticket.key for outcome in outcomes)
+        self._sizer.end(outcome.ticket.key for outcome in outcomes)
         self._remember(rows)
 
     async def drained(self) -> bool:
@@ -110,7 +118,7 @@ class DurableFrontier:
             return False
         self._next_tidying = time.monotonic() + 1
         # Any lease in this worker's name is now one whose reply was lost on the way here.
-        self._appetite.hosts.clear()
+        self._sizer.hosts.clear()
         await self._store.requeue(self._seat, "mine")
         await self._store.requeue(self._seat, "orphans")
         if await self._member.is_cleared():
@@ -121,10 +129,10 @@ class DurableFrontier:
     def pending(self) -> int:
         return self._pending
 
-    async def standing(self) -> Standing:
-        standing = await read_standing(self._store, self._member.name, self._member.entry)
-        self._pending = standing.pending
-        return standing
+    async def totals(self) -> CrawlTotals:
+        totals = await read_totals(self._store, self._member.name, self._member.entry)
+        self._pending = totals.pending
+        return totals
 
     async def close(self, finished: bool, /) -> None:
         self._finished = finished
@@ -132,8 +140,8 @@ class DurableFrontier:
 
     async def _lease(self, held: Mapping[str, int]) -> Sequence[Claimed]:
         """Suspects wait until nothing else is left, and share the worker with no other task."""
-        idle = not self._appetite.hosts
-        want = self._appetite.want(held) if idle or not self._suspecting else None
+        idle = not self._sizer.hosts
+        want = self._sizer.want(held) if idle or not self._suspecting else None
         if not want:
             return ()
         claimed = await self._store.claim(self._seat, want)
@@ -143,7 +151,7 @@ class DurableFrontier:
         group = await self._store.claim_suspects(self._seat, SUSPECTED, self._settings.concurrency)
         return group or await self._store.claim_suspects(self._seat, ENDLESS, 1)
 
-    async def _convict(self, claimed: Sequence[Claimed]) -> Sequence[Claimed]:
+    async def _fail_poison_task(self, claimed: Sequence[Claimed]) -> Sequence[Claimed]:
         """Fail the suspect in `claimed` if it has had its last chance, and return the rest."""
         if len(claimed) != 1 or claimed[0][4] < FATAL:
             return claimed
@@ -154,10 +162,10 @@ class DurableFrontier:
         )
         log.error("%s", message)
         outcome = Outcome(ticket, failure=Failure(ticket.url, "worker died", message))
-        await self._pairing.force(self._batcher.batch([outcome]))
+        await self._strategy.force(self._batcher.batch([outcome]))
         return ()
 
-    def _remember(self, rows: Sequence[Row]) -> None:
+    def _remember(self, rows: Sequence[TaskRow]) -> None:
         # A task that is too deep may yet be found by a shorter way, so its key stays unknown.
         self._known.update(row[0] for row in rows if row[4] == READY)
         if len(self._known) > REMEMBERED:

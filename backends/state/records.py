@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 import msgspec
 from msgspec import Struct
 
-from getgo.ledger import Outcome, Ticket
+from getgo.protocols import Outcome, Ticket
 from getgo.report import Failure, printable
 from getgo.urls import host_of, redact
 
@@ -33,7 +33,7 @@ _MIDDLE = 2**63 - 1
 _encode = msgspec.msgpack.Encoder().encode
 _decode_body = msgspec.msgpack.Decoder(tuple[str, bytes, int, str | None, bool]).decode
 
-Row = tuple[bytes, str, bytes, int, int, bytes]
+TaskRow = tuple[bytes, str, bytes, int, int, bytes]
 """A new task: key, host, place, depth, state and body. Places sort by priority, then age."""
 
 Claimed = tuple[bytes, bytes, str, int, int, bytes]
@@ -49,7 +49,7 @@ class Seat(Struct, frozen=True):
     max_depth: int
 
 
-class Want(Struct, frozen=True):
+class ClaimSize(Struct, frozen=True):
     """What one claim may take: `total` tasks, `rooms[host]` of a host, and `room` of any other host."""
 
     total: int
@@ -57,10 +57,10 @@ class Want(Struct, frozen=True):
     rooms: dict[str, int]
 
 
-class Batch(Struct):
+class StateBatch(Struct):
     """What one commit changes."""
 
-    rows: Sequence[Row] = ()
+    rows: Sequence[TaskRow] = ()
     done: Sequence[bytes] = ()
     failed: dict[bytes, bytes] = {}
     """Encoded failures, by key."""
@@ -82,11 +82,11 @@ class Batcher:
         self._knows = knows
         self._age = 0
 
-    def rows(self, tickets: Iterable[Ticket]) -> list[Row]:
+    def rows(self, tickets: Iterable[Ticket]) -> list[TaskRow]:
         """A row for each key that may be new, at the least depth given for it."""
         # The clock orders tasks across runs and machines, with no counter for them to share.
         age = max(self._age, time.time_ns())
-        rows: dict[bytes, Row] = {}
+        rows: dict[bytes, TaskRow] = {}
         for ticket in tickets:
             key, depth = ticket.key, ticket.depth
             if (key in rows and rows[key][3] <= depth) or self._knows(key):
@@ -100,7 +100,7 @@ class Batcher:
         self._age = age
         return list(rows.values())
 
-    def batch(self, outcomes: Sequence[Outcome]) -> Batch:
+    def batch(self, outcomes: Sequence[Outcome]) -> StateBatch:
         done, failed, follows = [], {}, list[Ticket]()
         counts = Counter[str]()
         items = skipped = 0
@@ -117,10 +117,10 @@ class Batcher:
         sums = Counter(done=len(done) - skipped, skipped=skipped, failed=len(failed), items=items)
         for name, amount in counts.items():
             sums[TALLY + printable(name)[:LONGEST]] += amount
-        return Batch(self.rows(follows), done, failed, dict(sums))
+        return StateBatch(self.rows(follows), done, failed, dict(sums))
 
 
-def heads(rows: Iterable[Row]) -> dict[str, bytes]:
+def heads(rows: Iterable[TaskRow]) -> dict[str, bytes]:
     """For each host, the first place among the `rows` that are ready."""
     first: dict[str, bytes] = {}
     for _, host, place, _, state, _ in rows:
@@ -141,6 +141,6 @@ def _encode_failure(failure: Failure) -> bytes:
     return _encode((*(printable(redact(text)) for text in texts), failure.attempt))
 
 
-def failure_of(data: bytes) -> Failure:
+def decode_failure(data: bytes) -> Failure:
     url, cause, message, snapshot, attempt = msgspec.msgpack.decode(data)
     return Failure(url, cause, message, attempt, snapshot=snapshot or None)

@@ -13,9 +13,9 @@ from typing import Any, Self
 from redis import exceptions
 from redis.asyncio import Redis
 
-from getgo.backends.state.records import FORMAT, Batch, Claimed, Row, Seat, Want
+from getgo.backends.state.records import FORMAT, Claimed, ClaimSize, Seat, StateBatch, TaskRow
 from getgo.backends.state.redis_script import KEYS, SCRIPT
-from getgo.backends.state.store import Requeued, Swaps, label_of
+from getgo.backends.state.store import Requeued, Swaps, public_url
 from getgo.errors import LeaseLost, StorageError, UsageError
 
 PATIENCE = 60.0
@@ -30,7 +30,7 @@ class RedisStore:
     """A `SharedStore`. Every operation may be sent twice, so one whose reply is lost is sent again."""
 
     def __init__(self, url: str, *, reached: bool = False) -> None:
-        self.label = label_of(url)
+        self.label = public_url(url)
         self.warnings: Sequence[str] = ()
         self._url = url
         self._reached = reached
@@ -74,7 +74,7 @@ class RedisStore:
         triples = [(name, old or b"", new or b"") for name, (old, new) in swaps.items()]
         return {name.decode() for name in await self._call(crawl, "swap", *_listed(triples))}
 
-    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool) -> int:
+    async def write(self, seat: Seat, batch: StateBatch, /, *, fenced: bool) -> int:
         ended = _listed([(key, batch.failed.get(key, b"")) for key in batch.ended])
         rows = _listed([_pack(row) for row in batch.rows])
         arguments = secrets.token_bytes(8), int(fenced), *ended, *rows, *_listed(batch.counts.items())
@@ -83,7 +83,7 @@ class RedisStore:
             raise LeaseLost(result)
         return result
 
-    async def claim(self, seat: Seat, want: Want, /) -> Sequence[Claimed]:
+    async def claim(self, seat: Seat, want: ClaimSize, /) -> Sequence[Claimed]:
         tasks = await self._call(seat, "claim", want.total, want.room, *_listed(want.rooms.items()))
         return [*map(_unpack, tasks)]
 
@@ -93,8 +93,8 @@ class RedisStore:
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return list(await self._call(seat, "lost", *_listed([(key, b"") for key in keys])))
 
-    async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        return bool(await self._call(seat, "adopt", key, by))
+    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
+        return bool(await self._call(seat, "claim_redirect", key, by))
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
         cursor = b"0"
@@ -117,11 +117,11 @@ class RedisStore:
     async def renew(self, seat: Seat, /) -> None:
         await self._call(seat, "renew", seat.lease)
 
-    async def roster(self, crawl: int, /) -> tuple[float, dict[str, float]]:
-        now, pairs = await self._call(crawl, "roster")
+    async def leases(self, crawl: int, /) -> tuple[float, dict[str, float]]:
+        now, pairs = await self._call(crawl, "leases")
         return float(now), dict(zip(map(bytes.decode, pairs[::2]), map(float, pairs[1::2]), strict=True))
 
-    async def strike_off(self, crawl: int, workers: Sequence[str], /) -> None:
+    async def revoke(self, crawl: int, workers: Sequence[str], /) -> None:
         await self._command("HDEL", _key(crawl, "workers"), *workers)
 
     async def _hash(self, crawl: int, name: str) -> dict[str, bytes]:
@@ -167,7 +167,7 @@ def _listed(groups: Collection[Iterable[_Argument]]) -> list[_Argument]:
     return [len(groups), *chain.from_iterable(groups)]
 
 
-def _pack(row: Row) -> tuple[bytes, bytes]:
+def _pack(row: TaskRow) -> tuple[bytes, bytes]:
     key, host, place, depth, state, body = row
     name = host.encode()
     return key, _TASK.pack(state, 0, depth, place, len(name)) + name + body

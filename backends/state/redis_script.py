@@ -5,7 +5,7 @@ from getgo.backends.state.records import DEEP, DONE, FAILED, LEASED, READY, SUSP
 KEYS = ("tasks", "ready", "heads", "leased", "suspects", "failed", "written", "notes", "workers", "counts")
 """What one crawl keeps.
 
-tasks: a hash from key to state, strikes, depth, place, host and body; once done, to state and any adopter.
+tasks: a hash from key to state, strikes, depth, place, host and body; once done, to state and any claimant.
 ready: a sorted set of host, NUL, place and key. heads: one of place and host, for each host's first task.
 written: each worker's last batch, so that one sent again after a lost reply is known.
 """
@@ -131,7 +131,7 @@ function ops.claim_suspects()
   return claimed
 end
 
-function ops.adopt()
+function ops.claim_redirect()
   local key, alias = take(), string.char(DONE) .. take()
   local known = call('HGET', tasks, key)
   if known and state_of(known) ~= DEEP then return known == alias end
@@ -178,7 +178,7 @@ end
 
 local function now() local time = call('TIME'); return time[1] + time[2] / 1e6 end
 function ops.renew() call('HSET', workers, worker, string.format('%f', now() + take())) end
-function ops.roster() return {{string.format('%f', now()), call('HGETALL', workers)}} end
+function ops.leases() return {{string.format('%f', now()), call('HGETALL', workers)}} end
 
 local result = ops[ARGV[1]]()
 for host in pairs(touched) do change_head(host, 'ZADD', heads, 0) end

@@ -9,23 +9,58 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from getgo.backends.files.disk import Lock, writing
-from getgo.backends.state import sqlite_sql as sql
 from getgo.backends.state.records import (
     DEEP,
     DONE,
     FAILED,
+    FORMAT,
     LEASED,
     READY,
     SUSPECT,
     SUSPECTED,
-    Batch,
     Claimed,
+    ClaimSize,
     Seat,
-    Want,
+    StateBatch,
     heads,
 )
-from getgo.backends.state.store import Requeued, RiddenTx, Swaps
+from getgo.backends.state.store import HookedTx, Requeued, Swaps
 from getgo.errors import LeaseLost, StorageError, UsageError
+
+_PRAGMAS = """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+    PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000"""
+_NOTES = "CREATE TABLE IF NOT EXISTS getgo_notes (crawl INTEGER, name TEXT, value BLOB, UNIQUE (crawl, name))"
+# The body of a redirect's target is the key of the task that claimed it.
+_SCHEMA = f"""
+CREATE TABLE getgo_tasks (
+    crawl INTEGER, key BLOB, host TEXT, place BLOB, depth INTEGER, state INTEGER, body BLOB,
+    strikes INTEGER DEFAULT 0, failure BLOB, UNIQUE (crawl, key));
+CREATE INDEX getgo_ready ON getgo_tasks (crawl, host, place) WHERE state = {READY};
+CREATE INDEX getgo_aside ON getgo_tasks (crawl, state, strikes) WHERE state NOT IN ({DONE}, {READY});
+CREATE TABLE getgo_heads (crawl INTEGER, host TEXT, place BLOB, PRIMARY KEY (crawl, host)) WITHOUT ROWID;
+CREATE INDEX getgo_heads_in_order ON getgo_heads (crawl, place);
+CREATE TABLE getgo_counts (crawl INTEGER, name TEXT, amount INTEGER, PRIMARY KEY (crawl, name)) WITHOUT ROWID;
+INSERT INTO getgo_notes VALUES (0, 'format', CAST('{FORMAT}' AS BLOB))"""
+
+# SQLite uses a partial index only if the query repeats its condition.
+_ASIDE = f"crawl = :crawl AND state NOT IN ({DONE}, {READY}) AND state"
+_LEASE = f"""UPDATE getgo_tasks SET state = {LEASED} WHERE rowid IN (SELECT rowid FROM getgo_tasks WHERE {{}})
+    RETURNING place, key, host, depth, strikes, body"""
+_OF_HOST = f"crawl = :crawl AND host = :host AND state = {READY} ORDER BY place LIMIT :limit"
+_SUSPECTS = f"{_ASIDE} = {SUSPECT} AND strikes <= :strikes ORDER BY strikes LIMIT :limit"
+_LOWER_HEAD = "ON CONFLICT DO UPDATE SET place = excluded.place WHERE excluded.place < place"
+# The crawl's number is written into the statements that run for each task, which saves a binding each.
+_ADD = "INSERT OR IGNORE INTO getgo_tasks VALUES ({}, ?, ?, ?, ?, ?, ?, 0, NULL)"
+_RAISE = f"""UPDATE getgo_tasks SET place = ?3, depth = ?4, state = ?5, body = ?6
+    WHERE crawl = {{}} AND key = ?1 AND state = {DEEP} AND depth > ?4"""
+_OPEN = f"state NOT IN ({DONE}, {FAILED})"
+_BLANK = f"state = {DONE}, host = NULL, place = NULL"
+_REQUEUED: dict[str, tuple[str, str]] = {
+    "mine": (f"{_ASIDE} = {LEASED}", "strikes"),
+    "orphans": (f"{_ASIDE} = {LEASED}", "strikes + 1"),
+    "failed": (f"{_ASIDE} = {FAILED}", "0"),
+    "waiting": (f"crawl = :crawl AND state IN ({READY}, {SUSPECT}, {DEEP})", "strikes"),
+}
 
 
 class SQLiteStore:
@@ -56,7 +91,7 @@ class SQLiteStore:
         await self.prepare_notes()
         if not await self.notes(0, ["format"]):
             with self._writing() as db:
-                for statement in () if _has_table(db, "getgo_tasks") else sql.SCHEMA.split(";"):
+                for statement in () if _has_table(db, "getgo_tasks") else _SCHEMA.split(";"):
                     db.execute(statement)
         return True
 
@@ -87,46 +122,48 @@ class SQLiteStore:
             db.executemany(f"REPLACE INTO getgo_notes VALUES ({crawl}, ?, ?)", new.items())
         return set(new)
 
-    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool, tx: RiddenTx | None = None) -> int:
+    async def write(
+        self, seat: Seat, batch: StateBatch, /, *, fenced: bool, tx: HookedTx | None = None
+    ) -> int:
         if tx is None:
             with self._writing() as db:
                 return _write(db, seat.crawl, batch)
         pending = []
-        tx.ride(lambda db: pending.append(_write(db, seat.crawl, batch)))
+        tx.before_commit(lambda db: pending.append(_write(db, seat.crawl, batch)))
         await tx.commit()
         return pending[-1]
 
-    async def claim(self, seat: Seat, want: Want, /) -> Sequence[Claimed]:
+    async def claim(self, seat: Seat, want: ClaimSize, /) -> Sequence[Claimed]:
         claimed: list[Claimed] = []
         with self._writing() as db:
             first = "SELECT host FROM getgo_heads WHERE crawl = ? ORDER BY place LIMIT ?"
             for (host,) in db.execute(first, (seat.crawl, want.total + len(want.rooms))).fetchall():
                 if limit := min(want.rooms.get(host, want.room), want.total - len(claimed)):
                     lane = {"crawl": seat.crawl, "host": host, "limit": 1}
-                    claimed += db.execute(sql.LEASE.format(sql.OF_HOST), lane | {"limit": limit})
+                    claimed += db.execute(_LEASE.format(_OF_HOST), lane | {"limit": limit})
                     db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl AND host = :host", lane)
-                    head = f"SELECT crawl, host, place FROM getgo_tasks WHERE {sql.OF_HOST}"
+                    head = f"SELECT crawl, host, place FROM getgo_tasks WHERE {_OF_HOST}"
                     db.execute(f"INSERT INTO getgo_heads {head}", lane)
         return claimed
 
     async def claim_suspects(self, seat: Seat, strikes: int, limit: int, /) -> Sequence[Claimed]:
-        lease = sql.LEASE.format(sql.SUSPECTS)
+        lease = _LEASE.format(_SUSPECTS)
         with self._writing() as db:
             return db.execute(lease, {"crawl": seat.crawl, "strikes": strikes, "limit": limit}).fetchall()
 
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return []
 
-    async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
+    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
         known, values = "crawl = ?1 AND key = ?2", (seat.crawl, key, by)
         with self._writing() as db:
-            deep = f"UPDATE getgo_tasks SET {sql.BLANK}, body = ?3 WHERE {known} AND state = {DEEP}"
+            deep = f"UPDATE getgo_tasks SET {_BLANK}, body = ?3 WHERE {known} AND state = {DEEP}"
             _count(db, seat.crawl, {"pending": -db.execute(deep, values).rowcount})
-            db.execute(sql.ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
+            db.execute(_ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
             return any(db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values))
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
-        where, strikes = sql.REQUEUED[which]
+        where, strikes = _REQUEUED[which]
         state = f"""CASE WHEN depth > :depth THEN {DEEP} WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT}
             ELSE {READY} END"""
         values = {"crawl": seat.crawl, "depth": seat.max_depth}
@@ -134,7 +171,7 @@ class SQLiteStore:
             if which == "waiting":
                 db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl", values)
             firsts = f"SELECT crawl, host, min(place) FROM getgo_tasks WHERE {where} AND {state} = {READY}"
-            db.execute(f"INSERT INTO getgo_heads {firsts} GROUP BY host {sql.LOWER_HEAD}", values)
+            db.execute(f"INSERT INTO getgo_heads {firsts} GROUP BY host {_LOWER_HEAD}", values)
             update = f"UPDATE getgo_tasks SET state = {state}, strikes = {strikes}, failure = NULL"
             moved = db.execute(f"{update} WHERE {where} AND state != {state}", values).rowcount
             if which == "failed":
@@ -142,7 +179,7 @@ class SQLiteStore:
 
     async def busy(self, crawl: int, /) -> bool:
         some = f"""SELECT EXISTS (SELECT 1 FROM getgo_tasks WHERE crawl = :crawl AND state = {READY})
-            OR EXISTS (SELECT 1 FROM getgo_tasks WHERE {sql.ASIDE} IN ({LEASED}, {SUSPECT}))"""
+            OR EXISTS (SELECT 1 FROM getgo_tasks WHERE {_ASIDE} IN ({LEASED}, {SUSPECT}))"""
         with self._using() as db:
             if db.execute(some, {"crawl": crawl}).fetchall()[0][0]:
                 return True
@@ -155,7 +192,7 @@ class SQLiteStore:
             return dict(db.execute("SELECT name, amount FROM getgo_counts WHERE crawl = ?", (crawl,)))
 
     async def failures(self, crawl: int, limit: int, /) -> list[bytes]:
-        select = f"SELECT failure FROM getgo_tasks WHERE {sql.ASIDE} = {FAILED} LIMIT :limit"
+        select = f"SELECT failure FROM getgo_tasks WHERE {_ASIDE} = {FAILED} LIMIT :limit"
         with self._using() as db:
             return [failure for (failure,) in db.execute(select, {"crawl": crawl, "limit": limit})]
 
@@ -169,10 +206,10 @@ class SQLiteStore:
         with writing(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._using() as db:
-            db.executescript(f"{sql.PRAGMAS}; {sql.NOTES}")
+            db.executescript(f"{_PRAGMAS}; {_NOTES}")
 
     async def commit_with_receipts(
-        self, tx: RiddenTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
+        self, tx: HookedTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
     ) -> None:
         def step(db: sqlite3.Connection) -> None:
             insert = f"INSERT OR IGNORE INTO getgo_notes VALUES ({crawl}, ?, ?)"
@@ -180,7 +217,7 @@ class SQLiteStore:
                 raise LeaseLost([*map(bytes.fromhex, taken)])
 
         await check()
-        tx.ride(step)
+        tx.before_commit(step)
         await tx.commit()
 
     async def drop_notes(self, crawl: int, /) -> None:
@@ -203,18 +240,16 @@ class SQLiteStore:
             yield db
 
 
-def _write(db: sqlite3.Connection, crawl: int, batch: Batch) -> int:
-    end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ?1 AND {sql.OPEN}"
-    closed = db.executemany(end.format(f"{sql.BLANK}, body = NULL"), zip(batch.done)).rowcount
+def _write(db: sqlite3.Connection, crawl: int, batch: StateBatch) -> int:
+    end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ?1 AND {_OPEN}"
+    closed = db.executemany(end.format(f"{_BLANK}, body = NULL"), zip(batch.done)).rowcount
     closed += db.executemany(end.format(f"state = {FAILED}, failure = ?2"), batch.failed.items()).rowcount
     if closed < len(batch.ended):
         raise StorageError("another process changed the crawl's state. Was its lock removed?")
-    added = db.executemany(sql.ADD.format(crawl), batch.rows).rowcount
+    added = db.executemany(_ADD.format(crawl), batch.rows).rowcount
     if added < len(batch.rows):
-        db.executemany(sql.RAISE.format(crawl), batch.rows)
-    db.executemany(
-        f"INSERT INTO getgo_heads VALUES ({crawl}, ?, ?) {sql.LOWER_HEAD}", heads(batch.rows).items()
-    )
+        db.executemany(_RAISE.format(crawl), batch.rows)
+    db.executemany(f"INSERT INTO getgo_heads VALUES ({crawl}, ?, ?) {_LOWER_HEAD}", heads(batch.rows).items())
     if batch.mark:
         db.execute("REPLACE INTO getgo_notes VALUES (?, 'mark', ?)", (crawl, batch.mark))
     _count(db, crawl, batch.counts | {"pending": added - closed})

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, runtime_checkable
 
-from getgo.backends.state.records import Batch, Claimed, Seat, Want
+from getgo.backends.state.records import Claimed, ClaimSize, Seat, StateBatch
 
 Requeued = Literal["mine", "orphans", "failed", "waiting"]
 """Which tasks to queue again.
 
 - mine: those leased to this worker.
-- orphans: those leased to a worker that is not on the roster. Each gets a strike.
+- orphans: those leased to a worker that has no lease. Each gets a strike.
 - failed: their strikes are forgiven, and they count as pending again.
 - waiting: all that are neither leased nor ended, because `max_depth` has changed.
 """
@@ -20,7 +20,7 @@ Swaps = Mapping[str, tuple[bytes | None, bytes | None]]
 """By name, the value that a note must have and the value that it then takes. None is no note."""
 
 
-def label_of(url: str) -> str:
+def public_url(url: str) -> str:
     """A server's URL without the places where a password may be."""
     scheme, _, rest = url.partition("://")
     return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
@@ -48,14 +48,14 @@ class Store(Protocol):
     async def swap(self, crawl: int, swaps: Swaps, /) -> set[str]:
         """Compare and set each note. Returns the names of those that were set."""
 
-    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool) -> int:
+    async def write(self, seat: Seat, batch: StateBatch, /, *, fenced: bool) -> int:
         """Apply `batch`, and return how many tasks are pending.
 
         Raises `LeaseLost`, and changes nothing, unless every task that it ends is pending and, if `fenced`,
         leased to this worker.
         """
 
-    async def claim(self, seat: Seat, want: Want, /) -> Sequence[Claimed]:
+    async def claim(self, seat: Seat, want: ClaimSize, /) -> Sequence[Claimed]:
         """Lease ready tasks, host by host in the order of each host's first task."""
 
     async def claim_suspects(self, seat: Seat, strikes: int, limit: int, /) -> Sequence[Claimed]:
@@ -64,7 +64,7 @@ class Store(Protocol):
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         """Those of `keys` that are not leased to this worker."""
 
-    async def adopt(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
+    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
         """Make a `key` that is new or too deep a second name of the task `by`. True if it now is one."""
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
@@ -89,19 +89,19 @@ class SharedStore(Store, Protocol):
         """The same store over connections of its own."""
 
     async def renew(self, seat: Seat, /) -> None:
-        """Put this worker on the roster for another lease."""
+        """Start or extend this worker's lease."""
 
-    async def roster(self, crawl: int, /) -> tuple[float, dict[str, float]]:
+    async def leases(self, crawl: int, /) -> tuple[float, dict[str, float]]:
         """The server's time, and when each worker's lease ends."""
 
-    async def strike_off(self, crawl: int, workers: Sequence[str], /) -> None:
-        """Take `workers` off the roster."""
+    async def revoke(self, crawl: int, workers: Sequence[str], /) -> None:
+        """End the leases of `workers`."""
 
 
-class RiddenTx(Protocol):
+class HookedTx(Protocol):
     """The transaction of an SQL backend."""
 
-    def ride(self, step: Any, /) -> None: ...
+    def before_commit(self, step: Any, /) -> None: ...
 
     async def commit(self) -> None: ...
 
@@ -109,14 +109,16 @@ class RiddenTx(Protocol):
 class SQLStore(Store, Protocol):
     """A store whose database may hold the items too."""
 
-    async def write(self, seat: Seat, batch: Batch, /, *, fenced: bool, tx: RiddenTx | None = None) -> int:
+    async def write(
+        self, seat: Seat, batch: StateBatch, /, *, fenced: bool, tx: HookedTx | None = None
+    ) -> int:
         """With `tx`, the batch is written inside it, and it is committed."""
 
     async def prepare_notes(self) -> None:
         """Get ready to hold notes and nothing else. A receipt is one, named by its task's key in hex."""
 
     async def commit_with_receipts(
-        self, tx: RiddenTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
+        self, tx: HookedTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
     ) -> None:
         """Commit `tx` unless a receipt exists already, which raises `LeaseLost`, or `check` raises."""
 

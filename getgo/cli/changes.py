@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 _KINDS = ("changed", "new", "gone")
 
 
-@click.command()
+@click.command("changes")
 @click.argument("db")
 @click.option("--name", metavar="TEXT", help="The last run of the crawl of this name.")
 @click.option("--json", "in_json", is_flag=True, help="Print each change, whole, as a line of JSON.")
-def changes(db: str, name: str | None, in_json: bool) -> None:
+def changes_command(db: str, name: str | None, in_json: bool) -> None:
     """Show the rows that were new, changed or gone in the last `getgo run --track -o DB`."""
     import asyncio
 
@@ -63,8 +63,8 @@ async def _caveat(db: str, name: str | None) -> str | None:
     """Few changes must not look like a quiet night if the crawl's state shows that it broke off."""
     from getgo.backends.state import status
 
-    standings = [each for each in await status(db) if name in (None, each.name)]
-    last = max(standings, key=lambda each: each.started, default=None)
+    crawls = [each for each in await status(db) if name in (None, each.name)]
+    last = max(crawls, key=lambda each: each.started, default=None)
     if not (last and (last.failed or last.pending)):
         return None
     return (

@@ -6,8 +6,8 @@ from typing import Any
 
 from getgo.cli.display import as_json, brief, paragraph, say, table
 from getgo.errors import ItemError
-from getgo.fetch.response import Response
 from getgo.items.shape import fields_of, label_of
+from getgo.messages.response import Response
 from getgo.pages.trial import FieldTrial, Trial
 from getgo.report import Report
 from getgo.testing.rehearsal import Result

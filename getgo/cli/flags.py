@@ -109,7 +109,7 @@ def settings_from(flags: Mapping[str, Any], under: Mapping[str, Any] | None = No
             continue
         flag = "--" + name.replace("_", "-")
         if name == "headers":
-            from getgo.fetch.request import merge_headers
+            from getgo.messages.request import merge_headers
 
             value = merge_headers(settings.get(name) or {}, pairs(flag, value))
         try:

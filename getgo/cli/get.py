@@ -15,12 +15,12 @@ from getgo.errors import NoMatch, UsageError, nearest
 
 if TYPE_CHECKING:
     from getgo.dom.node import Node
-    from getgo.pages.part import Part
+    from getgo.pages.read.part import Part
 
 _FORMS = ("html", "links", "tables", "json_ld", "markdown")
 
 
-@click.command(cls=Sectioned)
+@click.command("get", cls=Sectioned)
 @click.argument("source", metavar="URL|FILE")
 @click.argument("selector", required=False)
 @click.option("--attr", metavar="NAME", help="Print this attribute of each match.")
@@ -30,7 +30,7 @@ _FORMS = ("html", "links", "tables", "json_ld", "markdown")
 @click.option("--json-ld", is_flag=True, help="Print the JSON-LD objects as JSON lines.")
 @click.option("--markdown", is_flag=True, help="Print each match as Markdown.")
 @page_flags
-def get(source: str, selector: str | None, attr: str | None, url: str | None, **flags: Any) -> None:
+def get_command(source: str, selector: str | None, attr: str | None, url: str | None, **flags: Any) -> None:
     """Print the text of each match of SELECTOR, or with none the page as Markdown.
 
     SELECTOR is CSS, an XPath that starts with / or (, or a JSONPath that starts with $. FILE may be - for
@@ -60,7 +60,7 @@ def get(source: str, selector: str | None, attr: str | None, url: str | None, **
 
 def _select(selector: str, page: Part, attr: str | None) -> tuple[list[Any], str | None]:
     """The matches, and the attribute that is asked for, perhaps by `::attr(name)`."""
-    from getgo.pages.sources import Source
+    from getgo.pages.read.sources import Source
 
     kind = "json" if selector[0] == "$" else "xpath" if selector.startswith(("/", "./", "(")) else "css"
     options: Any = {kind: selector}

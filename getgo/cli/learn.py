@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from getgo.learn import Learned
 
 
-@click.command(cls=Sectioned)
+@click.command("learn", cls=Sectioned)
 @click.argument("source", metavar="URL|FILE")
 @click.argument("pairs", metavar="NAME=VALUE...", nargs=-1, required=True)
 @page_flags
-def learn(source: str, pairs: tuple[str, ...], url: str | None, **flags: Any) -> None:
+def learn_command(source: str, pairs: tuple[str, ...], url: str | None, **flags: Any) -> None:
     """Print a rules file that reads these values, and the same values of every record like theirs.
 
     Take all the values from one record. The start of a long text is enough. For a list, give the name
@@ -29,7 +29,7 @@ def learn(source: str, pairs: tuple[str, ...], url: str | None, **flags: Any) ->
       getgo learn https://quotes.toscrape.com/ text="The world as we" \\
           author="Albert Einstein" tags=change,world > quotes.toml
     """
-    from getgo.learn import learn as learn_rules
+    from getgo.learn import learn
 
     values: dict[str, list[str]] = {}
     for pair in pairs:
@@ -42,7 +42,7 @@ def learn(source: str, pairs: tuple[str, ...], url: str | None, **flags: Any) ->
     settings = settings_from(flags)
     response = get_page(source, url, settings)
     render, parser = bool(settings.get("render")), settings.get("parser", "html5")
-    learned = learn_rules(response, values, render=render, parser=parser)
+    learned = learn(response, values, render=render, parser=parser)
     # A rules file is UTF-8, whatever the terminal's encoding.
     click.echo(learned.rules.encode(), nl=False)
     _tell(learned)

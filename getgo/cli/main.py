@@ -13,7 +13,7 @@ from getgo.errors import GetgoError, UsageError, nearest
 from getgo.report import printable
 from getgo.urls import redact
 
-# By name: the module that holds a function of that name, and what `getgo --help` says without loading it.
+# By name: the module that holds the command, and what `getgo --help` says without loading it.
 _COMMANDS = {
     "run": ("run", "Run a rules file or a Python file."),
     "status": ("status", "Show how far a crawl has come."),
@@ -36,7 +36,7 @@ class _Commands(click.Group):
             hint = f" To run it: getgo run {name}" if os.path.isfile(name) else nearest(name, _COMMANDS)
             ctx.fail(printable(redact(f'there is no command "{name}".{hint}')))
         module = _COMMANDS[name][0]
-        command: click.Command = getattr(import_module(f"getgo.cli.{module}"), module)
+        command: click.Command = getattr(import_module(f"getgo.cli.{module}"), f"{module}_command")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -13,8 +13,8 @@ from getgo.errors import StatusError, UsageError
 from getgo.settings import Settings
 
 if TYPE_CHECKING:
-    from getgo.fetch.response import Response
-    from getgo.pages.part import Part
+    from getgo.messages.response import Response
+    from getgo.pages.read.part import Part
     from getgo.watch.saved import Saved
 
 _FETCHING = [
@@ -29,7 +29,7 @@ def page_flags(command: F) -> F:
     return url(setting_flags(_FETCHING)(command))
 
 
-def is_url(source: str) -> bool:
+def is_web_address(source: str) -> bool:
     return source.lstrip().lower().startswith(("http://", "https://"))
 
 
@@ -38,7 +38,7 @@ def get_page(source: str, url: str | None, settings: dict[str, Any], *, any_stat
 
     Raises `UsageError` or `FetchError`; the latter also for a status outside 2xx, unless `any_status`.
     """
-    if not is_url(source):
+    if not is_web_address(source):
         return saved_page(source, url).response
     import asyncio
 
@@ -50,8 +50,8 @@ def get_page(source: str, url: str | None, settings: dict[str, Any], *, any_stat
 
 def saved_page(source: str, url: str | None) -> Saved:
     """The page in a file or on standard input. Raises `UsageError`."""
-    from getgo.fetch.request import Request
-    from getgo.fetch.response import Response
+    from getgo.messages.request import Request
+    from getgo.messages.response import Response
     from getgo.watch.saved import Saved, read_saved
 
     if source == "-":
@@ -67,14 +67,14 @@ def saved_page(source: str, url: str | None) -> Saved:
 
 def part_of(response: Response, settings: dict[str, Any]) -> Part:
     """The page as a rules file reads it. Its `node` is HTML, or XML if the page says so."""
-    from getgo.pages.part import Part, Reading
+    from getgo.pages.read.part import PageRead, Part
 
-    return Part(Reading(dict, settings.get("parser", "html5"), None), response, response.url, response)
+    return Part(PageRead(dict, settings.get("parser", "html5"), None), response, response.url, response)
 
 
 async def _fetch(url: str, settings: Settings) -> Response:
-    from getgo.fetch.request import Request
     from getgo.fetch.session import Session
+    from getgo.messages.request import Request
 
     request = Request(url)
     async with Session(settings) as session:

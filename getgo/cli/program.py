@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from getgo.pages.rules import Rules
 
 
-def load(path: Path, *, partly: bool = False) -> Script | Rules:
+def load_program(path: Path, *, partly: bool = False) -> Script | Rules:
     """A Python file, by its extension, or else a rules file. Raises `UsageError`."""
     if path.suffix.lower() == ".py":
         return Script(path, partly=partly)
@@ -54,7 +54,7 @@ def given_urls(arguments: Sequence[str], files: Sequence[str]) -> list[str]:
     return urls
 
 
-def start_tasks(script: Script, urls: Iterable[str] | None, name: str | None) -> Any:
+def script_tasks(script: Script, urls: Iterable[str] | None, name: str | None) -> Any:
     """The start tasks of a file of task classes: one for each of `urls`, or else the file's own."""
     start = script.start()
     if urls is None and start is None:

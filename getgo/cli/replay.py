@@ -11,14 +11,14 @@ from getgo.cli.findings import Findings
 from getgo.cli.page import get_page
 from getgo.cli.program import pages_of
 from getgo.cli.script import MODULE, Script, made, parameters, required
-from getgo.codec import Codec
 from getgo.errors import GetgoError, UsageError
-from getgo.fetch.request import Request, as_request
-from getgo.fetch.response import Response
-from getgo.ledger import Ticket
+from getgo.frontier.codec import Codec
+from getgo.messages.request import Request, as_request
+from getgo.messages.response import Response
 from getgo.pages.api import plans_of
 from getgo.pages.router import Router
 from getgo.pages.trial import try_page
+from getgo.protocols import Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 from getgo.testing.fakes import FakeClient
@@ -75,8 +75,8 @@ class Replay:
         links = [Ticket(url.encode(), url, host_of(url), referer=response.url) for url in trial.links]
         kept = in_scope(Settings.of(**{"hosts": ()} | settings), host_of(response.url), links)
         # The fields leave out what needs the engine: further requests, pipelines and `handle`.
-        more = plan.reader.is_late or plan.handle or plan.pipelines or settings.get("pipelines")
-        unread = self._saved and plan.reader.is_late
+        more = plan.reader.is_fetched or plan.handle or plan.pipelines or settings.get("pipelines")
+        unread = self._saved and plan.reader.is_fetched
         ran = more and trial.ok and router.route(response.url) is plan and not unread
         findings.heading(trial.page, response)
         findings.fields(trial, late="(see below)" if ran else "(not read)")

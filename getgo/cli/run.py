@@ -26,7 +26,7 @@ _MOST_LISTED = 100_000
 """More start URLs than this become tasks as the crawl needs them."""
 
 
-@click.command(cls=Sectioned)
+@click.command("run", cls=Sectioned)
 @click.argument("file", type=FILE)
 @click.argument("arguments", metavar="[URL]...", nargs=-1)
 @click.option(
@@ -42,7 +42,7 @@ _MOST_LISTED = 100_000
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the report as JSON.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress, and a summary only of a failed run.")
 @setting_flags()
-def run(
+def run_command(
     file: Path,
     arguments: tuple[str, ...],
     output: str | None,
@@ -58,10 +58,10 @@ def run(
     URLs replace the file's own start, and - reads them from standard input. Flags win over the file's
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
-    from getgo.cli.program import given_urls, load
+    from getgo.cli.program import given_urls, load_program
     from getgo.watch.summary import scraper_file, summary
 
-    program = load(file)
+    program = load_program(file)
     defaults = {"name": file.stem, "state": state_for(output or "-"), "snapshots": _SNAPSHOTS}
     settings = settings_from(flags, defaults | {"progress": True} | program.settings)
     settings["progress"] &= not quiet
@@ -99,7 +99,7 @@ def state_for(output: str) -> str | None:
 def _prepare(
     program: Any, urls: Any, task: str | None, watch: bool, settings: dict[str, Any]
 ) -> Callable[[str | None], Report]:
-    from getgo.cli.program import pages_of, start_tasks
+    from getgo.cli.program import pages_of, script_tasks
 
     if pages := pages_of(program, task):
         from getgo.pages.api import Scraper
@@ -110,7 +110,7 @@ def _prepare(
 
     if watch:
         raise UsageError("only a rules file can be watched")
-    return partial(api.run, start_tasks(program, urls, task), **settings)
+    return partial(api.run, script_tasks(program, urls, task), **settings)
 
 
 def _check_report(report: Path | None, others: list[Any]) -> None:
@@ -135,10 +135,10 @@ class _Usher:
         from getgo.watch.summary import age
 
         self.crawl = crawl
-        if crawl.report.resumed and (standing := crawl.report.crawl):
+        if crawl.report.resumed and (totals := crawl.report.crawl):
             paragraph(
-                f'Resuming "{standing.name}", begun {age(standing.started)} (--fresh starts anew).\n'
-                f"So far {standing.done:,} done, {standing.failed:,} failed, {standing.pending:,} pending.",
+                f'Resuming "{totals.name}", begun {age(totals.started)} (--fresh starts anew).\n'
+                f"So far {totals.done:,} done, {totals.failed:,} failed, {totals.pending:,} pending.",
                 err=True,
             )
 
@@ -147,8 +147,8 @@ class _Usher:
             self._report_file.write_text(json.dumps(report.as_json(), indent=2) + "\n", encoding="utf-8")
 
     def advise(self) -> None:
-        if self.crawl and self.crawl.settings.progress and (standing := self.crawl.report.crawl):
-            if standing.pending:
+        if self.crawl and self.crawl.settings.progress and (totals := self.crawl.report.crawl):
+            if totals.pending:
                 say("The same command goes on from here.", err=True)
-            elif standing.failed:
+            elif totals.failed:
                 say("The same command with --retry-failed redoes only the failures.", err=True)

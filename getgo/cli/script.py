@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from getgo.engine import api
-from getgo.engine.failures import describe, place_of
 from getgo.errors import UsageError, nearest
+from getgo.failures import describe, place_of
 from getgo.settings import check_setting
 from getgo.tasks import Kind
 

@@ -13,10 +13,10 @@ from getgo.cli.flags import Sectioned, settings_from
 from getgo.cli.page import get_page, page_flags, part_of
 
 
-@click.command(cls=Sectioned)
+@click.command("shell", cls=Sectioned)
 @click.argument("source", metavar="URL|FILE")
 @page_flags
-def shell(source: str, url: str | None, **flags: Any) -> None:
+def shell_command(source: str, url: str | None, **flags: Any) -> None:
     """Open a Python prompt with the page as `root`, a Node, and as `response`.
 
     `fetch(url)` puts another page in their place. Tab completes names, and Ctrl-D leaves.

@@ -8,15 +8,15 @@ import click
 from getgo.cli.display import as_json, paragraph, say
 from getgo.cli.run import state_for
 from getgo.errors import GetgoError, UsageError
-from getgo.report import Report, Standing
+from getgo.report import CrawlTotals, Report
 from getgo.watch.summary import age
 
 
-@click.command()
+@click.command("status")
 @click.argument("where")
 @click.option("--name", metavar="TEXT", help="Only the crawl of this name.")
 @click.option("--json", "in_json", is_flag=True, help="Print each crawl as a line of JSON.")
-def status(where: str, name: str | None, in_json: bool) -> None:
+def status_command(where: str, name: str | None, in_json: bool) -> None:
     """Show the counts and failures of the crawls in WHERE, while they run or after.
 
     WHERE is what was given to `getgo run` as -o or as --state.
@@ -29,25 +29,25 @@ def status(where: str, name: str | None, in_json: bool) -> None:
     # What is no output may still be a state file or a Redis URL.
     with suppress(UsageError):
         location = state_for(where) or where
-    standings = [each for each in asyncio.run(state.status(location)) if name in (None, each.name)]
-    if not standings:
+    crawls = [each for each in asyncio.run(state.status(location)) if name in (None, each.name)]
+    if not crawls:
         raise GetgoError(f"there is no crawl{f' named {name!r}' if name else ''} in that state")
-    for standing in standings:
+    for totals in crawls:
         if in_json:
-            plain = Report(crawl=standing).as_json()["crawl"]
+            plain = Report(crawl=totals).as_json()["crawl"]
             say(as_json({key: value for key, value in plain.items() if key != "tally"}))
         else:
-            paragraph(_described(standing))
+            paragraph(_described(totals))
 
 
-def _described(standing: Standing) -> str:
-    state = "unfinished" if standing.pending else "nothing pending"
+def _described(totals: CrawlTotals) -> str:
+    state = "unfinished" if totals.pending else "nothing pending"
     lines = [
-        f"{standing.name}: {state}, begun {age(standing.started)}",
-        f"  {standing.done:,} done, {standing.failed:,} failed, {standing.skipped:,} skipped, "
-        f"{standing.pending:,} pending; {standing.items:,} items",
+        f"{totals.name}: {state}, begun {age(totals.started)}",
+        f"  {totals.done:,} done, {totals.failed:,} failed, {totals.skipped:,} skipped, "
+        f"{totals.pending:,} pending; {totals.items:,} items",
     ]
-    examples = {failure.cause: failure.message for failure in reversed(standing.failures)}
-    for cause, count in Counter(failure.cause for failure in standing.failures).most_common():
+    examples = {failure.cause: failure.message for failure in reversed(totals.failures)}
+    for cause, count in Counter(failure.cause for failure in totals.failures).most_common():
         lines.append(f"  failed, {cause} ({count:,}): {' '.join(examples[cause].split())}")
     return "\n".join(lines)

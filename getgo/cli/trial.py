@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from getgo.cli.flags import Sectioned, pairs, settings_from
-from getgo.cli.page import is_url, page_flags, saved_page
+from getgo.cli.page import is_web_address, page_flags, saved_page
 from getgo.cli.run import FILE
 
 
@@ -18,7 +18,7 @@ from getgo.cli.run import FILE
 @click.option("--with", "fields", metavar="NAME=VALUE", multiple=True, help="A field of that task.")
 @click.option("--all", "whole", is_flag=True, help="Show every item and link, and long values whole.")
 @page_flags
-def trial(
+def trial_command(
     file: Path,
     source: str | None,
     page: str | None,
@@ -34,11 +34,11 @@ def trial(
     status is 1 if the page would fail.
     """
     from getgo.cli.findings import Findings
-    from getgo.cli.program import load
+    from getgo.cli.program import load_program
     from getgo.cli.replay import Replay
 
-    program = load(file, partly=True)
-    where = source if source is None or is_url(source) else saved_page(source, url)
+    program = load_program(file, partly=True)
+    where = source if source is None or is_web_address(source) else saved_page(source, url)
     findings = Findings(whole)
     Replay(program, where, settings_from(flags, program.settings), findings).run(
         page, task, pairs("--with", fields)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from getgo.dom.encoding import decode_as, encoding_of
 from getgo.dom.libxml import mend_xml
 from getgo.dom.links import resolve
 from getgo.errors import ParseError
 from getgo.fetch.codings import CORRUPT, decoders_for
+from getgo.messages.encoding import decode_as, encoding_of
 
 _SITEMAP_LINE = re.compile(r"(?:^|[\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE)
 _ROOTS = ("urlset", "sitemapindex", "rss", "RDF", "feed")

@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from getgo.errors import UsageError
-from getgo.fetch.request import Request, as_request
-from getgo.fetch.response import Response
+from getgo.messages.request import Request, as_request
+from getgo.messages.response import Response
 from getgo.protocols import Context
 from getgo.tasks import StorableTask
 from getgo.urls import canonical

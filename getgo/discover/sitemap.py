@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from getgo.discover.listing import Listing
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.protocols import Context
 from getgo.urls import normalize, origin_of
 

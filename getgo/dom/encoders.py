@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from getgo.dom.encoding import decode_as
+from getgo.messages.encoding import decode_as
 
 _SENT_AS_UTF8 = ("UTF-16LE", "UTF-16BE", "REPLACEMENT")
 _PYTHON_CODECS = {"UTF-8": "utf-8", "GB18030": "gb18030", "ISO-2022-JP": "iso2022_jp"}

@@ -10,10 +10,11 @@ import lxml.html
 import turbohtml
 from lxml import etree
 from lxml.etree import _Element
-from turbohtml import Comment, Document, Element, Text
+from turbohtml import Comment, Element, Text
+from turbohtml import Document as Tree
 from turbohtml.etree import from_lxml
 
-from getgo.dom.page import Page, is_shelf
+from getgo.dom.document import Document, is_shelf
 from getgo.errors import ParseError
 from getgo.urls import redact
 
@@ -27,7 +28,7 @@ _STAND_IN = "_comment"
 _NOT_NAME = re.compile(r"""[\x00-\x20"&'/<>{}\ufffe\uffff]""")
 
 
-def read_html(text: str, encoding: str, url: str) -> Page:
+def read_html(text: str, encoding: str, url: str) -> Document:
     """Parse as `lxml.html` does. Raises `ParseError` where libxml2 gives up on the rest of the page."""
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     root = etree.fromstring(text.encode(errors="replace"), parser)
@@ -46,14 +47,14 @@ def read_html(text: str, encoding: str, url: str) -> Page:
                 f"lxml would drop what follows </html> in {redact(url) or 'the page'}, from line "
                 f'{stray.sourceline}. Use parser="html5".'
             )
-    page = Page(_copy_from_lxml(root), url, encoding)
+    document = Document(_copy_from_lxml(root), url, encoding)
     # Listed now, before templates are emptied.
-    elements = list(page.document.iter_elements())
-    page.pair_with_lxml = lambda: dict(zip(elements, root.iter(etree.Element), strict=True))
-    return page
+    elements = list(document.tree.iter_elements())
+    document.pair_with_lxml = lambda: dict(zip(elements, root.iter(etree.Element), strict=True))
+    return document
 
 
-def read_xml(text: str, encoding: str, url: str) -> Page:
+def read_xml(text: str, encoding: str, url: str) -> Document:
     """Parse strictly, since libxml2's recovery drops text. Raises `ParseError`."""
     source = mend_xml(text.lstrip())
     try:
@@ -61,15 +62,15 @@ def read_xml(text: str, encoding: str, url: str) -> Page:
     except etree.XMLSyntaxError as error:
         problem = "it is an HTML page" if source[:14].lower() == "<!doctype html" else error.msg
         raise ParseError(f"{redact(url) or 'the text'} is not well-formed XML: {problem}") from None
-    document = turbohtml.parse_xml(etree.tostring(root, encoding="unicode"))
+    tree = turbohtml.parse_xml(etree.tostring(root, encoding="unicode"))
     # Without default namespaces, XPath finds an element by the name that it is written with.
-    for element in document.select("[xmlns]"):
+    for element in tree.select("[xmlns]"):
         del element.attrs["xmlns"]
-    page = Page(document, url, encoding)
-    page.xml = True
-    page.base = page.resolve(page.root.attr("xml:base") or "") or url
-    page.pair_with_lxml = lambda: dict(zip(document.iter_elements(), root.iter(etree.Element), strict=True))
-    return page
+    document = Document(tree, url, encoding)
+    document.xml = True
+    document.base = document.resolve(document.root.attr("xml:base") or "") or url
+    document.pair_with_lxml = lambda: dict(zip(tree.iter_elements(), root.iter(etree.Element), strict=True))
+    return document
 
 
 def mend_xml(text: str) -> str:
@@ -87,7 +88,7 @@ def mend_xml(text: str) -> str:
     return _NOT_XML.sub(" ", _AMPERSAND.sub(mend, text) if "&" in text else text)
 
 
-def _copy_from_lxml(root: _Element) -> Document:
+def _copy_from_lxml(root: _Element) -> Tree:
     """`from_lxml` drops comments, so each crosses over as an element, under a name that no parser gives."""
     if comments := [comment.text or "" for comment in root.iter(etree.Comment)]:
         root = deepcopy(root)
@@ -98,14 +99,16 @@ def _copy_from_lxml(root: _Element) -> Document:
     copy = from_lxml(root).node
     for element, comment_text in zip(list(copy.iter_elements(_STAND_IN)), comments, strict=True):
         element.replace_with(Comment(comment_text))
-    return cast(Document, copy.parent)
+    return cast(Tree, copy.parent)
 
 
-def twins_of(page: Page) -> dict[Element, _Element]:
+def twins_of(document: Document) -> dict[Element, _Element]:
     """Each element's counterpart in an lxml tree, which is made once for the page."""
-    if twins_of not in page.memo:
-        page.memo[twins_of] = page.pair_with_lxml() if page.pair_with_lxml else _copy_to_lxml(page.root)
-    return cast(dict[Element, _Element], page.memo[twins_of])
+    if twins_of not in document.memo:
+        document.memo[twins_of] = (
+            document.pair_with_lxml() if document.pair_with_lxml else _copy_to_lxml(document.root)
+        )
+    return cast(dict[Element, _Element], document.memo[twins_of])
 
 
 def _copy_to_lxml(root: Element) -> dict[Element, _Element]:

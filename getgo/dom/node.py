@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from turbohtml import Document, Element, XPath
+from turbohtml import Document as Tree
+from turbohtml import Element, XPath
 
+from getgo.dom.document import Document
 from getgo.dom.links import web_links
-from getgo.dom.page import Page
-from getgo.dom.selectors import evaluate, select, select_one
+from getgo.dom.select.selectors import evaluate, select, select_one
 from getgo.dom.text import own_text, visible_text
 from getgo.errors import ExtractError, NoMatch, nearest
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
-    from getgo.dom.forms import Form
+    from getgo.dom.forms.form import Form
 
 T = TypeVar("T")
 _REQUIRED: Any = object()
@@ -31,34 +32,34 @@ class Node:
     no match it raises `NoMatch`, unless `default` is given. A bad selector raises `SelectorError`.
     """
 
-    __slots__ = ("_element", "_page", "_scope")
+    __slots__ = ("_document", "_element", "_scope")
 
-    def __init__(self, element: Element, page: Page) -> None:
+    def __init__(self, element: Element, document: Document) -> None:
         self._element = element
-        self._page = page
+        self._document = document
         # The root stands for the whole document, so that selectors can name it.
-        self._scope: Element | Document = page.document if element is page.root else element
+        self._scope: Element | Tree = document.tree if element is document.root else element
 
     def css(self, selector: str) -> list[Node]:
         """Every match, in page order."""
-        page = self._page
-        return [Node(element, page) for element in select(selector, self._scope, page)]
+        document = self._document
+        return [Node(element, document) for element in select(selector, self._scope, document)]
 
     def first(self, selector: str) -> Node | None:
         """The first match, or None."""
-        element = select_one(selector, self._scope, self._page)
-        return None if element is None else Node(element, self._page)
+        element = select_one(selector, self._scope, self._document)
+        return None if element is None else Node(element, self._document)
 
     def xpath(self, expression: str, /, **variables: str | float | bool) -> list[Any]:
         """Elements as nodes, texts and attributes as strings; a computed value as a list of one."""
-        page = self._page
+        document = self._document
         return [
-            Node(each, page)
+            Node(each, document)
             if isinstance(each, Element)
-            else Node(page.root, page)
-            if isinstance(each, Document)
+            else Node(document.root, document)
+            if isinstance(each, Tree)
             else getattr(each, "data", each)
-            for each in evaluate(expression, self._element, page, variables)
+            for each in evaluate(expression, self._element, document, variables)
         ]
 
     @overload
@@ -68,7 +69,7 @@ class Node:
     def text(self, selector: str | None = None, *, default: Any = _REQUIRED) -> Any:
         """What a reader sees: no scripts or templates, white space collapsed, blocks kept apart."""
         element = self._element if selector is None else self._find(selector, default)
-        return default if element is None else visible_text(element, self._page.xml)
+        return default if element is None else visible_text(element, self._document.xml)
 
     @overload
     def own_text(self, selector: str | None = None) -> str: ...
@@ -86,7 +87,7 @@ class Node:
     def html(self, selector: str | None = None, inner: bool = False, *, default: Any = _REQUIRED) -> Any:
         """The element's markup; with `inner`, without its own tags."""
         element = self._find(selector, default)
-        return default if element is None else self._page.markup(element, inner)
+        return default if element is None else self._document.markup(element, inner)
 
     @overload
     def attr(self, selector: str | None, name: str | None = None) -> str: ...
@@ -116,27 +117,27 @@ class Node:
         Raises `ExtractError` if that is no URL, unless `default` is given.
         """
         element = self._find(selector, default)
-        hrefs = [] if element is None else self._page.hrefs(element)
-        url = self._page.resolve(hrefs[0]) if hrefs else None
+        hrefs = [] if element is None else self._document.hrefs(element)
+        url = self._document.resolve(hrefs[0]) if hrefs else None
         if url is not None or default is not _REQUIRED:
             return url or default
         if not hrefs:
             raise NoMatch(f"{self._place(selector)} has no href or src, and no link inside it.")
-        remedy = "" if self._page.base else " Give the page's url when parsing it."
+        remedy = "" if self._document.base else " Give the page's url when parsing it."
         raise ExtractError(f"{self._place(selector)} links to {hrefs[0][:200]!r}, which is no URL.{remedy}")
 
     def links(self, selector: str = "a[href]") -> list[str]:
         """The matches' absolute http and https URLs, without fragments, each once, in page order."""
-        page = self._page
+        document = self._document
         hrefs: Any
         if selector == "a[href]":
             hrefs = _HREFS(self._scope)
         else:
-            elements = select(selector, self._scope, page)
+            elements = select(selector, self._scope, document)
             hrefs = [element.attr("href") for element in elements]
             if None in hrefs:
-                hrefs = [href for element in elements for href in page.hrefs(element)]
-        return web_links(page.base, hrefs, page.encoding)
+                hrefs = [href for element in elements for href in document.hrefs(element)]
+        return web_links(document.base, hrefs, document.encoding)
 
     def re(self, pattern: str | re.Pattern[str], selector: str | None = None) -> list[Any]:
         """What `re.findall` gives on this node's text, or on that of every match of `selector`."""
@@ -147,14 +148,14 @@ class Node:
         """A table's rows, by column heading. The table is the match, or the first one inside it."""
         from getgo.dom.tables import read_table
 
-        return read_table(self._holding("table", selector), self._page)
+        return read_table(self._holding("table", selector), self._document)
 
     def form(self, selector: str | None = None) -> Form:
         """The form that the match is, belongs to or holds. If the match is a submit button, it is pressed."""
-        from getgo.dom.controls import CONTROLS
-        from getgo.dom.forms import Form
+        from getgo.dom.forms.controls import CONTROLS
+        from getgo.dom.forms.form import Form
 
-        return Form(self._holding(f"form, {CONTROLS}" if selector else "form", selector), self._page)
+        return Form(self._holding(f"form, {CONTROLS}" if selector else "form", selector), self._document)
 
     @overload
     def js(self, name: str) -> Any: ...
@@ -165,10 +166,10 @@ class Node:
 
         No script is run. Raises `NoMatch` if there is none, and `ExtractError` if it cannot be read.
         """
-        from getgo.dom.scripts import read_variable
+        from getgo.dom.scripts.variables import read_variable
 
         try:
-            return read_variable(name, self._scripts(), self._page.name)
+            return read_variable(name, self._scripts(), self._document.name)
         except NoMatch:
             if default is _REQUIRED:
                 raise
@@ -176,25 +177,25 @@ class Node:
 
     def json_ld(self, type: str | None = None) -> list[dict[str, Any]]:
         """The JSON-LD objects, with lists and `@graph` opened; or those of one `@type`, at any depth."""
-        from getgo.dom.linkeddata import read_json_ld
+        from getgo.dom.scripts.linkeddata import read_json_ld
 
-        return read_json_ld(self._scripts(), type, self._page.name)
+        return read_json_ld(self._scripts(), type, self._document.name)
 
     def markdown(self, selector: str | None = None) -> str:
         """The element as Markdown, with absolute links."""
         from getgo.dom.markdown import to_markdown
 
-        return to_markdown(self._require(selector), self._page)
+        return to_markdown(self._require(selector), self._document)
 
     def resolve(self, href: str) -> str | None:
         """`href` made absolute as a link on this page would be, or None if it is no URL."""
-        return self._page.resolve(href)
+        return self._document.resolve(href)
 
     def explain(self, selector: str) -> str:
         """Why `selector` finds nothing from here: the step that fails, and similar names in the page."""
-        from getgo.dom.misses import explain
+        from getgo.dom.select.misses import explain
 
-        return explain(selector, self._scope, self._page)
+        return explain(selector, self._scope, self._document)
 
     @property
     def tag(self) -> str:
@@ -210,24 +211,24 @@ class Node:
     def parent(self) -> Node | None:
         """The element around this one; None for the root."""
         parent = self._element.parent
-        return Node(parent, self._page) if isinstance(parent, Element) else None
+        return Node(parent, self._document) if isinstance(parent, Element) else None
 
     @property
     def children(self) -> list[Node]:
         """The elements directly inside this one."""
-        return [Node(child, self._page) for child in self._element if isinstance(child, Element)]
+        return [Node(child, self._document) for child in self._element if isinstance(child, Element)]
 
     @property
     def page_url(self) -> str:
         """The URL of the page."""
-        return self._page.url
+        return self._document.url
 
     @property
     def lxml(self) -> _Element:
         """This element in an lxml tree of the whole page. Changes to that tree do not show in nodes."""
         from getgo.dom.libxml import twins_of
 
-        return twins_of(self._page)[self._element]
+        return twins_of(self._document)[self._element]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self._element == other._element
@@ -241,11 +242,11 @@ class Node:
     def _find(self, selector: str | None, default: object) -> Element | None:
         if selector is None:
             return self._element
-        element = select_one(selector, self._scope, self._page)
+        element = select_one(selector, self._scope, self._document)
         if element is None and default is _REQUIRED:
             within = f"in {self._label()} " if self._scope is self._element else ""
             raise NoMatch(
-                f"{selector!r} matched nothing {within}on {self._page.name}. {self.explain(selector)}"
+                f"{selector!r} matched nothing {within}on {self._document.name}. {self.explain(selector)}"
             )
         return element
 
@@ -256,7 +257,9 @@ class Node:
         """The match if it is of this `kind`, or else the first such element inside it."""
         element = self._require(selector)
         return (
-            element if element.matches(kind) else Node(element, self._page)._require(kind.partition(",")[0])
+            element
+            if element.matches(kind)
+            else Node(element, self._document)._require(kind.partition(",")[0])
         )
 
     def _scripts(self) -> list[Element]:
@@ -267,4 +270,4 @@ class Node:
         return repr(".".join([self.tag, *classes])[:80])[1:-1]
 
     def _place(self, selector: str | None) -> str:
-        return f"{repr(selector) if selector else self._label()} on {self._page.name}"
+        return f"{repr(selector) if selector else self._label()} on {self._document.name}"

@@ -2,10 +2,10 @@
 
 import re
 
-from getgo.dom.encoding import decode_as, encoding_of, read_document
+from getgo.dom.document import Document
 from getgo.dom.node import Node
-from getgo.dom.page import Page
 from getgo.errors import UsageError
+from getgo.messages.encoding import decode_as, encoding_of, read_document
 
 # The first tag that tells a page from bare table rows, whose tags the HTML5 parser would drop.
 _TELLTALE = r"""(?isx) <(?: !--.*?(?:-->|\Z) | script\b.*?(?:</script|\Z)
@@ -20,21 +20,21 @@ def parse_html(markup: bytes | str, url: str = "", content_type: str = "", parse
     Raises `ParseError` where libxml2 would drop content; the HTML5 parser reads anything.
     """
     if parser == "html5":
-        document = read_document(markup, content_type)
-        encoding = document.encoding or "UTF-8"
+        tree = read_document(markup, content_type)
+        encoding = tree.encoding or "UTF-8"
         if _is_bare_rows(markup):
             text = markup if isinstance(markup, str) else decode_as(markup, encoding)
-            document = read_document("<table>" + text)
-        page = Page(document, url, encoding)
+            tree = read_document("<table>" + text)
+        document = Document(tree, url, encoding)
     elif parser == "lxml":
         from getgo.dom.libxml import read_html
 
-        page = read_html(*_decoded(markup, "text/html;" + content_type.partition(";")[2]), url)
+        document = read_html(*_decoded(markup, "text/html;" + content_type.partition(";")[2]), url)
     else:
         raise UsageError(f'parser must be "html5" or "lxml", not {parser!r}')
-    page.source = markup
-    page.settle_html()
-    return Node(page.root, page)
+    document.source = markup
+    document.settle_html()
+    return Node(document.root, document)
 
 
 def parse_xml(markup: bytes | str, url: str = "", content_type: str = "") -> Node:
@@ -44,8 +44,8 @@ def parse_xml(markup: bytes | str, url: str = "", content_type: str = "") -> Nod
     """
     from getgo.dom.libxml import read_xml
 
-    page = read_xml(*_decoded(markup, "text/xml;" + content_type.partition(";")[2]), url)
-    return Node(page.root, page)
+    document = read_xml(*_decoded(markup, "text/xml;" + content_type.partition(";")[2]), url)
+    return Node(document.root, document)
 
 
 def _decoded(markup: bytes | str, content_type: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 
 from turbohtml import Element
 
-from getgo.dom.page import Page
+from getgo.dom.document import Document
 from getgo.dom.text import visible_text
 from getgo.errors import ExtractError
 
@@ -17,14 +17,14 @@ _SPAN = re.compile(r"\s*\+?0*([0-9]{1,9})")
 _Row = list[Element | None]
 
 
-def read_table(table: Element, page: Page) -> list[dict[str, str]]:
+def read_table(table: Element, document: Document) -> list[dict[str, str]]:
     """One dict for each row, all with the same keys. A cell that spans is repeated in each of its places.
 
     Raises `ExtractError` past `MOST_CELLS`.
     """
     rows = _rows(table)
-    grid = _grid(rows, page)
-    texts = {cell: visible_text(cell, page.xml) for cell in set().union(*grid) if cell is not None}
+    grid = _grid(rows, document)
+    texts = {cell: visible_text(cell, document.xml) for cell in set().union(*grid) if cell is not None}
     filled = [(row, cells) for row, cells in zip(rows, grid, strict=True) if cells]
     headings = [cells for _, cells in takewhile(lambda pair: _is_heading(*pair, texts), filled)]
     if table.select_one(":scope > thead > tr"):
@@ -56,7 +56,7 @@ def _section(row: Element) -> str:
     return row.parent.tag if isinstance(row.parent, Element) else ""
 
 
-def _grid(rows: list[Element], page: Page) -> list[_Row]:
+def _grid(rows: list[Element], document: Document) -> list[_Row]:
     grid: list[_Row] = []
     width = 0
     for _, section in groupby(rows, lambda row: row.parent):
@@ -74,7 +74,9 @@ def _grid(rows: list[Element], page: Page) -> list[_Row]:
                 across, down = min(_span(cell, "colspan") or 1, 1000), _span(cell, "rowspan") or len(rows)
                 width = max(width, column + across)
                 if width * len(rows) > MOST_CELLS:
-                    raise ExtractError(f"a table on {page.name} spreads over more than {MOST_CELLS:,} cells")
+                    raise ExtractError(
+                        f"a table on {document.name} spreads over more than {MOST_CELLS:,} cells"
+                    )
                 for place in range(column, column + across):
                     placed[place] = cell
                     if down > 1:

@@ -11,8 +11,8 @@ from getgo.engine.crawl import Crawl
 from getgo.engine.destination import To
 from getgo.engine.loops import running_loop
 from getgo.engine.runners import ConcurrentRunner
-from getgo.engine.starts import Tasks
 from getgo.errors import OutputClosed, RunFailed, UsageError
+from getgo.frontier.seeds import Tasks
 from getgo.protocols import Runner
 from getgo.report import Report
 from getgo.settings import Settings

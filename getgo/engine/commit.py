@@ -7,11 +7,10 @@ from contextlib import suppress
 
 from getgo.awaiting import settled
 from getgo.engine.destination import Destination
-from getgo.engine.failures import describe, failure_of
 from getgo.engine.record import Recorder
 from getgo.errors import Halt, LeaseLost, StorageError, UsageError
-from getgo.ledger import Outcome, Ticket
-from getgo.protocols import Frontier, Storer, Tx
+from getgo.failures import describe, failure_of
+from getgo.protocols import Frontier, Outcome, Storer, Ticket, Tx
 from getgo.settings import Settings
 
 MOST_TRIES = 25

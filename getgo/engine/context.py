@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from getgo.dom.links import resolve
-from getgo.engine.failures import gravest
-from getgo.engine.tickets import Tickets
 from getgo.errors import UsageError
-from getgo.fetch.request import Request, as_request
-from getgo.fetch.response import Response
+from getgo.failures import gravest
+from getgo.frontier.tickets import Tickets
 from getgo.items.shape import capture
-from getgo.ledger import Outcome, Ticket
-from getgo.protocols import AnyTask
+from getgo.messages.request import Request, as_request
+from getgo.messages.response import Response
+from getgo.protocols import AnyTask, Outcome, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 
 
-class Errands(Protocol):
+class Subrequests(Protocol):
     """The requests that a handler makes while it runs."""
 
     async def fetch(self, request: Request, /) -> Response: ...
@@ -29,7 +28,9 @@ class Errands(Protocol):
 class Handlers(Protocol):
     """Where handlers run: in this process, or in workers."""
 
-    async def handle(self, ticket: Ticket, responses: Sequence[Response], errands: Errands, /) -> Outcome: ...
+    async def handle(
+        self, ticket: Ticket, responses: Sequence[Response], errands: Subrequests, /
+    ) -> Outcome: ...
 
 
 class LocalHandlers:
@@ -39,7 +40,7 @@ class LocalHandlers:
         self._settings = settings
         self._tickets = tickets
 
-    async def handle(self, ticket: Ticket, responses: Sequence[Response], errands: Errands, /) -> Outcome:
+    async def handle(self, ticket: Ticket, responses: Sequence[Response], errands: Subrequests, /) -> Outcome:
         """Give each member of the task its response. Raises what the handler raises."""
         ctx = TaskContext(self._settings, self._tickets, ticket.depth + 1, errands)
         try:
@@ -70,7 +71,7 @@ class TaskContext:
 
     response: Response
 
-    def __init__(self, settings: Settings, tickets: Tickets, depth: int, errands: Errands) -> None:
+    def __init__(self, settings: Settings, tickets: Tickets, depth: int, errands: Subrequests) -> None:
         self.settings = settings
         self.deps = settings.deps
         self.items: list[Any] = []

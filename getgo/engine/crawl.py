@@ -13,10 +13,10 @@ from getgo.engine.control import Control
 from getgo.engine.destination import To
 from getgo.engine.loops import running_loop
 from getgo.engine.run import Run
-from getgo.engine.starts import Tasks
-from getgo.engine.tickets import check_task
 from getgo.errors import RunFailed, UsageError
-from getgo.fetch.request import Request
+from getgo.frontier.seeds import Tasks
+from getgo.frontier.tickets import check_task
+from getgo.messages.request import Request
 from getgo.protocols import AnyTask, Runner
 from getgo.report import Report
 from getgo.settings import Settings

@@ -10,8 +10,8 @@ from getgo.engine.commit import Committer, discard_files
 from getgo.engine.control import Control
 from getgo.engine.dispatch import Dispatcher
 from getgo.engine.events import Events
-from getgo.engine.intake import Intake
 from getgo.errors import Halt, UsageError
+from getgo.frontier.intake import Intake
 from getgo.protocols import Frontier
 from getgo.report import Report
 from getgo.settings import Settings

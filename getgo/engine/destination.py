@@ -6,11 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from getgo.awaiting import settled
-from getgo.engine.failures import describe
 from getgo.errors import OutputClosed, UsageError
+from getgo.failures import describe
 from getgo.installed import open_backend
-from getgo.ledger import Staged
-from getgo.protocols import Backend, Database, Storer, Tx
+from getgo.protocols import Backend, Database, Staged, Storer, Tx
 from getgo.report import Report
 from getgo.settings import Settings
 

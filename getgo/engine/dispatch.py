@@ -5,14 +5,13 @@ import math
 import time
 from collections.abc import Callable
 
+from getgo.engine.attempt import Job, Stages
 from getgo.engine.control import Control
-from getgo.engine.failures import failure_of
-from getgo.engine.job import Job, Stages
-from getgo.engine.lanes import Lanes
+from getgo.engine.queues import HostQueues
 from getgo.errors import UsageError
-from getgo.fetch.throttle import Throttle
-from getgo.ledger import Outcome, Ticket
-from getgo.protocols import Runner
+from getgo.failures import failure_of
+from getgo.fetch.policies.throttle import Throttle
+from getgo.protocols import Outcome, Runner, Ticket
 
 MOST_WAITING = 1000
 """How many tasks may sleep for their hosts' sake, beyond those at work."""
@@ -30,7 +29,7 @@ class Dispatcher:
         soon: Callable[[bool], None],
         backlog: int,
     ) -> None:
-        self.lanes = Lanes(stages.settings.per_host)
+        self.lanes = HostQueues(stages.settings.per_host)
         self.live: set[Job] = set()
         self._stopped = False
         self.error: BaseException | None = None

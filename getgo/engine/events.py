@@ -1,14 +1,13 @@
 """Tells a run's plug-ins what happens."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
 from getgo import installed
 from getgo.awaiting import settled
-from getgo.engine.failures import describe
 from getgo.errors import UsageError
-from getgo.plugins import Plugin
+from getgo.failures import describe
+from getgo.protocols import Plugin
 from getgo.report import Report
 from getgo.settings import Settings
 
@@ -23,9 +22,18 @@ def load_plugins(settings: Settings) -> list[object]:
     for plugin in plugins:
         if isinstance(plugin, type) or not any(hasattr(plugin, method) for method in _METHODS):
             raise UsageError(f"{plugin!r} is not a plug-in: an object with one of {', '.join(_METHODS)}")
-    for name in ("snapshots", "metrics", "progress"):
-        if value := getattr(settings, name):
-            plugins.append(import_module(f"getgo.watch.{name}").plugin(value))
+    if settings.snapshots:
+        from getgo.watch.snapshots import Snapshots
+
+        plugins.append(Snapshots(settings.snapshots))
+    if settings.metrics:
+        from getgo.watch.metrics import metrics_at
+
+        plugins.append(metrics_at(settings.metrics))
+    if settings.progress:
+        from getgo.watch.progress import Progress
+
+        plugins.append(Progress())
     return plugins
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from traceback import clear_frames
 
 from getgo.engine.events import Events
-from getgo.ledger import Outcome
+from getgo.protocols import Outcome
 from getgo.report import LISTED, Failure, Report, Skipped, printable
 
 _WITH_ERRORS = 100

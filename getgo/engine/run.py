@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from getgo import installed
+from getgo.engine.attempt import Stages
 from getgo.engine.commit import Committer
 from getgo.engine.context import Handlers, LocalHandlers
 from getgo.engine.control import Control
@@ -14,18 +15,16 @@ from getgo.engine.cycle import Cycle
 from getgo.engine.destination import Destination, To
 from getgo.engine.dispatch import Dispatcher
 from getgo.engine.events import Events, load_plugins
-from getgo.engine.failures import describe
-from getgo.engine.frontier import MemoryFrontier
-from getgo.engine.intake import Intake
-from getgo.engine.job import Stages
 from getgo.engine.record import Recorder
-from getgo.engine.scope import Scope
-from getgo.engine.starts import Starts, Tasks
-from getgo.engine.tickets import Tickets
 from getgo.errors import OutputClosed, UsageError
+from getgo.failures import describe
 from getgo.fetch.session import Session
-from getgo.ledger import Ticket
-from getgo.protocols import Frontier, Runner
+from getgo.frontier.intake import Intake
+from getgo.frontier.memory import MemoryFrontier
+from getgo.frontier.scope import Scope
+from getgo.frontier.seeds import Starts, Tasks
+from getgo.frontier.tickets import Tickets
+from getgo.protocols import Frontier, Runner, Ticket
 from getgo.report import Report
 from getgo.settings import Settings
 
@@ -73,7 +72,7 @@ class Run:
         settings, frontier = self._settings, self._frontier
         handlers: Handlers = LocalHandlers(settings, self._tickets)
         if settings.workers > 1:
-            from getgo.engine.workers import WorkerPool
+            from getgo.engine.processes.pool import WorkerPool
 
             # First, so that the forks inherit none of this run's connections, locks or threads.
             handlers = await stack.enter_async_context(WorkerPool(settings, self._tickets))
@@ -85,8 +84,8 @@ class Run:
         name = await intake.open(frontier, settings.name)
         stack.push_async_callback(self._close_frontier)
         self.report.warnings += frontier.warnings
-        if frontier.commons is not None:
-            session.share(frontier.commons)
+        if frontier.host_limits is not None:
+            session.share(frontier.host_limits)
         await self._destination.start(replace(settings, name=name))
         stack.push_async_callback(self._finish)
         await intake.catch_up(frontier)
@@ -106,14 +105,14 @@ class Run:
         batching = destination.database is not None or frontier.durable
         cycle = Cycle(settings, frontier, intake, self._control, self._events, self.report, batching=batching)
 
-        async def adopt(key: bytes, ticket: Ticket) -> bool:
+        async def claim_redirect(key: bytes, ticket: Ticket) -> bool:
             async with cycle.committer.lock:
-                return await frontier.adopt(key, ticket)
+                return await frontier.claim_redirect(key, ticket)
 
         def more_starts() -> bool:
             return self._control.accepting or bool(self._control.untaken) or not self._starts.exhausted
 
-        stages = Stages(settings, session, self._scope, self._tickets, handlers, adopt, more_starts)
+        stages = Stages(settings, session, self._scope, self._tickets, handlers, claim_redirect, more_starts)
         backlog = 2 * settings.concurrency + (2000 if batching else 0)
         cycle.dispatcher = Dispatcher(
             stages, self._runner, session.throttle, self._control, cycle.soon, backlog
@@ -136,7 +135,7 @@ class Run:
         if self._settings.repeat is None:
             self._control.end()
         try:
-            report.crawl = await self._frontier.standing()
+            report.crawl = await self._frontier.totals()
         except Exception as error:
             self._note(error)
         report.pending = (

@@ -4,11 +4,11 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any, Self
 
+from getgo.engine.attempt import Job
 from getgo.engine.crawl import Crawl, current
-from getgo.engine.job import Job
 from getgo.errors import RunFailed, UsageError
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.protocols import AnyTask, PlainTask
 from getgo.settings import Settings
 from getgo.tasks import Task

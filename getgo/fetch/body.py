@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from getgo.errors import FetchError, Skip
 from getgo.fetch.codings import CORRUPT, Decoder, decoders_for
-from getgo.fetch.request import Request
-from getgo.fetch.response import Headers
+from getgo.messages.request import Request
+from getgo.messages.response import Headers
 from getgo.settings import Settings
 
 PROGRESS = 16 * 1024

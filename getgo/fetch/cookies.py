@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from getgo.fetch.addresses import is_loopback, name_of
 from getgo.fetch.cookie import Cookie, check_cookie, domains_of, parse_set_cookie, read_cookies_txt
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 from getgo.urls import host_of
 
 __all__ = ["Cookie", "CookieJar"]

@@ -15,9 +15,9 @@ from getgo.fetch.body import PROGRESS, Body
 from getgo.fetch.faults import PROXY_ERROR, refused_by_proxy
 from getgo.fetch.guard import Guard
 from getgo.fetch.http import trusting
-from getgo.fetch.redirects import is_redirect
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.fetch.policies.redirects import is_redirect
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 from getgo.urls import origin_of
 

@@ -11,11 +11,10 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from getgo.errors import StatusError, StorageError
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
 from getgo.fetch.staging import Incoming
-from getgo.ledger import Staged
-from getgo.protocols import Client
+from getgo.messages.request import Request
+from getgo.messages.response import Response
+from getgo.protocols import Client, Staged
 from getgo.settings import Settings
 
 # File systems take 255 bytes, and a name that is taken gets a digest added.

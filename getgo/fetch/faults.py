@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 
 from getgo.errors import FetchError
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 
 PROXY_ERROR = "proxy error"
 

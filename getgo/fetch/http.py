@@ -19,9 +19,9 @@ from getgo.errors import FetchError, UsageError, require
 from getgo.fetch.body import PROGRESS, Body
 from getgo.fetch.faults import PROXY_ERROR, Dropped, Stale, translate
 from getgo.fetch.guard import Guard
-from getgo.fetch.redirects import is_redirect
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.fetch.policies.redirects import is_redirect
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 
 _KEEP_ALIVE = 15.0

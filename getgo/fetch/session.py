@@ -6,21 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Self
 
-from getgo.fetch.browser import BrowserClient
+from getgo.fetch.browser.client import BrowserClient
 from getgo.fetch.guard import Guard
-from getgo.fetch.identity import Identified, Identity
-from getgo.fetch.redirects import Redirected
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
-from getgo.fetch.retry import Retried
-from getgo.fetch.robots import RobotsObeyed
-from getgo.fetch.throttle import Throttle
+from getgo.fetch.policies.identity import Identified, Identity
+from getgo.fetch.policies.redirects import Redirected
+from getgo.fetch.policies.retry import Retried
+from getgo.fetch.policies.robots import RobotsObeyed
+from getgo.fetch.policies.throttle import Throttle
 from getgo.fetch.transports import Transports
-from getgo.protocols import Client, Commons
+from getgo.messages.request import Request
+from getgo.messages.response import Response
+from getgo.protocols import Client, SharedHostLimits
 from getgo.settings import Settings
 
 if TYPE_CHECKING:
-    from getgo.fetch.relogin import LoggedIn
+    from getgo.fetch.policies.relogin import LoggedIn
 
 
 class Session:
@@ -40,7 +40,7 @@ class Session:
 
         client: Client = Redirected(self._hop_client())
         if settings.login:
-            from getgo.fetch.relogin import LoggedIn
+            from getgo.fetch.policies.relogin import LoggedIn
 
             client = self._logged_in = LoggedIn(
                 client, settings.login, self._identity.trusts, self._identity.grant
@@ -75,22 +75,22 @@ class Session:
         if self._logged_in:
             await self._logged_in.log_in()
 
-    def share(self, commons: Commons) -> None:
+    def share(self, host_limits: SharedHostLimits) -> None:
         """Obey the limits that other machines share, too."""
-        self.throttle.commons = commons
+        self.throttle.host_limits = host_limits
 
     def _hop_client(self) -> Client:
         settings = self._settings
         client: Client = self._owned(Transports(settings, self._guard))
         if settings.proxies:
-            from getgo.fetch.proxies import Proxied
+            from getgo.fetch.policies.proxies import Proxied
 
             client = Proxied(client, settings)
         # Cookies are read below the throttle, as they may change while a request waits its turn.
         self.throttle = Throttle(Identified(client, self._identity), settings)
         client = Retried(self.throttle, settings)
         if settings.cache:
-            from getgo.fetch.cache import Cached
+            from getgo.fetch.policies.cache import Cached
 
             client = Cached(client, settings)
         if settings.robots != "off":

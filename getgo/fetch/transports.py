@@ -5,9 +5,9 @@ from typing import Any
 from getgo.errors import UsageError
 from getgo.fetch.guard import Guard
 from getgo.fetch.http import HttpClient
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
 from getgo.installed import load
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.protocols import Client
 from getgo.settings import Settings
 

@@ -12,18 +12,18 @@ from textwrap import shorten
 from typing import Any
 
 from getgo.errors import ExtractError, NoMatch, UsageError
-from getgo.fetch.response import Response
 from getgo.learn.kinds import choose_type
 from getgo.learn.likeness import Example, Likeness
 from getgo.learn.markup import markup_table
 from getgo.learn.paging import choose_follow
-from getgo.learn.scripts import Document, documents
+from getgo.learn.scripts import JsonSource, documents
 from getgo.learn.sightings import Survey
 from getgo.learn.writing import write_rules
-from getgo.pages.options import several
-from getgo.pages.part import Part
+from getgo.messages.response import Response
 from getgo.pages.plan import Plan
-from getgo.pages.tables import compile_pages
+from getgo.pages.read.part import Part
+from getgo.pages.spec.options import several
+from getgo.pages.spec.tables import compile_pages
 from getgo.urls import redact
 
 
@@ -90,7 +90,7 @@ def _run(table: dict[str, Any], page: Part) -> tuple[list[dict[str, Any]], list[
 
 
 def _answer_table(page: Part, examples: list[Example]) -> dict[str, Any]:
-    document = Document({}, page.data)
+    document = JsonSource({}, page.data)
     if found := document.table(examples):
         return found[1]
     missing = [each for each in examples if not document.find(each)]

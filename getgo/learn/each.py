@@ -10,28 +10,28 @@ from getgo.learn.names import (
     BARE,
     GOOD,
     POSITION,
-    Step,
+    NamedStep,
     as_label,
-    containing,
     lineage,
     meanings,
     position,
     steps,
     tag_of,
+    with_text,
 )
-from getgo.learn.records import Record
+from getgo.learn.records import Candidate
 
 _FARTHEST_SCOPE = 6
 
 
-def choose_each(root: Node, levels: list[Record]) -> tuple[Record, str, list[Node]]:
+def choose_each(root: Node, levels: list[Candidate]) -> tuple[Candidate, str, list[Node]]:
     """The record, the plainest selector that finds its peers and little else, and what that finds."""
     ranked = [(rank, step.css, record) for record in levels for rank, step in _ranked(root, record)]
     _, selector, record = min(ranked, key=lambda entry: entry[0])
     return record, selector, root.css(selector)
 
 
-def _ranked(root: Node, record: Record) -> Iterator[tuple[tuple[float, float], Step]]:
+def _ranked(root: Node, record: Candidate) -> Iterator[tuple[tuple[float, float], NamedStep]]:
     """Selectors with their faults and their cost, until one has no fault."""
     peers, is_kin = set(record.peers), _kin_test(record)
     wrappers = {above for each in peers for above in lineage(each)[1:4]}
@@ -48,7 +48,7 @@ def _ranked(root: Node, record: Record) -> Iterator[tuple[tuple[float, float], S
                 return
 
 
-def _kin_test(record: Record) -> Callable[[Node], bool]:
+def _kin_test(record: Candidate) -> Callable[[Node], bool]:
     """Tells whether an element of another place or shape has the values, by their names in this one."""
     clues = []
     for each in record.scene:
@@ -62,51 +62,51 @@ def _is_apart(node: Node, others: set[Node]) -> bool:
     return others.isdisjoint(lineage(node)[1:])
 
 
-def _selectors(record: Record) -> Iterator[tuple[Step, bool]]:
+def _selectors(record: Candidate) -> Iterator[tuple[NamedStep, bool]]:
     """Each selector to try, and whether it calls the record by a meaningful name."""
     node = record.node
     own = steps(node)[:5]
     bare = next(each for each in steps(node) if each.css == tag_of(node))
     scopes = list(_scopes(node))
-    nothing = Step("", 0)
+    nothing = NamedStep("", 0)
     tests = [one.then("", other) for one in (nothing, *_needs(record)) for other in (nothing, *_bars(record))]
     for step in {*own, bare}:
         is_named = step != bare and step.cost < BARE
         for test in tests:
             tested = step.then("", test)
             # That a bare tag finds only records on this page is luck.
-            yield Step(tested.css, tested.cost + 1.5 * (step.cost == BARE)), is_named
+            yield NamedStep(tested.css, tested.cost + 1.5 * (step.cost == BARE)), is_named
             for scope, joint in scopes:
                 yield scope.then(joint, tested), is_named
 
 
-def _scopes(node: Node) -> Iterator[tuple[Step, str]]:
+def _scopes(node: Node) -> Iterator[tuple[NamedStep, str]]:
     """Selectors for what is around the record, each with the combinator that leads on to it."""
     above = lineage(node)[1 : _FARTHEST_SCOPE + 1]
     for distance, ancestor in enumerate(above):
         names = steps(ancestor)[:3]
         if ancestor.tag == "table" and (heading := ancestor.first("th")) and (text := as_label(heading)):
-            names.append(Step(f"table:has({containing(heading, text).css})", BARE + GOOD))
+            names.append(NamedStep(f"table:has({with_text(heading, text).css})", BARE + GOOD))
         down = "".join(f" > {steps(each)[0].css}" for each in above[:distance][::-1]) + " > "
         for name in [*names, position(ancestor)]:
             if distance:
-                yield Step(name.css, name.cost + distance / 10), " "
-            yield Step(name.css, name.cost + distance), down
+                yield NamedStep(name.css, name.cost + distance / 10), " "
+            yield NamedStep(name.css, name.cost + distance), down
 
 
-def _needs(record: Record) -> Iterator[Step]:
+def _needs(record: Candidate) -> Iterator[NamedStep]:
     """What records have, and the headings and advertisements between them may lack."""
     if record.node.tag == "tr":
-        yield Step(":has(td + td)", BARE + 0.4)
+        yield NamedStep(":has(td + td)", BARE + 0.4)
     for each in record.scene[:3]:
         if record.node in lineage(each.node)[1:]:
             name = steps(each.node)[0]
-            yield Step(f":has({name.css})", BARE + name.cost / 10)
+            yield NamedStep(f":has({name.css})", BARE + name.cost / 10)
             if each.node.parent == record.node:
-                yield Step(f":has(> {name.css})", BARE + 0.5)
+                yield NamedStep(f":has(> {name.css})", BARE + 0.5)
 
 
-def _bars(record: Record) -> Iterator[Step]:
+def _bars(record: Candidate) -> Iterator[NamedStep]:
     """Ways to leave out the first sibling that has the record's tag but is no record."""
     peers = set(record.peers)
     siblings = record.node.parent.children if record.node.parent else []
@@ -114,5 +114,5 @@ def _bars(record: Record) -> Iterator[Step]:
     if odd:
         for name in sorted(meanings(odd[0]) - meanings(record.node))[:2]:
             if name.startswith("."):
-                yield Step(f":not({name})", BARE + 0.5)
-        yield Step(":not(:first-child)", POSITION)
+                yield NamedStep(f":not({name})", BARE + 0.5)
+        yield NamedStep(":not(:first-child)", POSITION)

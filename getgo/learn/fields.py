@@ -11,7 +11,7 @@ from getgo.dom.node import Node
 from getgo.learn.likeness import Likeness, fold, is_cut_from
 from getgo.learn.names import (
     BARE,
-    Step,
+    NamedStep,
     lineage,
     meanings,
 )
@@ -34,7 +34,7 @@ def choose_field(
     many = bool(sighting.others)
     holders = _holders(sighting.node, record) if way == TEXT and not many else [sighting.node]
     candidates = [
-        Step(step.css, step.cost + 0.3 * lift)
+        NamedStep(step.css, step.cost + 0.3 * lift)
         for lift, holder in enumerate(holders)
         for step in set(selectors(holder, record))
         if not _quotes_a_value(step.css, scene)
@@ -76,7 +76,7 @@ def _quotes_a_value(selector: str, scene: list[Sighting]) -> bool:
     return any(fold(each.example.whole.text).startswith(label) for label in labels for each in scene)
 
 
-def _surest(steps: list[Step], example: Node, expected: Expected, way: str, many: bool) -> str:
+def _surest(steps: list[NamedStep], example: Node, expected: Expected, way: str, many: bool) -> str:
     """The selector with the least doubt. `steps` are by cost, so the rest need no trial once one is sound."""
     best = (inf, "")
     for step in steps:
@@ -86,7 +86,7 @@ def _surest(steps: list[Step], example: Node, expected: Expected, way: str, many
     return best[1]
 
 
-def _doubt(step: Step, example: Node, expected: Expected, way: str, many: bool) -> float:
+def _doubt(step: NamedStep, example: Node, expected: Expected, way: str, many: bool) -> float:
     """The selector's cost, raised by each record in which it picks another element than expected."""
     faults = 0.0
     is_telling = step.cost < BARE and len(example.css(step.css)) == 1
@@ -105,7 +105,7 @@ def _doubt(step: Step, example: Node, expected: Expected, way: str, many: bool) 
     return step.cost + 50 * faults / sqrt(len(expected))
 
 
-def _run(sighting: Sighting, candidates: list[Step], record: Node, expected: Expected) -> str | None:
+def _run(sighting: Sighting, candidates: list[NamedStep], record: Node, expected: Expected) -> str | None:
     """The selector for a list, if the one value that was given is of a kind that comes in runs."""
     node = sighting.node
     if node == record or not (meanings(node) or node.tag in ("a", "li")) or node.tag in ("td", "th"):

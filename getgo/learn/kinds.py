@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from getgo.learn.likeness import AMOUNT, GLUED, Example
-from getgo.pages.convert import TYPES, converter
+from getgo.pages.values.convert import TYPES, converter
 
 _CODE = re.compile(
     r"(?:^|[\W_])(?:id|sku|upc|ean|gtin|isbn|zip|postcode|code|phone|tel|version)\d*(?:$|[\W_])", re.I

@@ -8,7 +8,7 @@ from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 
-from getgo.pages.numbers import read_number
+from getgo.pages.values.numbers import read_number
 
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL"
 _CURRENCY = rf"(?:[A-Z]{{0,3}} ?[$¢-¥₠-₿]|{_CODES}|zł|Kč|kr\.?|Rp|руб\.?|[円元원])"

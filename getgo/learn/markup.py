@@ -9,7 +9,7 @@ from typing import Any
 from getgo.learn.each import choose_each
 from getgo.learn.fields import choose_field
 from getgo.learn.paging import choose_follow
-from getgo.learn.records import Record, find_records
+from getgo.learn.records import Candidate, find_records
 from getgo.learn.sightings import Sighting, Survey
 
 _SAMPLE = 150
@@ -42,7 +42,7 @@ def markup_table(survey: Survey, found: list[list[Sighting]]) -> dict[str, Any]:
     return table | {"each": selector} | ({"follow": follow} if follow else {}) | {"fields": fields}
 
 
-def _best_scene(survey: Survey, found: list[list[Sighting]]) -> tuple[list[Sighting], list[Record]]:
+def _best_scene(survey: Survey, found: list[list[Sighting]]) -> tuple[list[Sighting], list[Candidate]]:
     """Of the places that show the examples about equally well, a heading's or the longest list's."""
     scenes = survey.scenes(found)
     count = min(_MOST_SCENES, _ELEMENTS_TRIED // survey.sizes[survey.root] + 1)

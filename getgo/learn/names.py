@@ -38,34 +38,36 @@ _TELLING = frozenset(
 _LONGEST_LABEL = 40
 
 
-class Step(NamedTuple):
+class NamedStep(NamedTuple):
     """A selector, or a piece of one. The lower its cost, the better it reads and lasts."""
 
     css: str
     cost: float
 
-    def then(self, joint: str, other: Step) -> Step:
-        return Step(f"{self.css}{joint}{other.css}", self.cost + other.cost)
+    def then(self, joint: str, other: NamedStep) -> NamedStep:
+        return NamedStep(f"{self.css}{joint}{other.css}", self.cost + other.cost)
 
 
-def steps(node: Node) -> list[Step]:
+def steps(node: Node) -> list[NamedStep]:
     """The simple selectors that match `node`, best first. None has a generated or state name."""
     attrs, tag = node.attrs, tag_of(node)
-    found = [Step(tag, GOOD + 0.3 if tag in _TELLING else BARE)]
+    found = [NamedStep(tag, GOOD + 0.3 if tag in _TELLING else BARE)]
     for position, (name, cost) in enumerate(_classes(attrs.get("class", ""))[:8]):
-        found.append(Step(tag + name, cost + position / 50 + len(name) / 500))
+        found.append(NamedStep(tag + name, cost + position / 50 + len(name) / 500))
     if _cost(name := attrs.get("id", "")) == GOOD:
-        found.append(Step(f"#{name}", GOOD))
+        found.append(NamedStep(f"#{name}", GOOD))
     for name, value in attrs.items():
         if name in _NAMING and 0 < len(value) < 60 and not re.search(r"\d{3}", value):
-            found.append(Step(f"{tag}[{name}={quoted(value)}]", GOOD + 0.2))
+            found.append(NamedStep(f"{tag}[{name}={css_string(value)}]", GOOD + 0.2))
         elif name == "rel":
             test = "~=" if " " in value else "="
-            found += [Step(f'{tag}[rel{test}"{each}"]', GOOD) for each in _RELATIONS if each in value.split()]
+            found += [
+                NamedStep(f'{tag}[rel{test}"{each}"]', GOOD) for each in _RELATIONS if each in value.split()
+            ]
         elif name.startswith("data-") and _cost(name) == GOOD and len(found) < 12:
-            found.append(Step(f"{tag}[{name}]", BARE + 0.2))
+            found.append(NamedStep(f"{tag}[{name}]", BARE + 0.2))
             if _cost(value) == GOOD:
-                found.append(Step(f"{tag}[{name}={quoted(value)}]", BARE + 0.3))
+                found.append(NamedStep(f"{tag}[{name}={css_string(value)}]", BARE + 0.3))
     return sorted(found, key=lambda step: step.cost)
 
 
@@ -80,10 +82,10 @@ def tag_of(node: Node) -> str:
     return re.sub(r"[^\w-]", r"\\\g<0>", node.tag)
 
 
-def position(node: Node) -> Step:
+def position(node: Node) -> NamedStep:
     """The element by its place among the siblings that have its tag."""
     place = len(node.xpath("preceding-sibling::*[name() = $tag]", tag=node.tag))
-    return Step(f"{tag_of(node)}:nth-of-type({place + 1})", POSITION)
+    return NamedStep(f"{tag_of(node)}:nth-of-type({place + 1})", POSITION)
 
 
 def previous(node: Node) -> Node | None:
@@ -97,12 +99,12 @@ def as_label(node: Node | None) -> str:
     return text if len(text) <= _LONGEST_LABEL and re.search(r"[^\W\d_]", text) else ""
 
 
-def containing(node: Node, text: str) -> Step:
+def with_text(node: Node, text: str) -> NamedStep:
     """The element by a text in it."""
-    return Step(f"{tag_of(node)}:contains({quoted(text)})", GOOD)
+    return NamedStep(f"{tag_of(node)}:contains({css_string(text)})", GOOD)
 
 
-def quoted(text: str) -> str:
+def css_string(text: str) -> str:
     """`text` as a CSS string."""
     return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: f"\\{ord(found[0]):x} ", text) + '"'
 

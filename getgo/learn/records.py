@@ -13,7 +13,7 @@ _HIGHEST = 8
 _ITEMS = ("li", "tr", "article", "dt")
 
 
-class Record:
+class Candidate:
     """A guess that `node` is one of many: it holds the scene, or starts the run of siblings that does."""
 
     def __init__(self, node: Node, scene: list[Sighting]) -> None:
@@ -65,7 +65,7 @@ class Record:
         return rows[0] != self.node and previous(rows[0]) is None and bool(firsts) and not any(firsts)
 
 
-def find_records(scene: list[Sighting]) -> list[Record]:
+def find_records(scene: list[Sighting]) -> list[Candidate]:
     """The nested elements that could each be called the record; none on a page about one thing."""
     nodes = [node for each in scene for node in (each.node, *each.others)]
     lines = [lineage(node)[::-1] for node in nodes]
@@ -100,15 +100,15 @@ def _is_one_of_a_kind(scene: list[Sighting], root: Node) -> bool:
     return False
 
 
-def _enclosing(chain: list[Node], scene: list[Sighting]) -> list[Record]:
-    levels: list[Record] = []
+def _enclosing(chain: list[Node], scene: list[Sighting]) -> list[Candidate]:
+    levels: list[Candidate] = []
     for node in chain[:-1][:_HIGHEST]:
         if node.tag == "td" and len(scene) == 1:
             levels = []
             continue
         if levels and _holds_several(node, levels[-1]):
             break
-        record = Record(node, scene)
+        record = Candidate(node, scene)
         if record.peers:
             # A record that shows everything twice is still one record.
             is_doubled = levels and len(record.peers) * 2 == len(levels[-1].peers) and _is_doubled(levels[-1])
@@ -117,7 +117,7 @@ def _enclosing(chain: list[Node], scene: list[Sighting]) -> list[Record]:
     return [each for each in levels if len(each.peers) == most]
 
 
-def _holds_several(node: Node, inner: Record) -> bool:
+def _holds_several(node: Node, inner: Candidate) -> bool:
     if node.tag == "tr" and len(inner.scene) == 1:
         return False
     own = inner.values(inner.node)
@@ -125,16 +125,16 @@ def _holds_several(node: Node, inner: Record) -> bool:
     return any(inner.values(each) != own for each in inner.peers if each in inside)
 
 
-def _is_doubled(record: Record) -> bool:
+def _is_doubled(record: Candidate) -> bool:
     return record.values(record.peers[0]) == record.values(record.peers[1])
 
 
-def _spread(parent: Node, members: set[Node], scene: list[Sighting]) -> Record | None:
+def _spread(parent: Node, members: set[Node], scene: list[Sighting]) -> Candidate | None:
     """The record that starts at the first of these siblings, if the others follow before the next does."""
     head = next(each for each in parent.children if each in members)
     if not members <= {head, *followers(head)}:
         return None
-    record = Record(head, scene)
+    record = Candidate(head, scene)
     return record if len({each.parent for each in record.peers}) < len(record.peers) else None
 
 

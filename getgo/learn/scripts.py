@@ -13,8 +13,8 @@ from typing import Any
 from getgo.dom.node import Node
 from getgo.errors import GetgoError
 from getgo.learn.likeness import Example, Likeness, fold
-from getgo.pages.convert import as_text
-from getgo.pages.part import json_in
+from getgo.pages.read.part import json_in
+from getgo.pages.values.convert import as_text
 
 Path = tuple[str | int, ...]
 _ASSIGNMENT = re.compile(r"""(?<![\w$.])([A-Za-z_$][\w$.]{0,80})\s{0,9}=\s*(?:([\[{]|JSON\.parse)|["'`\d])""")
@@ -31,7 +31,7 @@ class Leaf:
     many: bool = False
 
 
-class Document:
+class JsonSource:
     """Some JSON, and the options that name it as a source. With `several`, it is the source's matches."""
 
     def __init__(self, source: dict[str, Any], data: Any, several: bool = False) -> None:
@@ -88,18 +88,18 @@ class Document:
         return value
 
 
-def documents(root: Node, examples: list[Example]) -> Iterator[Document]:
+def documents(root: Node, examples: list[Example]) -> Iterator[JsonSource]:
     """The JSON in a page. What cannot be read is passed over."""
     with suppress(GetgoError):
         kinds = (each.get("@type") for each in root.json_ld())
         for kind in dict.fromkeys(each if isinstance(each, str) else "" for each in kinds):
-            yield Document({"json_ld": kind or True}, root.json_ld(kind or None), several=True)
+            yield JsonSource({"json_ld": kind or True}, root.json_ld(kind or None), several=True)
     plain = 'script[type="application/json"]:not([id])'
     with suppress(GetgoError):
-        yield Document({"css": plain}, [json_in(each, "") for each in root.css(plain)], several=True)
+        yield JsonSource({"css": plain}, [json_in(each, "") for each in root.css(plain)], several=True)
     for name in _variables(root, examples):
         with suppress(GetgoError):
-            yield Document({"js": name}, root.js(name))
+            yield JsonSource({"js": name}, root.js(name))
 
 
 def _variables(root: Node, examples: list[Example]) -> list[str]:

@@ -8,26 +8,28 @@ from getgo.dom.node import Node
 from getgo.learn.names import (
     BARE,
     GOOD,
-    Step,
+    NamedStep,
     as_label,
-    containing,
     lineage,
     position,
     previous,
     steps,
     tag_of,
+    with_text,
 )
 from getgo.learn.routes import REACH, caption, followers
 
 
-def selectors(node: Node, record: Node) -> Iterator[Step]:
+def selectors(node: Node, record: Node) -> Iterator[NamedStep]:
     """Selectors that may lead from `record` to `node`, which is in it or in one of its followers."""
     if record in lineage(node):
         yield from _within(node, record)
         return
     member = lineage(node, record.parent)[-1]
     inner = (
-        [Step("", 0)] if member == node else [Step(f" {css}", cost) for css, cost in _within(node, member)]
+        [NamedStep("", 0)]
+        if member == node
+        else [NamedStep(f" {css}", cost) for css, cost in _within(node, member)]
     )
     later = followers(record)
     exact = "".join(f"+ {steps(each)[0].css} " for each in later[: later.index(member)])
@@ -35,23 +37,23 @@ def selectors(node: Node, record: Node) -> Iterator[Step]:
     for name in steps(member)[:3]:
         for rest in inner:
             last = name.then("", rest)
-            yield Step(f"{exact}+ {last.css}", last.cost)
+            yield NamedStep(f"{exact}+ {last.css}", last.cost)
             for reach in range(2, REACH + 1):
-                yield Step(
+                yield NamedStep(
                     ", ".join(f"{gap * n}+ {last.css}" for n in range(reach)), last.cost + BARE + reach
                 )
 
 
-def _within(node: Node, record: Node) -> Iterator[Step]:
+def _within(node: Node, record: Node) -> Iterator[NamedStep]:
     if node == record:
-        yield Step(":scope", 0)
+        yield NamedStep(":scope", 0)
         return
     path = lineage(node, record)
-    own = [*steps(node)[:6], Step(tag_of(node), BARE), position(node), *_anchored(node)]
+    own = [*steps(node)[:6], NamedStep(tag_of(node), BARE), position(node), *_anchored(node)]
     if record.parent is None:
         # On a whole page, that a bare tag comes first is luck.
         yield from (
-            Step(each.css, each.cost + 2 * (each.cost >= BARE and "+" not in each.css)) for each in own
+            NamedStep(each.css, each.cost + 2 * (each.cost >= BARE and "+" not in each.css)) for each in own
         )
     else:
         yield from own
@@ -59,25 +61,25 @@ def _within(node: Node, record: Node) -> Iterator[Step]:
         for scope in [*steps(ancestor)[:3], position(ancestor), *_anchored(ancestor)]:
             for each in own:
                 joined = scope.then(" ", each)
-                yield Step(joined.css, joined.cost - 0.5 + distance / 10)
+                yield NamedStep(joined.css, joined.cost - 0.5 + distance / 10)
                 if not distance:
                     yield scope.then(" > ", each)
     if len(path) == 1:
-        yield from (Step(f"> {each.css}", each.cost + 0.5) for each in own)
+        yield from (NamedStep(f"> {each.css}", each.cost + 0.5) for each in own)
     exact = [position(each) for each in reversed(path)]
-    yield Step("> " + " > ".join(each.css for each in exact), sum(each.cost for each in exact) + GOOD)
-    yield Step("> " + " > ".join(tag_of(each) for each in reversed(path)), BARE * len(path) + GOOD)
+    yield NamedStep("> " + " > ".join(each.css for each in exact), sum(each.cost for each in exact) + GOOD)
+    yield NamedStep("> " + " > ".join(tag_of(each) for each in reversed(path)), BARE * len(path) + GOOD)
 
 
-def _anchored(node: Node) -> Iterator[Step]:
+def _anchored(node: Node) -> Iterator[NamedStep]:
     """The element by its label, or by the element before it."""
     tag = tag_of(node)
     if (before := previous(node)) is not None:
         if text := as_label(before):
             is_label = caption(node) or before.tag in ("td", "th", "label", "h2", "h3", "h4", "b", "strong")
-            yield Step(f"{containing(before, text).css} + {tag}", GOOD + 0.5 if is_label else 4 * BARE)
+            yield NamedStep(f"{with_text(before, text).css} + {tag}", GOOD + 0.5 if is_label else 4 * BARE)
         if (name := steps(before)[0]).cost < BARE:
-            yield Step(f"{name.css} + {tag}", name.cost + BARE + (-0.2 if name.css[0] == "#" else 0.3))
+            yield NamedStep(f"{name.css} + {tag}", name.cost + BARE + (-0.2 if name.css[0] == "#" else 0.3))
     label, colon, _ = node.text()[:40].partition(":") if len(node.children) < 5 else ("", "", "")
     if colon and label and not any(map(str.isdigit, label)):
-        yield Step(containing(node, label + colon).css, GOOD + 0.8)
+        yield NamedStep(with_text(node, label + colon).css, GOOD + 0.8)

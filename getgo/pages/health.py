@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import Counter
 
 from getgo.pages.counts import OURS, REPEATED, example_name, example_of, tries
-from getgo.pages.field import Field
-from getgo.pages.part import Reading
 from getgo.pages.plan import Plan
+from getgo.pages.read.field import Field
+from getgo.pages.read.part import PageRead
 from getgo.pages.router import Router
 from getgo.protocols import Context
 from getgo.report import Report
 
 
-def tally(reading: Reading, explained: set[str], ctx: Context) -> None:
+def tally(reading: PageRead, explained: set[str], ctx: Context) -> None:
     """Count one page, and explain each kind of miss that is not yet in `explained`."""
     for name, amount in reading.counts.items():
         ctx.count(name, amount)

@@ -18,14 +18,14 @@ from typing import (
 
 from getgo.dom.node import Node
 from getgo.errors import ItemError, UsageError
-from getgo.fetch.response import Response
 from getgo.items.shape import shape_of
-from getgo.pages import fields
-from getgo.pages.declared import compile_fields, has_own_parts, make_dataclass, maker
-from getgo.pages.options import PageOptions
-from getgo.pages.part import Part, Reading
+from getgo.messages.response import Response
 from getgo.pages.plan import Plan
-from getgo.pages.reader import Reader
+from getgo.pages.read.part import PageRead, Part
+from getgo.pages.read.reader import Reader
+from getgo.pages.spec import fields
+from getgo.pages.spec.classes import compile_fields, has_own_parts, make_dataclass, maker
+from getgo.pages.spec.options import PageOptions
 from getgo.pages.visit import PageContext
 from getgo.protocols import Context
 
@@ -63,7 +63,7 @@ class Model:
         """An instance for each of one page's elements or JSON values, faster than `read` on each."""
         if not sources:
             return []
-        if cls.__reader__.is_late:
+        if cls.__reader__.is_fetched:
             raise UsageError(f"{cls.__name__} makes requests. Use: await {cls.__name__}.aread(source, ctx)")
         first = _part(cls, sources[0], None)
         others = [Part(first.reading, each, first.url) for each in sources[1:]]
@@ -111,4 +111,4 @@ def _part(cls: type[Model], source: object, ctx: Context | None) -> Part:
     response = source if isinstance(source, Response) else ctx.response if ctx else None
     url = source.page_url if isinstance(source, Node) else response.url if response else ""
     match = partial(cls.__plan__.match, url) if cls.__plan__ else dict
-    return Part(Reading(match, ctx.settings.parser if ctx else "html5", ctx), source, url, response)
+    return Part(PageRead(match, ctx.settings.parser if ctx else "html5", ctx), source, url, response)

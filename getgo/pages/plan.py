@@ -7,16 +7,16 @@ from functools import partial
 from typing import Any
 
 from getgo.errors import ExtractError, UsageError
-from getgo.fetch.render import Render
-from getgo.fetch.response import Response
 from getgo.items.shape import Shape
+from getgo.messages.render import Render
+from getgo.messages.response import Response
 from getgo.pages.counts import missed_name, tried_name
-from getgo.pages.field import Field
-from getgo.pages.options import Options, PageOptions, Spec, at, checked, several
-from getgo.pages.part import Part, Reading
-from getgo.pages.reader import Reader
-from getgo.pages.template import Pattern
-from getgo.pages.want import Want
+from getgo.pages.read.field import Field
+from getgo.pages.read.part import PageRead, Part
+from getgo.pages.read.reader import Reader
+from getgo.pages.read.want import FieldType
+from getgo.pages.spec.options import Options, PageOptions, Spec, at, checked, several
+from getgo.pages.spec.template import Pattern
 from getgo.protocols import Context
 from getgo.settings import check_setting
 
@@ -66,7 +66,7 @@ class Plan:
 
     def open(self, response: Response, parser: str, ctx: Context | None) -> Part:
         """The whole page, for fields to read."""
-        reading = Reading(partial(self.match, response.url), parser, ctx)
+        reading = PageRead(partial(self.match, response.url), parser, ctx)
         reading.counts[self._tried] = 1
         reading.request_options = self.request_options
         return Part(reading, response, response.url, response)
@@ -114,9 +114,9 @@ class Plan:
                 raise UsageError("ajax and download are only for fields")
             if not nested:
                 return Field(
-                    label, role, options | {"follow": True}, Want(str, True, optional=True), self.params
+                    label, role, options | {"follow": True}, FieldType(str, True, optional=True), self.params
                 )
-            want = Want(Any, True, optional=options.get("required") is False, nested=Reader(dict))
+            want = FieldType(Any, True, optional=options.get("required") is False, nested=Reader(dict))
             return Field(label, role, options, want, self.params)
 
 

@@ -12,11 +12,11 @@ from typing import Any
 from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
-from getgo.fetch.render import Render
-from getgo.pages import toml
-from getgo.pages.options import at, path_of, several
+from getgo.messages.render import Render
 from getgo.pages.plan import Plan
-from getgo.pages.tables import check_keys, compile_pages
+from getgo.pages.spec import toml
+from getgo.pages.spec.options import at, path_of, several
+from getgo.pages.spec.tables import check_keys, compile_pages
 from getgo.protocols import AnyTask
 from getgo.report import printable
 from getgo.settings import Settings, check_setting

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from getgo.errors import GetgoError
-from getgo.fetch.response import Response
+from getgo.messages.response import Response
 from getgo.pages.api import Pages, plans_of
 from getgo.pages.counts import tries
-from getgo.pages.field import Field
-from getgo.pages.part import Part
 from getgo.pages.plan import Plan
+from getgo.pages.read.field import Field
+from getgo.pages.read.part import Part
 from getgo.pages.router import Router
 
 
@@ -88,7 +88,7 @@ def _try(field: Field, part: Part) -> FieldTrial:
             trial.matches = len(field.source.all(part))
             raws = [] if field.want.nested else field.raws(part)
             trial.raw = raws if field.want.many else next(iter(raws), None)
-        if field.is_late:
+        if field.is_fetched:
             trial.note = "needs a request of its own, which is not made here"
         else:
             trial.value = field.read(part)

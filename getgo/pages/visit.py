@@ -13,13 +13,13 @@ from zlib import crc32
 from getgo.awaiting import settled
 from getgo.dom.links import resolve
 from getgo.errors import Skip, UsageError
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
 from getgo.items.shape import Unshared, fields_of
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.pages.counts import REPEATED
 from getgo.pages.health import tally
-from getgo.pages.part import Part
 from getgo.pages.plan import Plan
+from getgo.pages.read.part import Part
 from getgo.pages.router import CURRENT, Router, current_router
 from getgo.protocols import AnyTask, Context
 from getgo.tasks import Kind
@@ -63,7 +63,7 @@ class Visit(Kind):
             raise router.unmatched(response.url) if self.start else Skip("no matching page", response.url)
         page = plan.open(response, ctx.settings.parser, ctx)
         plan.check(page)
-        if plan.reader.is_late or plan.handle or plan.pipelines:
+        if plan.reader.is_fetched or plan.handle or plan.pipelines:
             return self._adapt_awaiting(router, plan, page, ctx)
         items, _ = self._conclude(router, plan, page, plan.reader.read(plan.records(page)), ctx)
         for item in map(Unshared, zip(items)) if plan.reader.unshared else items:

@@ -18,8 +18,8 @@ import pytest_asyncio
 
 from getgo.dom.parse import parse_html
 from getgo.errors import FetchError, Skip
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.protocols import Client
 from getgo.settings import Settings
 

@@ -7,9 +7,9 @@ from typing import Any
 from getgo.awaiting import settled
 from getgo.errors import UsageError
 from getgo.fetch.body import Body
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
 from getgo.items.encode import to_json
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 from getgo.urls import canonical
 from getgo.watch.saved import read_saved

@@ -15,8 +15,7 @@ from typing import Any
 
 import pytest
 
-from getgo.ledger import Outcome, Ticket
-from getgo.protocols import Frontier
+from getgo.protocols import Frontier, Outcome, Ticket
 from getgo.report import Failure
 from getgo.settings import Settings
 
@@ -181,10 +180,10 @@ class FrontierContract:
         await frontier.add([ticket(1), ticket(2)])
         first, second = await frontier.claim({})
         target = ticket("target")
-        assert await frontier.adopt(target.key, first)
-        assert await frontier.adopt(target.key, first)
-        assert not await frontier.adopt(target.key, second)
-        assert not await frontier.adopt(second.key, first)
+        assert await frontier.claim_redirect(target.key, first)
+        assert await frontier.claim_redirect(target.key, first)
+        assert not await frontier.claim_redirect(target.key, second)
+        assert not await frontier.claim_redirect(second.key, first)
         await frontier.add([target])
         assert not await frontier.claim({})
         assert frontier.pending() == 2
@@ -193,7 +192,7 @@ class FrontierContract:
         frontier = await opened(max_depth=0)
         await frontier.add([ticket(1), ticket("deep", depth=1)])
         (claimed,) = await frontier.claim({})
-        assert await frontier.adopt(ticket("deep").key, claimed)
+        assert await frontier.claim_redirect(ticket("deep").key, claimed)
         await frontier.commit([Outcome(claimed)], None)
         assert frontier.pending() == 0
 

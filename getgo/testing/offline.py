@@ -6,7 +6,7 @@ from typing import Any
 
 from getgo.engine.loops import running_loop
 from getgo.errors import RunFailed, Skip, UsageError
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 from getgo.testing.fakes import Answer, Content, FakeClient, response_of
 from getgo.testing.rehearsal import Result, is_task, rehearse
 

@@ -7,17 +7,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from getgo.engine.api import arun
-from getgo.engine.scope import Scope
 from getgo.errors import RunFailed
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.frontier.scope import Scope
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.report import Report
 from getgo.settings import Settings, check_setting
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
-    from getgo.ledger import Outcome, Ticket
-    from getgo.protocols import Client
+    from getgo.protocols import Client, Outcome, Ticket
 
 _ALONE = {
     "max_pages": 1, "max_depth": None, "min_items": 0, "state": None, "workers": 1, "repeat": None,

@@ -14,10 +14,9 @@ from getgo.report import Failure, Skipped, printable
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
-    from getgo.fetch.request import Request
-    from getgo.fetch.response import Response
-    from getgo.ledger import Outcome
-    from getgo.protocols import Client
+    from getgo.messages.request import Request
+    from getgo.messages.response import Response
+    from getgo.protocols import Client, Outcome
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)\]|(?P<host>[^:/\s]*)):)?(?P<port>[0-9]{1,5})")
 _BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -26,7 +25,7 @@ _serving: dict[Crawl, Meters] = {}
 """The runs of a repeating crawl share one endpoint, which stays up between them."""
 
 
-def plugin(address: str) -> Metrics:
+def metrics_at(address: str) -> Metrics:
     """The plug-in behind the `metrics` setting. Raises `UsageError` for a bad address or missing extra."""
     match = _ADDRESS.fullmatch(address.strip())
     if not match or not 0 < int(match["port"]) < 2**16:

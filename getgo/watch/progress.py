@@ -27,11 +27,6 @@ _SHOWN_PER_CAUSE = 3
 log = logging.getLogger("getgo")
 
 
-def plugin(value: bool) -> Progress:
-    """The plug-in behind the `progress` setting."""
-    return Progress()
-
-
 class Progress:
     """Reads the live report on a timer, so it adds nothing to the path of a page."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from getgo.errors import UsageError
-from getgo.fetch.response import Response
+from getgo.messages.response import Response
 
 NOTE = ".getgo.json"
 """What is added to a body's file name to name its note."""

@@ -11,10 +11,10 @@ from html.entities import html5
 from itertools import islice
 from urllib.parse import quote, unquote
 
-from getgo.codec import fields_of_task
 from getgo.fetch.cookies import CookieJar
-from getgo.fetch.request import as_request
-from getgo.fetch.response import Response
+from getgo.frontier.codec import fields_of_task
+from getgo.messages.request import as_request
+from getgo.messages.response import Response
 from getgo.protocols import AnyTask
 from getgo.settings import Settings
 

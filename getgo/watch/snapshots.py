@@ -10,10 +10,10 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from getgo.codec import Codec
 from getgo.errors import UsageError
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.frontier.codec import Codec
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.report import Failure
 from getgo.urls import origin_of
 
@@ -33,16 +33,11 @@ _OURS = "[0-9a-f]" * 8 + ".*"
 _REQUESTS_RECALLED = 256
 
 
-def plugin(folder: str) -> Snapshots:
-    """The plug-in behind the `snapshots` setting."""
-    return Snapshots(Path(folder).expanduser())
-
-
 class Snapshots:
     """Sets `failure.snapshot`. A folder that cannot be written is a warning, and fails nothing."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: str) -> None:
+        self._folder = Path(folder).expanduser()
         self._taken: Counter[str] = Counter()
         # By the time a task fails, the session may have replaced the cookie that its page echoes.
         self._sent: deque[Mapping[str, str]] = deque(maxlen=_REQUESTS_RECALLED)

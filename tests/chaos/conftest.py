@@ -117,17 +117,17 @@ class Trial:
         time.sleep(self.random.uniform(0, 0.1))
         self.kill(process)
         # The same command would start a crawl anew if the kill came after its end.
-        standing = self.standing()
-        assert not standing.failures
-        self.finish(self.start(retry_failed=not standing.pending))
+        totals = self.totals()
+        assert not totals.failures
+        self.finish(self.start(retry_failed=not totals.pending))
 
     def finish(self, *processes):
         for process in processes:
             assert process.wait(120) == 0, process.log.read_text()
 
-    def standing(self):
-        (standing,) = asyncio.run(status(self.job["settings"]["state"]))
-        return standing
+    def totals(self):
+        (totals,) = asyncio.run(status(self.job["settings"]["state"]))
+        return totals
 
     def stored(self):
         to = self.job["to"]
@@ -141,8 +141,8 @@ class Trial:
         stored, rows = self.stored(), self.maze.rows
         lost, doubled = (rows - stored).total(), (stored - rows).total()
         assert (lost, doubled) == (0, 0), f"{lost} rows lost, {doubled} doubled"
-        standing = self.standing()
-        counted = standing.done, standing.items, standing.failed, standing.pending
+        totals = self.totals()
+        counted = totals.done, totals.items, totals.failed, totals.pending
         assert counted == (rows.total() // 2, rows.total(), bool(self.maze.poison), 0)
         TOTALS.update({"crawls compared": 1, "rows compared": rows.total()})
 

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 
 from getgo import HTMLTask, RunFailed, run
-from getgo.backends.state import pairings
+from getgo.backends.state import strategies
 
 JOB = json.loads(sys.argv[1])
 
@@ -41,7 +41,7 @@ async def commit_items_then_marks(self, outcomes, batch, tx):
 
 
 if JOB.get("sabotage"):
-    pairings.OneTransaction._commit = commit_items_then_marks
+    strategies.OneTransaction._commit = commit_items_then_marks
 
 if room := JOB.get("room"):
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))

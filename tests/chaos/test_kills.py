@@ -75,7 +75,7 @@ def test_a_page_that_kills_its_worker_fails_alone(trial, tmp_path):
     del maze.rows[f"{maze.poison}a"], maze.rows[f"{maze.poison}b"]
     trial.aim(tmp_path / "rows.db", tmp_path / "rows.db")
     assert [trial.start().wait(120) for _ in range(7)] == [-signal.SIGKILL] * 6 + [1]
-    (failure,) = trial.standing().failures
+    (failure,) = trial.totals().failures
     assert (failure.url.rpartition("/")[2], failure.cause) == (str(maze.poison), "worker died")
     trial.compare()
 

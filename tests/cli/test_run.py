@@ -84,8 +84,8 @@ def test_with_an_output_the_same_command_resumes_and_says_so(getgo, shop, file):
     assert re.match(r'Resuming "shop", begun \d+ seconds? ago', second.stderr)
     assert names(Path("out.jsonl").read_text()) == TEAS
     assert sorted(shop.paths) == ["/", "/p/1", "/p/2", "/p/3"]
-    standing = json.loads(getgo("status", "out.jsonl.state", "--json").stdout)
-    assert (standing["name"], standing["done"], standing["items"], standing["pending"]) == ("shop", 4, 3, 0)
+    totals = json.loads(getgo("status", "out.jsonl.state", "--json").stdout)
+    assert (totals["name"], totals["done"], totals["items"], totals["pending"]) == ("shop", 4, 3, 0)
 
 
 def test_a_python_file_that_was_moved_resumes_under_its_name(getgo, shop):

@@ -6,8 +6,8 @@ import pytest
 import trustme
 from servers import free_port, need, wait_for_port
 
-from getgo.fetch.request import Request
 from getgo.fetch.session import Session
+from getgo.messages.request import Request
 from getgo.settings import Settings
 
 

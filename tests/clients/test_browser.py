@@ -7,9 +7,9 @@ from aiohttp import web
 
 from getgo.dom.parse import parse_html
 from getgo.errors import FetchError, Skip, UsageError
-from getgo.fetch.render import Render
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.messages.render import Render
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 
 SHOP = """<ul></ul><button onclick="more()">More</button><img src=/logo.png><script src=/app.js></script>"""
 APP = """let page = 0;
@@ -81,7 +81,7 @@ async def test_a_page_that_cannot_be_built_fails_and_says_why(open_session, site
 
 
 async def test_a_slow_paced_page_is_waited_for_but_its_polling_is_not(open_session, site, shop, monkeypatch):
-    monkeypatch.setattr("getgo.fetch.browser_tab.PATIENCE", 0.1)
+    monkeypatch.setattr("getgo.fetch.browser.tab.PATIENCE", 0.1)
     session = await open_session(shop, render=True)
     site.page("/api/1", '{"name": "late"}', wait=1)
     polling = site.page(

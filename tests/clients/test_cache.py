@@ -6,9 +6,9 @@ import pytest
 from aiohttp import web
 
 from getgo.errors import FetchError, Skip, UsageError
-from getgo.fetch.cache_folder import CacheFolder
 from getgo.fetch.download import download
-from getgo.fetch.request import Request
+from getgo.fetch.policies.cache_folder import CacheFolder
+from getgo.messages.request import Request
 from getgo.settings import Settings
 
 
@@ -148,7 +148,7 @@ async def test_an_entry_torn_anywhere_is_fetched_again(run, site, cache):
 
 WRITER = """
 import sys
-from getgo.fetch.cache_folder import CacheFolder, Response
+from getgo.fetch.policies.cache_folder import CacheFolder, Response
 
 folder = CacheFolder(sys.argv[1])
 print(folder.salt.decode(), flush=True)

@@ -5,11 +5,11 @@ import pytest
 from servers import free_port, need
 
 from getgo.errors import FetchError, UsageError
-from getgo.fetch.browser import BrowserClient
+from getgo.fetch.browser.client import BrowserClient
 from getgo.fetch.cookies import CookieJar
 from getgo.fetch.curl import CurlClient
 from getgo.fetch.http import HttpClient
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 from getgo.settings import Settings
 from getgo.testing.client_contract import ClientContract
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from getgo.errors import FetchError, StatusError, StorageError
 from getgo.fetch.download import download, file_name
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 
 OTHER_RUN = """

@@ -9,8 +9,8 @@ from aiohttp import web
 
 from getgo.errors import FetchError, Halt, UsageError
 from getgo.fetch.download import download
-from getgo.fetch.request import Request
 from getgo.login import Login
+from getgo.messages.request import Request
 from getgo.settings import Settings
 
 FIELDS = {"user": "ann", "password": "hunter2"}

@@ -5,8 +5,8 @@ import pytest
 from servers import free_port
 
 from getgo.errors import FetchError, Halt, UsageError
-from getgo.fetch.proxies import read_proxies
-from getgo.fetch.request import Request
+from getgo.fetch.policies.proxies import read_proxies
+from getgo.messages.request import Request
 
 clients = pytest.mark.parametrize("client", ["http", "curl"])
 schemes = pytest.mark.parametrize("scheme", ["http", "socks5"])
@@ -14,7 +14,7 @@ schemes = pytest.mark.parametrize("scheme", ["http", "socks5"])
 
 @pytest.fixture(autouse=True)
 def short_rests(monkeypatch):
-    monkeypatch.setattr("getgo.fetch.proxies.FIRST_REST", 0.02)
+    monkeypatch.setattr("getgo.fetch.policies.proxies.FIRST_REST", 0.02)
 
 
 def caller(site):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from getgo.discover.entries import Entry, read_entries, sitemaps_in_robots
-from getgo.dom.encoding import decode
 from getgo.errors import ParseError
+from getgo.messages.encoding import decode
 
 BASE = "http://h.test/maps/s.xml"
 URLSET = '<?xml version="1.0" encoding="UTF-8"?><urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{}</urlset>'

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from getgo.dom.encoding import decode
-from getgo.dom.jsondata import read_json
 from getgo.dom.parse import parse_html, parse_xml
 from getgo.errors import NoMatch, ParseError, UsageError
+from getgo.messages.encoding import decode
+from getgo.messages.jsondata import read_json
 
 
 @pytest.mark.parametrize(

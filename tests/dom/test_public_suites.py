@@ -2,9 +2,9 @@
 
 import json
 
-from getgo.dom.encoding import encoding_of, known_encoding
 from getgo.dom.links import resolve
 from getgo.dom.parse import parse_html
+from getgo.messages.encoding import encoding_of, known_encoding
 
 
 def saved_pages(data):

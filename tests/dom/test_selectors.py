@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from getgo.dom.parse import parse_html
-from getgo.dom.selectors import check_css, check_xpath
+from getgo.dom.select.selectors import check_css, check_xpath
 from getgo.errors import NoMatch, SelectorError
 
 PAGE = """<div id=outer><h2 id=h>Shop</h2>

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scrapers import Do, Items, Walk
 
 from getgo import Group, HTMLTask, RunFailed, UsageError, run
-from getgo.codec import Codec
+from getgo.frontier.codec import Codec
 
 
 @dataclass

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from scrapers import Items, Walk, links, tree
 
 from getgo import Response, RunFailed, Settings, UsageError, run
-from getgo.engine.lanes import Lanes
-from getgo.ledger import Ticket
+from getgo.engine.queues import HostQueues
+from getgo.protocols import Ticket
 
 
 class Web:
@@ -115,7 +115,7 @@ def test_settings_do_not_show_secrets():
     )
 )
 def test_lanes_give_the_best_ticket_of_any_host_with_room(steps):
-    lanes, waiting, running = Lanes(2), [], []
+    lanes, waiting, running = HostQueues(2), [], []
     for number, (step, host, priority) in enumerate(steps):
         if step == "push":
             waiting.append(Ticket(bytes([number]), "", host, priority=priority))

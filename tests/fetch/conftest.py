@@ -2,9 +2,9 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from getgo.fetch import retry
-from getgo.fetch.request import Request
+from getgo.fetch.policies import retry
 from getgo.fetch.session import Session
+from getgo.messages.request import Request
 from getgo.settings import Settings
 
 

@@ -12,7 +12,7 @@ from multidict import CIMultiDict
 from getgo.errors import FetchError, Skip
 from getgo.fetch.body import Body
 from getgo.fetch.codings import zstd
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 from getgo.settings import Settings
 
 PAGE = b"".join(b"<p>%d</p>" % (n * n) for n in range(3000))
@@ -114,7 +114,7 @@ def test_only_binary_media_types_are_skipped_as_markup(media_type, skipped):
 FETCH_AND_MEASURE = """
 import asyncio, sys
 from getgo.errors import FetchError
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 from getgo.fetch.session import Session
 from getgo.settings import Settings
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from getgo.errors import UsageError
 from getgo.fetch import cookies
 from getgo.fetch.cookies import CookieJar
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 
 
 def sent(set_cookies, to, by="https://www.h.test/a/b"):

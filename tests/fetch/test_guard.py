@@ -8,8 +8,8 @@ from getgo.errors import FetchError, Skip
 from getgo.fetch import guard
 from getgo.fetch.addresses import is_private
 from getgo.fetch.guard import Guard
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 
 PUBLIC, PRIVATE = "127.0.0.2", "127.0.0.1"

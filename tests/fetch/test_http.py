@@ -10,7 +10,7 @@ from servers import free_port
 
 from getgo.errors import FetchError, Skip, UsageError
 from getgo.fetch import http
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 

@@ -2,8 +2,8 @@ import pytest
 
 from getgo.errors import UsageError
 from getgo.fetch.cookies import CookieJar
-from getgo.fetch.identity import Identity, referer_for
-from getgo.fetch.request import Request
+from getgo.fetch.policies.identity import Identity, referer_for
+from getgo.messages.request import Request
 from getgo.settings import Settings
 
 

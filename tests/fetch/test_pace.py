@@ -7,10 +7,10 @@ from collections import Counter, deque
 
 import pytest
 
-from getgo.fetch import lag, throttle
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
+from getgo.fetch.policies import lag, throttle
 from getgo.fetch.session import Session
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 
 

@@ -2,7 +2,7 @@ import pytest
 from aiohttp import web
 
 from getgo.errors import FetchError, Skip
-from getgo.fetch.request import Request
+from getgo.messages.request import Request
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from aiohttp import web
 from servers import free_port
 
 from getgo.errors import FetchError
-from getgo.fetch.request import Request
-from getgo.fetch.retry import back_off
+from getgo.fetch.policies.retry import back_off
+from getgo.messages.request import Request
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -51,7 +51,7 @@ async def test_a_post_that_never_left_is_retried(fetch, caplog):
 
 
 async def test_a_pause_holds_no_slot_and_counts_as_waiting(site, open_session, monkeypatch):
-    monkeypatch.setattr("getgo.fetch.retry.back_off", lambda tried: 99)
+    monkeypatch.setattr("getgo.fetch.policies.retry.back_off", lambda tried: 99)
     session, asleep = await open_session(concurrency=1), asyncio.Event()
     session.throttle.on_wait = asleep.set
     paused = asyncio.create_task(session.fetch(Request(site.page("/bad", status=500))))

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from getgo.errors import FetchError, Skip
-from getgo.fetch import robots
-from getgo.fetch.request import Request
-from getgo.fetch.robotstxt import Rules, product_token
+from getgo.fetch.policies import robots
+from getgo.fetch.policies.robotstxt import RobotsRules, product_token
+from getgo.messages.request import Request
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -24,7 +24,7 @@ def test_every_standard_case_passes(data):
     assert len(cases) == 124
     for case in cases:
         body = bytes.fromhex(case["robots_hex"]) if "robots_hex" in case else case["robots"].encode()
-        assert Rules(body, case["agent"]).allows(case["url"]) == case["allowed"], case
+        assert RobotsRules(body, case["agent"]).allows(case["url"]) == case["allowed"], case
 
 
 @pytest.mark.parametrize(
@@ -45,12 +45,12 @@ def test_every_standard_case_passes(data):
     ],
 )
 def test_rules_match_the_whole_token_and_any_spelling_of_the_path(text, path, allowed):
-    assert Rules(text.encode(), "getgo").allows(Request("http://h.test" + path).url) == allowed
+    assert RobotsRules(text.encode(), "getgo").allows(Request("http://h.test" + path).url) == allowed
 
 
 @pytest.mark.parametrize(("value", "delay"), [("1.5", 1.5), ("1000000000", 60), ("-1", 0), ("nan", 0)])
 def test_crawl_delay_is_bounded(value, delay):
-    assert Rules(f"User-agent: *\nCrawl-delay: {value}".encode(), "getgo").delay == delay
+    assert RobotsRules(f"User-agent: *\nCrawl-delay: {value}".encode(), "getgo").delay == delay
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pytest
 
 from getgo.errors import UsageError
 from getgo.fetch import transports
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
 from getgo.fetch.session import Session
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 
 

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from getgo.errors import FetchError
-from getgo.fetch.request import Request
-from getgo.fetch.response import Response
-from getgo.fetch.throttle import Throttle, retry_after
+from getgo.fetch.policies.throttle import Throttle, retry_after
+from getgo.messages.request import Request
+from getgo.messages.response import Response
 from getgo.settings import Settings
 
 
@@ -47,18 +47,18 @@ class SlowCommons:
         self.inside -= 1
 
 
-@pytest.mark.parametrize("commons", [None, SlowCommons()])
+@pytest.mark.parametrize("host_limits", [None, SlowCommons()])
 @settings(max_examples=60)
 @given(
     st.integers(1, 4),
     st.integers(1, 3),
     st.lists(st.tuples(st.sampled_from("abc"), st.none() | st.integers(0, 6))),
 )
-def test_limits_hold_and_no_slot_is_lost_whatever_is_cancelled(commons, concurrency, per_host, plan):
+def test_limits_hold_and_no_slot_is_lost_whatever_is_cancelled(host_limits, concurrency, per_host, plan):
     async def main():
         wire = Wire()
         throttle = Throttle(wire, Settings(concurrency=concurrency, per_host=per_host))
-        throttle.commons = commons
+        throttle.host_limits = host_limits
         tasks = launch(throttle, [f"http://{host}/" for host, _ in plan])
         for turn in range(7):
             await asyncio.sleep(0)
@@ -69,7 +69,7 @@ def test_limits_hold_and_no_slot_is_lost_whatever_is_cancelled(commons, concurre
         assert wire.most.pop("all", 0) <= concurrency and max(wire.most.values(), default=0) <= per_host
         await asyncio.gather(*launch(throttle, [f"http://{host}/" for host in "abcd" * 4]))
         assert (wire.most["all"], throttle.waiting) == (concurrency, 0)
-        assert not (commons and commons.inside)
+        assert not (host_limits and host_limits.inside)
 
     asyncio.run(main())
 
@@ -167,7 +167,7 @@ async def test_idle_hosts_are_forgotten():
 async def test_shared_limits_are_obeyed_and_told_of_push_back(site, open_session):
     calls = []
 
-    class Commons:
+    class SharedHostLimits:
         async def enter(self, host, limit, gap):
             calls.append(("enter", limit, gap, len(site.hits)))
 
@@ -178,7 +178,7 @@ async def test_shared_limits_are_obeyed_and_told_of_push_back(site, open_session
             calls.append(("hold", round(seconds)))
 
     session = await open_session(retries=0, per_host=3, delay=0.5)
-    session.share(Commons())
+    session.share(SharedHostLimits())
     request = Request(site.page("/", status=429, headers={"Retry-After": "7"}))
     await session.fetch(request)
     assert calls == [("enter", 3, 0.5, 0), ("hold", 7), ("leave", request.host)]

@@ -12,7 +12,7 @@ import pytest
 
 from getgo.backends.files import File
 from getgo.errors import StorageError, UsageError
-from getgo.report import Report, Standing
+from getgo.report import CrawlTotals, Report
 from getgo.settings import Settings
 
 A, B, C = {"v": "a"}, {"v": "b"}, {"v": "c"}
@@ -60,7 +60,7 @@ async def test_a_resume_replaces_the_crawls_own_file(out, go_on, read):
 async def test_an_earlier_file_stays_until_the_crawl_is_complete(out, go_on, write, read):
     await write(out, [C])
     mark = await go_on(out, None, A, pending=1)
-    mark = await go_on(out, mark, B, finished=True, crawl=Standing(failed=1))
+    mark = await go_on(out, mark, B, finished=True, crawl=CrawlTotals(failed=1))
     assert read(out) == [C]
     await go_on(out, mark, finished=True)
     assert (read(out), os.listdir(out.parent)) == ([A, B], [out.name])

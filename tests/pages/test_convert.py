@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from getgo import Model, Response, UsageError, css, xpath
-from getgo.pages.convert import converter
+from getgo.pages.values.convert import converter
 
 
 def read(kind, value, **options):

@@ -30,7 +30,7 @@ from getgo import (
 )
 from getgo.dom.parse import parse_html
 from getgo.items.shape import shape_of
-from getgo.pages.part import Part, Reading
+from getgo.pages.read.part import PageRead, Part
 
 URL = "http://shop.test/p/7?ref=x"
 HTML = """<head><base href="/b/"><meta property="og:image" content="i.png"></head>
@@ -162,7 +162,7 @@ SHAPES = [{}, {"re": r"\d"}, {"map": {"x": "7"}}, {"attr": "title"}, {"type": "u
 def test_reading_a_column_at_once_gives_what_reading_each_record_does(links, shape, annotation):
     body = "".join(f"<a {attribute}>{text}</a>" for attribute, text in links).encode()
     (field,) = (reader := model(annotation, css("a", **shape)).__reader__).fields
-    quick, slow = (Part(Reading(dict, "html5", None), Response(URL, body=body), URL) for _ in range(2))
+    quick, slow = (Part(PageRead(dict, "html5", None), Response(URL, body=body), URL) for _ in range(2))
     assert reader.read([quick])[0].value == field.read(slow)
     assert quick.reading.counts.get(field.missed) == slow.reading.counts.get(field.missed)
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from getgo import SelectorError, UsageError
-from getgo.pages.jsonpath import JSONPath
-from getgo.pages.template import Pattern, Template, with_parameter
+from getgo.pages.read.jsonpath import JSONPath
+from getgo.pages.spec.template import Pattern, Template, with_parameter
 from getgo.urls import normalize
 
 

@@ -91,14 +91,16 @@ async def test_parents_are_written_first_and_a_broken_constraint_is_an_item_erro
 
 async def test_a_step_that_swallows_an_error_does_not_look_like_a_commit(pg):
     tx = pg.backend.begin()
-    tx.ride(lambda connection: asyncio.gather(connection.execute("SELECT 1 / 0"), return_exceptions=True))
+    tx.before_commit(
+        lambda connection: asyncio.gather(connection.execute("SELECT 1 / 0"), return_exceptions=True)
+    )
     with pytest.raises(StorageError, match="aborted"):
         await tx.commit()
 
 
 async def test_a_full_disk_is_a_storage_error(pg):
     tx = pg.backend.begin()
-    tx.ride(lambda connection: connection.execute("DO $$ BEGIN RAISE disk_full; END $$"))
+    tx.before_commit(lambda connection: connection.execute("DO $$ BEGIN RAISE disk_full; END $$"))
     with pytest.raises(StorageError, match="disk_full"):
         await tx.commit()
 

@@ -98,7 +98,7 @@ async def test_a_riding_step_shares_the_fate_of_the_items(db):
 
     async def commit(book):
         tx = db.backend.begin()
-        tx.ride(lambda connection: connection.execute("INSERT INTO marks VALUES (1)"))
+        tx.before_commit(lambda connection: connection.execute("INSERT INTO marks VALUES (1)"))
         tx.store(book)
         await tx.commit()
         return tx
@@ -156,7 +156,7 @@ async def test_sqlite_refuses_what_a_column_would_change(lite, item):
 
 async def test_a_full_sqlite_file_is_a_storage_error(lite):
     tx = lite.backend.begin()
-    tx.ride(lambda connection: connection.execute("PRAGMA max_page_count = 5"))
+    tx.before_commit(lambda connection: connection.execute("PRAGMA max_page_count = 5"))
     tx.store({"text": "x" * 100_000})
     with pytest.raises(StorageError, match="full"):
         await tx.commit()

@@ -5,7 +5,7 @@ import pytest
 
 from getgo import ItemError, Report, Settings, UsageError
 from getgo.backends.changes import changes
-from getgo.report import Standing
+from getgo.report import CrawlTotals
 
 
 @dataclass
@@ -67,7 +67,7 @@ async def test_only_a_complete_run_of_the_same_crawl_and_table_marks_rows_gone(d
 async def test_a_resumed_crawl_is_one_run(db, tracked, expected):
     await crawl(db, Offer(1), Offer(2), Offer(3), started=1.0)
     await crawl(db, Offer(1), started=2.0, finished=False, track=tracked)
-    report = await crawl(db, Offer(2), started=2.0, crawl=Standing(items=2))
+    report = await crawl(db, Offer(2), started=2.0, crawl=CrawlTotals(items=2))
     assert (await found(db), bool(report.warnings)) == (expected, not tracked)
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from getgo.backends.sql.values import Json, convert, kind_of
+from getgo.backends.sql.values import Json, convert, value_kind
 
 finite = {"allow_nan": False, "allow_infinity": False}
 
@@ -35,4 +35,4 @@ def test_a_number_is_converted_only_if_it_reads_the_same(number, kind):
     ],
 )
 def test_an_annotation_decides_the_kind_of_column(hint, kind):
-    assert kind_of(hint) is kind
+    assert value_kind(hint) is kind

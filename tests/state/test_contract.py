@@ -1,6 +1,6 @@
 import pytest
 
-from getgo.engine.frontier import MemoryFrontier
+from getgo.frontier.memory import MemoryFrontier
 from getgo.testing.frontier_contract import FrontierContract
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from getgo.backends.state import status
 from getgo.errors import LeaseLost, UsageError
-from getgo.ledger import Outcome
+from getgo.protocols import Outcome
 from getgo.testing.frontier_contract import CountingTx, names, ticket, work_off
 
 pytestmark = pytest.mark.parametrize("state", ["postgres", "redis"], indirect=True)
@@ -24,7 +24,7 @@ async def claim_soon(frontier):
 
 async def fall_silent(frontier):
     """Stop a worker's heartbeat, as pausing its process would."""
-    heartbeat = frontier.commons._heartbeat
+    heartbeat = frontier.host_limits._heartbeat
     heartbeat._loop.call_soon_threadsafe(heartbeat._beating.cancel)
 
 
@@ -73,7 +73,7 @@ async def test_a_worker_past_its_lease_commits_no_second_copy(state):
     assert tx.commits == 0
     await other.commit([Outcome(taken)], None)
     assert await other.drained()
-    assert (await other.standing()).done == 1
+    assert (await other.totals()).done == 1
 
 
 async def test_a_worker_that_wakes_after_the_end_does_not_start_the_crawl_over(state):
@@ -92,7 +92,7 @@ async def test_a_worker_that_wakes_after_the_end_does_not_start_the_crawl_over(s
     await paused.add([ticket(3)])
     assert not await paused.claim({})
     assert await paused.drained()
-    assert (await paused.standing()).done == 2
+    assert (await paused.totals()).done == 2
 
 
 async def test_a_worker_that_leaves_gives_its_tasks_back(state):
@@ -120,20 +120,20 @@ async def test_after_a_finish_exactly_one_new_crawl_starts_and_the_straggler_kee
     await new[0].add([ticket(1)])
     await straggler.add([ticket(1)])
     assert await straggler.drained()
-    assert (await straggler.standing()).done == 1
+    assert (await straggler.totals()).done == 1
     await straggler.close(True)
     assert names(await work_off(new[1])) == ["1"]
 
 
-async def requests(commons, seconds, limit, gap, log, flying):
+async def requests(host_limits, seconds, limit, gap, log, flying):
     async def lane():
         while time.monotonic() < end:
-            await commons.enter("a.test", limit, gap)
-            flying.append(commons)
-            log.append((time.monotonic(), len(flying), commons))
+            await host_limits.enter("a.test", limit, gap)
+            flying.append(host_limits)
+            log.append((time.monotonic(), len(flying), host_limits))
             await asyncio.sleep(0.01)
-            flying.remove(commons)
-            commons.leave("a.test")
+            flying.remove(host_limits)
+            host_limits.leave("a.test")
 
     end = time.monotonic() + seconds
     await asyncio.gather(*(lane() for _ in range(limit)))
@@ -142,15 +142,15 @@ async def requests(commons, seconds, limit, gap, log, flying):
 @pytest.mark.parametrize("limit", [1, 4])
 async def test_per_host_holds_for_all_workers_together(state, limit):
     workers, log, flying = [await state.open() for _ in range(3)], [], []
-    await asyncio.gather(*(requests(each.commons, 1.5, limit, 0, log, flying) for each in workers))
+    await asyncio.gather(*(requests(each.host_limits, 1.5, limit, 0, log, flying) for each in workers))
     assert max(at_once for _, at_once, _ in log) == limit
-    assert len({commons for _, _, commons in log}) == 3
+    assert len({host_limits for _, _, host_limits in log}) == 3
 
 
 async def test_the_delay_holds_for_all_workers_together(state):
     workers, log = [await state.open() for _ in range(2)], []
     began = time.monotonic()
-    await asyncio.gather(*(requests(each.commons, 1, 4, 0.1, log, []) for each in workers))
+    await asyncio.gather(*(requests(each.host_limits, 1, 4, 0.1, log, []) for each in workers))
     assert all(at >= began + number * 0.1 for number, (at, _, _) in enumerate(log))
     assert any(one[2] is not next_one[2] for one, next_one in pairwise(log))
 
@@ -158,17 +158,17 @@ async def test_the_delay_holds_for_all_workers_together(state):
 async def test_a_push_back_reaches_the_other_workers(state):
     refused, other = await state.open(), await state.open()
     began = time.monotonic()
-    refused.commons.hold("a.test", 1.0, 0.0)
+    refused.host_limits.hold("a.test", 1.0, 0.0)
     await asyncio.sleep(0.5)
-    await other.commons.enter("b.test", 8, 0)
-    await other.commons.enter("a.test", 8, 0)
+    await other.host_limits.enter("b.test", 8, 0)
+    await other.host_limits.enter("a.test", 8, 0)
     assert time.monotonic() - began > 0.95
 
 
 async def test_requests_without_a_delay_need_no_round_trip(state):
-    commons = (await state.open()).commons
-    await commons.enter("a.test", 2, 0)
+    host_limits = (await state.open()).host_limits
+    await host_limits.enter("a.test", 2, 0)
     for _ in range(100):
         with pytest.raises(StopIteration):
-            commons.enter("a.test", 2, 0).send(None)
-        commons.leave("a.test")
+            host_limits.enter("a.test", 2, 0).send(None)
+        host_limits.leave("a.test")

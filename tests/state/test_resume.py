@@ -7,7 +7,7 @@ import pytest
 
 from getgo.backends.state import status
 from getgo.errors import UsageError
-from getgo.ledger import Outcome
+from getgo.protocols import Outcome
 from getgo.report import Failure
 from getgo.testing.frontier_contract import names, ticket, work_off
 
@@ -30,7 +30,7 @@ async def test_the_next_run_goes_on_with_the_counts_so_far(state):
     first, second, third, *_ = await frontier.claim({})
     done = Outcome(first, items=[{}, {}], tally={"done": 7, "cents": 2**40})
     await frontier.commit([done, failed(second), Outcome(third, skipped="robots")], None)
-    started = (await frontier.standing()).started
+    started = (await frontier.totals()).started
     await frontier.close(False)
 
     resumed = await state.open()
@@ -49,7 +49,7 @@ async def test_a_finished_crawl_is_followed_by_a_new_one(state, settings):
     await frontier.add([ticket(1), ticket(2)])
     assert frontier.found is None
     assert names(await work_off(frontier)) == ["1", "2"]
-    assert (await frontier.standing()).failed == 0
+    assert (await frontier.totals()).failed == 0
 
 
 async def test_changed_starts_need_fresh(state):
@@ -67,8 +67,8 @@ async def test_retry_failed_redoes_only_the_failures(state, finished):
     frontier = await state.open(starts=b"starts", retry_failed=True)
     await frontier.add([ticket(1), ticket(2)])
     assert await work_off(frontier) == [ticket(2)]
-    standing = await frontier.standing()
-    assert (standing.done, standing.failed, standing.pending, standing.failures) == (2, 0, 0, [])
+    totals = await frontier.totals()
+    assert (totals.done, totals.failed, totals.pending, totals.failures) == (2, 0, 0, [])
 
 
 async def test_retry_failed_after_a_clean_finish_does_nothing(state):
@@ -97,11 +97,11 @@ async def test_max_depth_holds_for_one_run(state):
 async def test_a_redirect_target_stays_with_its_task(state):
     frontier = await state.open()
     await frontier.add([ticket(1), ticket(2)])
-    assert await frontier.adopt(ticket("target").key, ticket(2))
+    assert await frontier.claim_redirect(ticket("target").key, ticket(2))
     await frontier.close(False)
     frontier = await state.open()
-    assert not await frontier.adopt(ticket("target").key, ticket(1))
-    assert await frontier.adopt(ticket("target").key, ticket(2))
+    assert not await frontier.claim_redirect(ticket("target").key, ticket(1))
+    assert await frontier.claim_redirect(ticket("target").key, ticket(2))
 
 
 async def test_two_crawls_share_a_store_and_status_reads_both_as_they_run(state):
@@ -130,7 +130,7 @@ async def test_a_failure_is_kept_without_its_password(state):
     await frontier.commit(
         [failed(*await frontier.claim({}), "no answer from http://me:secret@b.test/")], None
     )
-    assert (await frontier.standing()).failures[0].message == "no answer from http://b.test/"
+    assert (await frontier.totals()).failures[0].message == "no answer from http://b.test/"
 
 
 async def test_suspects_wait_and_then_run_alone_so_that_only_the_guilty_one_fails(state):
@@ -145,12 +145,12 @@ async def test_suspects_wait_and_then_run_alone_so_that_only_the_guilty_one_fail
                 await frontier.close(False)
                 return len(tickets)
             await frontier.commit([Outcome(each) for each in tickets], None)
-        return await frontier.standing()
+        return await frontier.totals()
 
-    *held_at_death, standing = [await crawl_until_the_poison() for _ in range(7)]
+    *held_at_death, totals = [await crawl_until_the_poison() for _ in range(7)]
     assert held_at_death == [6, 6, 6, 1, 1, 1]
-    assert (standing.done, standing.pending) == (5, 0)
-    assert [(each.url, each.cause) for each in standing.failures] == [(ticket("poison").url, "worker died")]
+    assert (totals.done, totals.pending) == (5, 0)
+    assert [(each.url, each.cause) for each in totals.failures] == [(ticket("poison").url, "worker died")]
 
 
 async def test_a_worker_takes_little_until_it_shows_its_pace(state):

@@ -1,0 +1,184 @@
+"""How a commit stays whole, for each pairing of an output with a state."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
+
+import msgspec
+
+from getgo.awaiting import settled
+from getgo.backends.state.records import DEEP, READY, Batcher, Claimed, Seat, StateBatch, TaskRow
+from getgo.backends.state.store import HookedTx, SQLStore, Store
+from getgo.errors import LeaseLost, UsageError
+from getgo.protocols import Database, Outcome, Tx
+
+if TYPE_CHECKING:
+    from getgo.backends.files import File
+
+
+class CommitStrategy(ABC):
+    """Commits the items' transaction together with the state's batch."""
+
+    sink: str
+    """Where the items go, in words. A crawl keeps to one kind of output."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
+        """`items` is how many the output must hold already, for the crawl to go on."""
+        self._seat = seat
+        self._batcher = batcher
+
+    async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None) -> tuple[int, Sequence[TaskRow]]:
+        """Returns how many tasks are pending, and the rows that were queued."""
+        batch = self._batcher.batch(outcomes)
+        return await self._commit(outcomes, batch, tx), batch.rows
+
+    @abstractmethod
+    async def _commit(self, outcomes: Sequence[Outcome], batch: StateBatch, tx: Tx | None) -> int: ...
+
+    async def replay(self, claimed: Sequence[Claimed]) -> Sequence[Claimed]:
+        """End those of `claimed` whose items are stored already, and return the rest."""
+        return claimed
+
+    async def drop(self, crawl: int) -> None:  # noqa: B027
+        """Remove what `crawl` keeps beside its items."""
+
+    async def aclose(self) -> None:  # noqa: B027
+        """Release what `open` took."""
+
+    async def force(self, batch: StateBatch) -> None:
+        """Apply the batch of one task, whoever holds it, unless it has ended."""
+        with suppress(LeaseLost):
+            await self._store.write(self._seat, batch, fenced=False)
+
+    async def _record(self, outcomes: Sequence[Outcome], batch: StateBatch) -> int:
+        """End tasks whose items are out already, even if their leases ran out meanwhile."""
+        try:
+            return await self._store.write(self._seat, batch, fenced=True)
+        except LeaseLost:
+            for outcome in outcomes:
+                await self.force(self._batcher.batch([outcome]))
+            return (await self._store.counts(self._seat.crawl)).get("pending", 0)
+
+    async def _check_leases(self, batch: StateBatch) -> None:
+        if lost := await self._store.lost(self._seat, batch.ended):
+            raise LeaseLost(lost)
+
+
+class OneTransaction(CommitStrategy):
+    """Items and state are in one SQL database."""
+
+    sink = "the state's database"
+
+    async def _commit(self, outcomes: Sequence[Outcome], batch: StateBatch, tx: Tx | None) -> int:
+        store = cast(SQLStore, self._store)
+        return await store.write(self._seat, batch, fenced=True, tx=cast(HookedTx | None, tx))
+
+
+class MarkedFile(CommitStrategy):
+    """Items are synced to a file's journal, then its length is recorded with the done marks."""
+
+    sink = "a file"
+
+    def __init__(self, store: Store, file: File) -> None:
+        super().__init__(store)
+        self._file = file
+
+    async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
+        await super().open(seat, batcher, items)
+        self._mark = (await self._store.notes(seat.crawl, ["mark"])).get("mark")
+        self._file.resume(self._mark)
+
+    async def _commit(self, outcomes: Sequence[Outcome], batch: StateBatch, tx: Tx | None) -> int:
+        try:
+            if tx is not None:
+                await settled(tx.commit())
+            batch.mark = self._file.mark()
+            pending = await self._store.write(self._seat, batch, fenced=True)
+        except BaseException:
+            self._file.rewind(self._mark)
+            raise
+        self._mark = batch.mark
+        return pending
+
+
+class Receipts(CommitStrategy):
+    """Items are in an SQL database and the state is elsewhere.
+
+    Each task's done mark and follow-ups go in the items' transaction as a unique receipt. If the state
+    never hears of that commit, the task is claimed again, and its receipt is replayed in place of a fetch.
+    """
+
+    sink = "a database apart from the state"
+
+    def __init__(self, store: Store, database: Database, beside_items: SQLStore) -> None:
+        super().__init__(store)
+        self._database = database
+        self._beside_items = beside_items
+
+    async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
+        await super().open(seat, batcher, items)
+        await self._beside_items.prepare_notes()
+        if not items:
+            await self._beside_items.swap(seat.crawl, {"output": (None, b"")})
+        elif not await self._beside_items.notes(seat.crawl, ["output"]):
+            raise UsageError(
+                f"{self._beside_items.label} is not the database that holds this crawl's {items:,} items. "
+                "Give the same output, or start anew with fresh=True (--fresh)."
+            )
+
+    async def _commit(self, outcomes: Sequence[Outcome], batch: StateBatch, tx: Tx | None) -> int:
+        receipts = {
+            outcome.ticket.key.hex(): msgspec.msgpack.encode(self._batcher.batch([outcome]))
+            for outcome in outcomes
+            if not outcome.failure
+        }
+        tx = await settled(self._database.begin()) if tx is None else tx
+        try:
+            # The leases are checked too, because a crawl's receipts are removed when it finishes.
+            await self._beside_items.commit_with_receipts(
+                cast(HookedTx, tx), self._seat.crawl, receipts, lambda: self._check_leases(batch)
+            )
+        except LeaseLost as lost:
+            await self._replay(lost.keys)
+            raise
+        return await self._record(outcomes, batch)
+
+    async def replay(self, claimed: Sequence[Claimed]) -> Sequence[Claimed]:
+        replayed = await self._replay([each[1] for each in claimed])
+        return [each for each in claimed if each[1] not in replayed]
+
+    async def _replay(self, keys: Collection[bytes]) -> set[bytes]:
+        receipts = await self._beside_items.notes(self._seat.crawl, [key.hex() for key in keys])
+        limit = self._seat.max_depth
+        for receipt in receipts.values():
+            batch = msgspec.msgpack.decode(receipt, type=StateBatch)
+            # max_depth may have changed since the receipt was written.
+            batch.rows = [(*row[:4], DEEP if row[3] > limit else READY, row[5]) for row in batch.rows]
+            await self.force(batch)
+        return set(map(bytes.fromhex, receipts))
+
+    async def drop(self, crawl: int) -> None:
+        await self._beside_items.prepare_notes()
+        await self._beside_items.drop_notes(crawl)
+
+    async def aclose(self) -> None:
+        await self._beside_items.aclose()
+
+
+class AtLeastOnce(CommitStrategy):
+    """Items go out first, so a crash before the done marks sends them again."""
+
+    sink = "standard output or a storer"
+
+    async def _commit(self, outcomes: Sequence[Outcome], batch: StateBatch, tx: Tx | None) -> int:
+        if tx is None:
+            return await self._store.write(self._seat, batch, fenced=True)
+        await self._check_leases(batch)
+        await settled(tx.commit())
+        return await self._record(outcomes, batch)

@@ -1,0 +1,1 @@
+"""Forms, filled in and sent as a browser does."""

@@ -1,0 +1,1 @@
+"""Data in a page's scripts, read without running them."""

@@ -1,0 +1,1 @@
+"""CSS, jQuery and XPath selectors."""

@@ -1,0 +1,1 @@
+"""Rendering in headless Chromium."""

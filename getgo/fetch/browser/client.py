@@ -1,0 +1,61 @@
+"""Rendering pages in headless Chromium, which has no network of its own.
+
+The page and everything that it asks for are fetched by the client below. So every policy, from robots.txt to
+proxies and the cache, holds for the browser without being written again.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from getgo.errors import require
+from getgo.messages.render import Render
+from getgo.messages.request import Request
+from getgo.messages.response import Response
+from getgo.protocols import Client
+from getgo.settings import Settings
+
+if TYPE_CHECKING:
+    from getgo.fetch.browser.process import Chromium
+    from getgo.fetch.cookies import CookieJar
+
+TABS = 8
+"""The most pages that are open at once."""
+
+
+class BrowserClient:
+    """Renders the HTML answers of `client`, where the request or the run asks for that.
+
+    Raises `UsageError` if Playwright or Chromium is missing, and `Halt` if Chromium does not start.
+    """
+
+    def __init__(self, client: Client, settings: Settings, jar: CookieJar, user_agent: str | None = None):
+        self._client, self._settings, self._jar, self._user_agent = client, settings, jar, user_agent
+        self._default = Render.of(settings.render)
+        self._tabs = asyncio.Semaphore(TABS)
+        self._chromium: Chromium | None = self._prepare() if self._default else None
+
+    async def fetch(self, request: Request, /) -> Response:
+        render = Render.of(request.render) if request.render is not None else self._default
+        if request.render is True:
+            render = self._default or render
+        if render is None or request.sink:
+            return await self._client.fetch(request)
+        self._chromium = self._chromium or self._prepare()
+        response = await self._client.fetch(request.replace(render=False))
+        wanted = 200 <= response.status < 300 or response.status in request.accept
+        if not (wanted and response.body and "html" in (response.content_type.lower() or "html")):
+            return response
+        async with self._tabs:
+            return await self._chromium.render(request, response, render)
+
+    async def aclose(self) -> None:
+        if self._chromium:
+            await self._chromium.aclose()
+
+    def _prepare(self) -> Chromium:
+        require("playwright", "browser", "render")
+        from getgo.fetch.browser.process import Chromium
+
+        return Chromium(self._client, self._settings, self._jar, self._user_agent)

@@ -1,0 +1,142 @@
+"""One page in the browser, from its document to what its scripts leave."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+from time import monotonic
+
+from multidict import CIMultiDict
+from playwright.async_api import Error, Page
+
+from getgo.errors import FetchError
+from getgo.fetch.browser.actions import describe_action, perform
+from getgo.fetch.browser.network import Network
+from getgo.fetch.browser.routes import Routes
+from getgo.messages.render import Render
+from getgo.messages.request import Request
+from getgo.messages.response import Response
+
+QUIET = 0.5
+"""Seconds without a request, after which a page counts as built."""
+PATIENCE = 5.0
+"""Seconds after which a page that only polls counts as quiet. With `wait_for`, any page does."""
+
+_TICK = 0.05
+_QUEUEING = 0.2
+"""The pace of a page's clock while its requests are with the client, which queues and times them itself."""
+
+
+class Crashed(Exception):
+    """The page or the whole browser died."""
+
+
+class Tab:
+    """Opens a page, builds it, reads it and closes it. Not to open in `opening` seconds is a crash."""
+
+    def __init__(
+        self, network: Network, request: Request, render: Render, document: Response, opening: float
+    ) -> None:
+        self._opening = opening
+        self._network, self._request, self._render = network, request, render
+        self._routes = Routes(network, request, render, document)
+        self._page: Page | None = None
+        self._doing = "loading"
+
+    async def read(self, timeout: float) -> Response:
+        """Raises `Crashed`, `FetchError` if the page cannot be built in time, and what a policy raises."""
+        routes, left = self._routes, timeout
+        building = asyncio.create_task(self._build())
+        try:
+            while left > 0:
+                await asyncio.wait(
+                    (building, routes.ended), timeout=_TICK, return_when=asyncio.FIRST_COMPLETED
+                )
+                if routes.ended.done():
+                    raise routes.ended.result()
+                if building.done():
+                    return building.result()
+                left -= _TICK * (_QUEUEING if routes.under_way else 1)
+            raise FetchError(
+                "render timeout", routes.document.url, f"still {self._doing} after {timeout:g} s"
+            )
+        except Error as error:
+            if "crashed" in error.message or "has been closed" in error.message:
+                raise Crashed from None
+            raise FetchError(
+                "render failed", routes.document.url, f"{self._doing}: {first_line(error)}"
+            ) from None
+        finally:
+            await self._close(building, *routes.under_way)
+
+    async def _close(self, *tasks: asyncio.Task[object]) -> None:
+        self._routes.end(Crashed())  # Whatever the page still asks for is refused.
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        if self._page:
+            with suppress(Error, TimeoutError):
+                await asyncio.wait_for(self._page.close(), PATIENCE)
+
+    async def _open(self) -> Page:
+        routes = self._routes
+        page = self._page = await self._network.context.new_page()
+        page.set_default_timeout(0)
+        page.on("crash", lambda _: routes.end(Crashed()))
+        page.on("close", lambda _: routes.end(Crashed()))
+        page.on("popup", lambda popup: popup.close())
+        await page.route("**/*", routes.take)
+        await page.goto(routes.document.url, wait_until="commit")
+        return page
+
+    async def _build(self) -> Response:
+        routes, render = self._routes, self._render
+        try:
+            page = await asyncio.wait_for(self._open(), self._opening)
+        except TimeoutError:
+            raise Crashed from None
+        if render.steps or not render.wait_for:
+            await self._settle(page)
+        for action in render.steps:
+            self._doing = f"at {describe_action(action)}"
+            await perform(action, page, partial(self._settle, page))
+        if render.wait_for:
+            self._doing = f"waiting for {render.wait_for!r}"
+            await page.locator(render.wait_for).first.wait_for(state="attached")
+            await page.wait_for_load_state("domcontentloaded")
+            if render.capture and routes.under_way:
+                await asyncio.wait(routes.under_way, timeout=PATIENCE)
+        markup = await page.content()
+        await self._network.cookies.take()
+        return self._response(page.url, markup)
+
+    async def _settle(self, page: Page) -> None:
+        started = monotonic()
+        while True:
+            await asyncio.sleep(_TICK)
+            now = monotonic()
+            patient = now - started < PATIENCE
+            if self._render.wait_for and not patient:
+                return
+            if now - started > QUIET and not self._routes.is_active(now - QUIET, polling_counts=patient):
+                await page.wait_for_load_state("load")
+                with suppress(Error):  # Its answer shows that the page's scripts were not just busy.
+                    await page.evaluate("new Promise(done => requestIdleCallback(done, {timeout: 1000}))")
+                    if not self._routes.is_active(now - QUIET, polling_counts=patient):
+                        return
+
+    def _response(self, url: str, markup: str) -> Response:
+        document = self._routes.document
+        headers = CIMultiDict(document.headers)
+        for name in ("Content-Length", "Content-Encoding"):
+            headers.popall(name, None)
+        # The browser has decoded the page, and a header outranks the page's own <meta charset>.
+        headers["Content-Type"] = "text/html; charset=utf-8"
+        url = Request(url).url if url.startswith("http") else document.url
+        response = Response(url, document.status, headers, markup.encode(errors="replace"))
+        response.captured = self._routes.captured
+        return response
+
+
+def first_line(error: Error) -> str:
+    """Playwright's message without its call log, which quotes what was typed."""
+    return error.message.partition("\n")[0]

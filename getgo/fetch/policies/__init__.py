@@ -1,0 +1,1 @@
+"""One wrapper around the client for each policy. `fetch.session` stacks them."""

@@ -1,0 +1,100 @@
+"""Which URLs a crawl may follow."""
+
+import re
+from collections.abc import Sequence
+
+from getgo.errors import BadURL, Skip, UsageError
+from getgo.frontier.tickets import Tickets, digest
+from getgo.protocols import Ticket
+from getgo.settings import Settings
+from getgo.urls import host_of, normalize
+
+_OUT = "out of scope"
+
+
+class Scope:
+    """The `hosts`, `allow`, `deny` and `max_url` settings. Start tasks are not subject to them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._anywhere = settings.hosts is None
+        self._hosts = [_host_pattern(host) for host in settings.hosts or ()]
+        self._allow = [_compile("allow", pattern) for pattern in settings.allow]
+        self._deny = [_compile("deny", pattern) for pattern in settings.deny]
+        self._max_url = settings.max_url
+        self._starts: set[str] = set()
+
+    def add_start(self, host: str) -> None:
+        if not self._anywhere:
+            self._starts.add(host.removeprefix("www."))
+
+    def refusal(self, ticket: Ticket) -> str | None:
+        """Why an unpacked ticket is not to be fetched, if it is not."""
+        if ticket.referer is None:
+            return None
+        if not ticket.host:
+            return "not an http URL"
+        if ticket.host == _OUT:
+            return _OUT
+        return self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
+
+    def defer_out_of_scope(self, follows: Sequence[Ticket], tickets: Tickets) -> list[Ticket]:
+        """`follows`, with those out of scope under other keys and on no real host.
+
+        A start task that comes later may be one of them or widen the scope, so they must not become known.
+        """
+        fenced = []
+        for ticket in follows:
+            if self.refusal(ticket) == _OUT:
+                if tickets.knows(key := digest(_OUT, ticket.key)):
+                    continue
+                tickets.task_of(ticket)  # A packed one may turn out to list pages.
+                if self.refusal(ticket) == _OUT:
+                    ticket.key, ticket.host = key, _OUT
+            fenced.append(ticket)
+        return fenced
+
+    def check_member(self, referer: str, task: object, url: str) -> None:
+        """Raise `Skip` if a followed group may not hold this task."""
+        if reason := self._refusal(task, url, host_of(url), referer):
+            raise Skip(reason, url)
+
+    def check_hop(self, ticket: Ticket, target: str) -> None:
+        """Raise `Skip` if a followed link may not redirect to `target`."""
+        if reason := self._refusal(ticket.task, target, host_of(target), ticket.url):
+            raise Skip(reason, target)
+
+    def _refusal(self, task: object, url: str, host: str, source: str) -> str | None:
+        if len(url) > self._max_url:
+            return "URL longer than max_url"
+        # Staying on the source's host is what lets a crawl go on where its start URL redirected to.
+        if not (
+            self._anywhere
+            or host.removeprefix("www.") in self._starts
+            or host == host_of(source)
+            or any(pattern.match(host) for pattern in self._hosts)
+        ):
+            return _OUT
+        # `allow` describes the wanted pages, which the sitemaps and feeds that list them do not resemble.
+        allow = () if hasattr(task, "lists_pages") else self._allow
+        if allow and not any(pattern.search(url) for pattern in allow):
+            return _OUT
+        if self._deny and any(pattern.search(url) for pattern in self._deny):
+            return _OUT
+        return None
+
+
+def _host_pattern(host: str) -> re.Pattern[str]:
+    """A name without a port stands for any port, and `*.name` includes `name`."""
+    try:
+        name = host_of(normalize(host if "://" in host else f"http://{host.strip()}"))
+    except BadURL:
+        raise UsageError(f"setting hosts: {host!r} is not a host name") from None
+    below = r"(.*\.)?" if name.startswith("*.") else ""
+    return re.compile(below + re.escape(name.removeprefix("*.")).replace(r"\*", ".*") + r"(:\d+)?$")
+
+
+def _compile(setting: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise UsageError(f"setting {setting}: {pattern!r} is not a regular expression: {error}") from None

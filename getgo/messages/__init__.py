@@ -1,0 +1,1 @@
+"""Requests and responses, and a body as text or JSON."""

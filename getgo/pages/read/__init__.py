@@ -1,0 +1,1 @@
+"""Compiled fields, and how they read a response."""

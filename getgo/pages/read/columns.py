@@ -1,0 +1,105 @@
+"""The commonest fields, read for all of a page's records at once, at the cost of a hand-written loop.
+
+A column has None wherever the first match does not settle the value. `Field.read` then decides, so that
+misses, defaults and errors are dealt with in one place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import repeat
+from math import isfinite
+from typing import Any
+
+from getgo.pages.read.field import Field
+from getgo.pages.read.part import Part
+from getgo.pages.read.raw import Link, is_price
+from getgo.pages.values.numbers import price_text
+
+ColumnReader = Callable[[list[Part]], list[Any]]
+
+_SLOW = {"html", "own", "url", "query", "follow", "download", "convert", "ajax"}
+_AS_THEY_ARE = (str, int, bool, float)
+_NEVER_BLANK = frozenset({int, bool, float})
+
+
+def column_reader(field: Field) -> ColumnReader:
+    """The function that gives the field's value in each of some parts. It raises `ExtractError`."""
+    read, quick = field.read, _quick(field)
+    if quick is None:
+        return lambda parts: [read(part) for part in parts]
+
+    def column(parts: list[Part]) -> list[Any]:
+        values = quick(parts)
+        if all(values) or _NEVER_BLANK.issuperset(map(type, values)):
+            return values
+        return [
+            read(part) if value is None or value == "" else value
+            for value, part in zip(values, parts, strict=True)
+        ]
+
+    return column
+
+
+def _quick(field: Field) -> ColumnReader | None:
+    options, want, source = field.options, field.want, field.source
+    if want.nested or want.kind is Link or options.keys() & _SLOW:
+        return None
+    selector = source.selector if source.gives_elements else ""
+    shaped = bool(options.keys() & {"re", "map"})
+    if options.get("exists") or field.is_url or want.many:
+        if not selector or shaped or source.attribute:
+            return None
+        if options.get("exists"):
+            return lambda parts: [part.node.first(selector) is not None or None for part in parts]
+        if field.is_url:
+            return None if want.many else lambda parts: [_web_url(part, selector) for part in parts]
+        if want.kind is not str:
+            return None
+        return lambda parts: [_texts(part, selector) for part in parts]
+    raws = _first_raws(field, selector)
+    if raws is None or (want.kind is str and not shaped and "json" not in options):
+        return raws
+    ready, shape = want.kind if want.kind in _AS_THEY_ARE and not shaped else None, field.shape
+
+    def converted(parts: list[Part]) -> list[Any]:
+        values = raws(parts)
+        if {ready}.issuperset(map(type, values)) and (ready is not float or isfinite(sum(values))):
+            return values
+        return [None if raw is None else shape(raw, part) for raw, part in zip(values, parts, strict=True)]
+
+    return converted
+
+
+def _first_raws(field: Field, selector: str) -> ColumnReader | None:
+    source, attribute = field.source, field.source.attribute
+    if selector and attribute:
+        return lambda parts: [part.node.attr(selector, attribute, default=None) for part in parts]
+    if selector and is_price(source, field.options, field.want.kind):
+        return lambda parts: [price_text(part.node, selector) for part in parts]
+    if selector:
+        return lambda parts: [part.node.text(selector, default=None) for part in parts]
+    if field.options.get("request") == "url":
+        return lambda parts: [part.url for part in parts]
+    if source.kind is None and source.path and (names := source.path.names) is not None:
+        return lambda parts: _members(names, [part.data for part in parts])
+    return None
+
+
+def _members(names: list[str], column: list[Any]) -> list[Any]:
+    for name in names:
+        try:
+            column = list(map(dict.get, column, repeat(name)))
+        except TypeError:
+            column = [each.get(name) if type(each) is dict else None for each in column]
+    return column
+
+
+def _texts(part: Part, selector: str) -> list[str] | None:
+    texts = [node.text() for node in part.node.css(selector)]
+    return texts if any(texts) else None
+
+
+def _web_url(part: Part, selector: str) -> str | None:
+    url = part.node.url(selector, default=None)
+    return url if url and url.startswith(("http://", "https://")) else None

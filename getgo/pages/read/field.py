@@ -1,0 +1,180 @@
+"""One field, compiled: from its source's matches, through `re` and `map`, to a value of its type."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from copy import deepcopy
+from datetime import date, datetime
+from decimal import Decimal
+from reprlib import Repr
+from typing import Any
+
+from getgo.errors import ExtractError, NoMatch, UsageError
+from getgo.pages.counts import missed_name
+from getgo.pages.read.part import Part
+from getgo.pages.read.raw import Link, address, raw_reader
+from getgo.pages.read.sources import Source
+from getgo.pages.read.want import FieldType, is_url
+from getgo.pages.spec.options import Options, at
+from getgo.pages.spec.template import Template
+from getgo.pages.values.convert import as_text, converter
+
+_SHORT = Repr()
+_SHORT.maxstring = 100
+_BLANK_IS_NONE = (int, float, Decimal, bool, date, datetime)
+
+
+class Field:
+    """Raises `UsageError` for options that do not fit together. `params` are the names in the page's url."""
+
+    def __init__(
+        self, label: str, name: str, options: Options, want: FieldType, params: Collection[str] | None
+    ):
+        self.label, self.name, self.options, self.want = label, name, options, want
+        self.missed = missed_name(label)
+        """The name that its misses are counted under."""
+        self.source = Source(name, options, params, want.many)
+        with at("ajax"):
+            self.ajax = Template(options["ajax"]) if "ajax" in options else None
+        self._exists = options.get("exists", False)
+        self._follow = options.get("follow", False)
+        self._map = options.get("map")
+        self.is_url = is_url(options)
+        want.check(options, self.source)
+        self._raw = None if want.nested else raw_reader(self.source, options, want.kind, self.is_url)
+        with at("re"):
+            self._pattern = _compile(options["re"]) if "re" in options else None
+        self._address = address(options, params) if self.is_url and want.kind is not Link else None
+        self._convert: Callable[[Any], Any] | None = options.get("convert")
+        if not (self._convert or want.nested or self.is_url or self._exists or want.kind is Link):
+            self._convert = converter(want.kind, options)
+        picks = self._pattern or self.source.attribute or self.is_url or want.kind is Link
+        self._find = self.source.all if want.many or picks else self.source.first
+        bare = options.keys() == {"css", "follow"} and self.source.attribute in (None, "href")
+        self._bare_selector = self.source.selector if bare else None
+
+    @property
+    def is_fetched(self) -> bool:
+        """It needs requests of its own, so it is read by `read_fetched`."""
+        return bool(
+            self.ajax or "download" in self.options or (self.want.nested and self.want.nested.is_fetched)
+        )
+
+    def read(self, part: Part) -> Any:
+        """The field's value in `part`. Raises `ExtractError`."""
+        if (nested := self.want.nested) is not None:
+            return self.result(nested.read(self.parts(part)), part)
+        return self.result(self.values(part), part)
+
+    def parts(self, part: Part) -> list[Part]:
+        """A part for each match."""
+        matches = self._find(part)
+        if not matches:
+            self.miss(part)
+        return part.within(matches if self.want.many else matches[:1])
+
+    def gather(self, part: Part) -> None:
+        """Add the field's links to the reading. This is the path of every link in a crawl."""
+        if self._bare_selector:
+            part.reading.links += (links := part.node.links(self._bare_selector))
+            if not links:
+                self.miss(part)
+        else:
+            self.values(part)
+
+    def raws(self, part: Part) -> list[Any]:
+        """The matches as text or JSON values, before `re`, `map` and conversion."""
+        matches = self._find(part)
+        return self._raw(matches, part) if self._raw else matches
+
+    def shape(self, raw: Any, part: Part) -> Any:
+        """The value in one raw match, or None. Raises `ExtractError`."""
+        if self._pattern:
+            found = self._pattern.search(raw) if type(raw) is str else None
+            return found and self._value(_captured(found), part)
+        return self._value(raw, part)
+
+    def values(self, part: Part) -> list[Any]:
+        """The values in `part`; unless the field is a list, at most one. Raises `ExtractError`."""
+        raws = self.raws(part)
+        if self._pattern:
+            raws = [
+                text for raw in raws if raw is not None for text in self._picked(self._pattern, raw, part)
+            ]
+        if self._exists:
+            if not raws:
+                self.miss(part)
+            return [any(raw is not None for raw in raws)]
+        values = []
+        for raw in raws:
+            if raw is not None and (value := self._value(raw, part)) is not None:
+                values.append(value)
+                if not self.want.many:
+                    break
+        # An element that a script would have filled is a miss. A null in JSON is the site's answer.
+        if (not values and None not in raws) or (
+            values and self.source.gives_elements and all(each == "" for each in values)
+        ):
+            self.miss(part)
+        if self._follow:
+            part.reading.links += [getattr(each, "url", each).partition("#")[0] for each in values]
+        return values
+
+    def _picked(self, pattern: re.Pattern[str], raw: Any, part: Part) -> list[str]:
+        if isinstance(raw, dict | list):
+            raise ExtractError(
+                f"{self.label}: re cannot search the JSON that {self.source} matched on {part.url}"
+            )
+        return [_captured(found) for found in pattern.finditer(as_text(raw))]
+
+    def _value(self, raw: Any, part: Part) -> Any:
+        value, kind = raw, self.want.kind
+        try:
+            if self._map is not None and (text := as_text(raw)) in self._map:
+                value = self._map[text]
+                if value is None or (type(value) is kind and kind is not str):
+                    return value
+            if self._address and (value := self._address(value, part)) is None:
+                return None
+            if type(value) is str and not value and kind in _BLANK_IS_NONE:
+                return None
+            return self._convert(value) if self._convert else value
+        except (ValueError, ArithmeticError) as error:
+            raise ExtractError(
+                f"{self.label}: {self.source} matched {_SHORT.repr(raw)} on {part.url}, "
+                f"which cannot be read as {getattr(kind, '__name__', kind)}: {error}."
+            ) from error
+
+    def miss(self, part: Part, why: str = "") -> None:
+        """Count that `part` has nothing for this field."""
+        part.reading.miss(
+            self.missed, lambda: f"{part.url}.{f' {why}.' if why else self.source.explain(part)}"
+        )
+
+    def result(self, values: list[Any], part: Part) -> Any:
+        """What the item holds, given the field's values. Raises `NoMatch` if one is required."""
+        if values:
+            return values if self.want.many else values[0]
+        if "default" in self.options:
+            return deepcopy(self.options["default"])
+        if self.want.required:
+            raise NoMatch(
+                f"{self.label}: {self.source} found no value on {part.url}.{self.source.explain(part)} "
+                "If that is to be expected, make the field optional."
+            )
+        return [] if self.want.many and not self.want.nullable else None
+
+
+def _captured(found: re.Match[str]) -> str:
+    """The first group that took part, or else the whole match."""
+    if found.lastindex is None:
+        return found[0]
+    return found[1] or next(group for group in found.groups() if group is not None)
+
+
+def _compile(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise UsageError(f"re {pattern!r} is not a regular expression: {error}") from None

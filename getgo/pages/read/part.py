@@ -1,0 +1,143 @@
+"""What fields read from: a response, or an element or JSON value within one."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+from getgo.dom.links import resolve
+from getgo.dom.node import Node
+from getgo.dom.parse import parse_html, parse_xml
+from getgo.errors import ExtractError
+from getgo.messages.jsondata import read_json
+from getgo.messages.request import Request
+from getgo.messages.response import Response
+from getgo.protocols import Context
+
+T = TypeVar("T")
+
+
+class PageRead:
+    """One pass over one page: what its fields share, and what they gather besides their values."""
+
+    def __init__(
+        self, match: Callable[[], Mapping[str, str] | None], parser: str, ctx: Context | None
+    ) -> None:
+        self._match = match
+        self.parser = parser
+        self.ctx = ctx
+        self.request_options: Mapping[str, Any] = {}
+        self.links: list[str] = []
+        self.counts: dict[str, int] = {}
+        self.misses: dict[str, Callable[[], str]] = {}
+        """Under the name that counts a field's misses, what says where and why the first was."""
+        self._errands: dict[object, asyncio.Future[Any]] = {}
+
+    @cached_property
+    def params(self) -> Mapping[str, str]:
+        """What the page's URL has in the holes of its template."""
+        return self._match() or {}
+
+    def count(self, name: str, amount: int = 1) -> None:
+        self.counts[name] = self.counts.get(name, 0) + amount
+
+    def miss(self, name: str, explain: Callable[[], str]) -> None:
+        self.count(name)
+        self.misses.setdefault(name, explain)
+
+    async def fetch(self, url: str, *, render: bool) -> Part:
+        """The answer at `url`, fetched and parsed once however many fields read it."""
+
+        async def fetch(ctx: Context) -> Part:
+            response = await ctx.fetch(self._request(url, render))
+            return Part(self, response, response.url, response)
+
+        return await self._once(url, fetch)
+
+    async def download(self, url: str, folder: str) -> object:
+        return await self._once((url, folder), lambda ctx: ctx.download(self._request(url, False), folder))
+
+    def close(self) -> None:
+        """Give up the requests under way, and let go of the parts, so that no cycle keeps a tree alive."""
+        for errand in self._errands.values():
+            errand.cancel()
+        self._errands.clear()
+        self.misses.clear()
+
+    def _request(self, url: str, render: bool) -> Request:
+        # The page's own Render waits for things that other pages do not have, so the run's applies.
+        return Request(url, **{**self.request_options, "render": None if render else False})
+
+    def _once(self, key: object, start: Callable[[Context], Coroutine[Any, Any, T]]) -> Awaitable[T]:
+        if key not in self._errands:
+            assert self.ctx is not None
+            self._errands[key] = asyncio.create_task(start(self.ctx))
+        return self._errands[key]
+
+
+class Part:
+    """What a field's source is given. `node` and `data` are parsed when first asked for."""
+
+    def __init__(self, reading: PageRead, value: Any, url: str, response: Response | None = None) -> None:
+        self.reading = reading
+        self.url = url
+        self.response = response
+        self._value = value
+        if type(value) is Node:
+            self.node = value
+        elif type(value) is dict:
+            self.data = value
+
+    def within(self, matches: list[Any]) -> list[Part]:
+        """A part for each of these matches in this one, but for nulls."""
+        reading, url, response = self.reading, self.url, self.response
+        return [
+            self if each is self else Part(reading, each, url, response)
+            for each in matches
+            if each is not None
+        ]
+
+    @cached_property
+    def node(self) -> Node:
+        """The element or document. A JSON string is read as HTML."""
+        value, parser = self._value, self.reading.parser
+        if isinstance(value, str):
+            return parse_html(value, self.url, "", parser)
+        if not isinstance(value, Response):
+            raise ExtractError(f"a selector cannot read a JSON {type(value).__name__}, on {self.url}")
+        if "xml" in (kind := value.content_type) and "html" not in kind:
+            return parse_xml(value.body, value.url, kind)
+        return parse_html(value.body, value.url, kind, parser)
+
+    @cached_property
+    def data(self) -> Any:
+        """The JSON value. An element's content is read as JSON."""
+        value = self._value
+        if isinstance(value, Response):
+            return value.json()
+        return json_in(value, self.url) if isinstance(value, Node) else value
+
+    def resolve(self, href: str | None) -> str | None:
+        """`href` made absolute as a link here would be; None unless that is an http or https URL."""
+        if href is None:
+            return None
+        url = self.node.resolve(href) if "node" in vars(self) else resolve(self.url, href)
+        return url if url and url.startswith(("http://", "https://")) else None
+
+
+def json_in(value: Node | str, url: str) -> Any:
+    """The JSON in a text or an element. Raises `ParseError`."""
+    text = value if isinstance(value, str) else value.xpath("string(.)")[0]
+    return read_json(str(text).encode(), "application/json; charset=utf-8", url)
+
+
+async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """The results of `jobs`, run at once. The first to fail ends the others, and its error is raised."""
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()

@@ -1,0 +1,108 @@
+"""What a field takes from an element (its text, markup or an attribute), and how that becomes a URL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from getgo.dom.node import Node
+from getgo.errors import UsageError, nearest
+from getgo.pages.read.part import Part
+from getgo.pages.read.sources import Source
+from getgo.pages.spec.options import Options, at
+from getgo.pages.spec.template import Template, with_parameter
+from getgo.pages.values.convert import as_text
+from getgo.pages.values.numbers import price_text
+
+
+@dataclass(frozen=True)
+class Link:
+    """A link's text and absolute URL."""
+
+    text: str
+    url: str
+
+
+def raw_reader(
+    source: Source, options: Options, kind: Any, is_url: bool
+) -> Callable[[list[Any], Part], list[Any]] | None:
+    """The function from matches to raw values; None where they are that already."""
+    ways = [name for name in ("html", "own") if options.get(name)] + ["attr"] * bool(source.attribute)
+    if len(ways) > 1:
+        raise UsageError(f"it has both {ways[0]} and {ways[1]}; give one")
+    if not source.gives_elements:
+        if ways or kind is Link:
+            raise UsageError(f"{ways[0] if ways else 'Link'} needs an element, from css or xpath")
+        return None
+    take = _taker(source.attribute, options, is_url or kind is Link)
+    if is_price(source, options, kind):
+        take = price_text
+
+    def link(node: Node, part: Part) -> Link | None:
+        url = part.resolve(take(node))
+        return Link(node.text(), url) if url else None
+
+    if kind is Link:
+        return lambda matches, part: [x for m in matches if isinstance(m, Node) and (x := link(m, part))]
+    return lambda matches, part: [
+        raw for each in matches if (raw := take(each) if isinstance(each, Node) else each) is not None
+    ]
+
+
+def is_price(source: Source, options: Options, kind: Any) -> bool:
+    """Whether an element's whole text is to be a number that may have a fraction."""
+    plain = not (source.attribute or options.keys() & {"html", "own", "re", "map", "convert"})
+    return plain and kind in (Decimal, float)
+
+
+def _taker(attribute: str | None, options: Options, is_url: bool) -> Callable[[Node], str | None]:
+    if attribute:
+        return lambda node: node.attr(None, attribute, default=None)
+    if html := options.get("html"):
+        return lambda node: node.html(inner=html != "outer")
+    if options.get("own"):
+        return lambda node: node.own_text()
+    if is_url and not options.keys() & {"url", "query"}:
+        return _href
+    return lambda node: node.text()
+
+
+def _href(node: Node) -> str | None:
+    if url := node.url(default=None) or node.attr(None, "content", default=None):
+        return url
+    # A feed or a sitemap has the URL as an element's text.
+    return text if (text := node.text()).startswith(("http://", "https://")) else None
+
+
+def address(options: Options, params: Collection[str] | None) -> Callable[[Any, Part], str | None]:
+    """The function from a raw value to an absolute URL: the value itself, or what `url` or `query` make."""
+    if "url" in options and "query" in options:
+        raise UsageError("it has both url and query; give one")
+    with at("url"):
+        template = Template(options.get("url", "{value}"))
+        check_names(template, ["value", *(params or ())])
+    name = options.get("query")
+
+    def make(value: Any, part: Part) -> str | None:
+        # An API ends its paging with null, "" or false.
+        if value is False or not (text := as_text(value)):
+            return None
+        if name:
+            return with_parameter(part.url, name, text)
+        if "url" not in options:
+            return part.resolve(text)
+        if (url := template.fill({**part.reading.params, "value": text})) is None:
+            raise ValueError(f"this URL lacks a parameter that {template.text!r} needs. Use query instead")
+        return part.resolve(url)
+
+    return make
+
+
+def check_names(template: Template, known: Collection[str]) -> None:
+    """Raise `UsageError` if the template has a hole that nothing fills."""
+    for name in template.names:
+        if name not in known:
+            choices = nearest(name, known) or f" It can use: {', '.join(known) or 'nothing'}."
+            raise UsageError(f"nothing fills {{{name}}} in {template.text!r}.{choices}")

@@ -1,0 +1,144 @@
+"""Where a field's matches come from. A match is an element, a text or a JSON value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+from urllib.parse import urlsplit
+
+from getgo.dom.node import Node
+from getgo.dom.select.selectors import check_css, check_xpath
+from getgo.errors import NoMatch, UsageError, nearest
+from getgo.pages.read.jsonpath import JSONPath
+from getgo.pages.read.part import Part, json_in
+from getgo.pages.spec.options import Options, at
+from getgo.urls import host_of
+
+Find = Callable[[Part], list[Any]]
+
+SOURCES = ("css", "xpath", "js", "json_ld", "param", "request", "source")
+_PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
+_PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
+_REQUEST: dict[str, Find] = {
+    "url": lambda part: [part.url],
+    "host": lambda part: [host_of(part.url)] if part.url else [],
+    "path": lambda part: [urlsplit(part.url).path],
+    "status": lambda part: [part.response.status] if part.response else [],
+}
+
+
+class Source:
+    """A field's source, compiled. With none among the options, the one match is the part itself.
+
+    `params` are the names in the page's url, if known. With `spread`, a JSON array stands for its members.
+    """
+
+    def __init__(self, name: str, options: Options, params: Collection[str] | None, spread: bool) -> None:
+        given = [each for each in SOURCES if each in options]
+        if len(given) > 1:
+            raise UsageError(f"it has both {given[0]} and {given[1]}; give one source")
+        self.kind = given[0] if given else None
+        self.attribute = options.get("attr")
+        self.selector = ""
+        query: Any = options.get(self.kind or "")
+        self._shown = "" if not given else f'"{query}"' if self.kind == "css" else f"{self.kind} {query!r}"
+        with at(*given):
+            self.all: Find = self._compile(name, query, params)
+        with at("json"):
+            self.path = JSONPath(options["json"]) if "json" in options else None
+        if self.path:
+            if self.attribute and self.kind not in ("css", "xpath"):
+                raise UsageError("attr needs an element, from css or xpath")
+            self.all = _through(self.all, self.path, self.kind, self.attribute, spread)
+            self._shown = f"{self._shown} json {self.path.text!r}".strip()
+            self.attribute = None
+        elif spread and self.kind == "js":
+            self.all = _through(self.all, JSONPath("$"), self.kind, None, spread)
+        self.gives_elements = self.kind in ("css", "xpath", "source") and "json" not in options
+        self.first: Find = self._first if self.selector and self.gives_elements else self.all
+        """As `all`, but it may stop after one match."""
+
+    def __str__(self) -> str:
+        return self._shown
+
+    def explain(self, part: Part) -> str:
+        """Why nothing matched in `part`, as a sentence to append, or ""."""
+        if self.kind in ("js", "json_ld") and part.node.parent is not None:
+            return " Only the scripts inside the record are read."
+        if not self.selector:
+            return ""
+        if part.node.first(self.selector) is None:
+            return f" {part.node.explain(self.selector)}".rstrip()
+        return " The element is there, but holds no such value."
+
+    def _first(self, part: Part) -> list[Any]:
+        node = part.node.first(self.selector)
+        return [] if node is None else [node]
+
+    def _compile(self, name: str, query: Any, params: Collection[str] | None) -> Find:
+        match self.kind:
+            case "css":
+                query = _PASTED_SPACE.sub(lambda found: found[1] or " ", query)
+                if pseudo := _PSEUDO.search(query):
+                    query, self.attribute = query[: pseudo.start()], pseudo[1] or self.attribute
+                if not query.strip():
+                    return lambda part: [part.node]
+                check_css(query)
+                self.selector = query
+                return lambda part: part.node.css(query)
+            case "xpath":
+                check_xpath(query)
+                return lambda part: [_whole(each) for each in part.node.xpath(query)]
+            case "js":
+                return lambda part: _script_value(part.node, query)
+            case "json_ld":
+                return lambda part: part.node.json_ld(query if isinstance(query, str) else None)
+            case "param":
+                return _parameter(name if query is True else query, params)
+            case "request":
+                return _REQUEST[query]
+            case "source":
+                return lambda part: _listed(query(part))
+        return lambda part: [part]
+
+
+def _through(find: Find, path: JSONPath, kind: str | None, attribute: str | None, spread: bool) -> Find:
+    """`find`, then `path` in each match. A match in the markup is JSON text."""
+    select = path.find
+
+    def in_matches(part: Part) -> list[Any]:
+        matches = find(part)
+        if kind in ("css", "xpath"):
+            if attribute:
+                matches = [text for node in matches if (text := node.attr(None, attribute, default=None))]
+            matches = [json_in(each, part.url) for each in matches]
+        return [value for each in matches for value in select(each)]
+
+    whole: Find = in_matches if kind else lambda part: select(part.data)
+    if not (spread and path.singular):
+        return whole
+    # An empty array still matched, which a null stands for.
+    return lambda part: [member for each in whole(part) for member in _listed(each) or [None]]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _whole(value: Any) -> Any:
+    """XPath has only floats, and `count` is not 4.0."""
+    return int(value) if type(value) is float and value.is_integer() else value
+
+
+def _script_value(node: Node, name: str) -> list[Any]:
+    try:
+        return [node.js(name)]
+    except NoMatch:
+        return []
+
+
+def _parameter(name: str, params: Collection[str] | None) -> Find:
+    if params is not None and name not in params:
+        raise UsageError(f"the page's url has no {{{name}}}.{nearest(str(name), params)}")
+    return lambda part: [part.reading.params[name]] if name in part.reading.params else []

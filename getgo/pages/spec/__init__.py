@@ -1,0 +1,1 @@
+"""A page as plain data, from a class or from a rules file."""

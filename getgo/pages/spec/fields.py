@@ -1,0 +1,64 @@
+"""The functions that declare a model's fields. Each returns `Any`, so a field keeps its annotated type."""
+
+from typing import Any, Literal, Unpack
+
+from getgo.pages.spec.options import Options, Shaping, Spec
+
+
+def field(**options: Unpack[Options]) -> Any:
+    """A field with any options. `source=` takes a function from a `Part` to a list of its matches."""
+    return Spec(options)
+
+
+def css(selector: str = "", *, json: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """The text of what a CSS selector matches; with no selector, of the model's own element."""
+    return _spec(options, css=selector, json=json)
+
+
+def xpath(expression: str, *, json: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """The text of the elements that an XPath matches, or the values that it gives."""
+    return _spec(options, xpath=expression, json=json)
+
+
+def json(path: str, **options: Unpack[Shaping]) -> Any:
+    """What a JSONPath selects. `$` is the response, or the value that the model is reading."""
+    return _spec(options, json=path)
+
+
+def js(name: str, *, json: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """A script variable, or what `json` selects in it. No script is run."""
+    return _spec(options, js=name, json=json)
+
+
+def json_ld(of: str | None = None, *, json: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """The page's JSON-LD objects, all or those whose `@type` is `of`, or what `json` selects in them."""
+    return _spec(options, json_ld=of or True, json=json)
+
+
+def param(name: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """What the URL has for `{name}` in the page's `url`. The name defaults to the field's."""
+    return _spec(options, param=name or True)
+
+
+def request(part: Literal["url", "host", "path", "status"] = "url", **options: Unpack[Shaping]) -> Any:
+    """The page's final URL, a part of it, or the status."""
+    return _spec(options, request=part)
+
+
+def ajax(
+    template: str,
+    *,
+    css: str | None = None,
+    xpath: str | None = None,
+    json: str | None = None,
+    js: str | None = None,
+    json_ld: str | None = None,
+    **options: Unpack[Shaping],
+) -> Any:
+    """A value in the answer to a second request, whose URL is filled from other fields and URL parameters."""
+    return _spec(options, ajax=template, css=css, xpath=xpath, json=json, js=js, json_ld=json_ld)
+
+
+def _spec(options: Shaping, **sources: object) -> Spec:
+    given: Any = {name: value for name, value in sources.items() if value is not None}
+    return Spec(given | options)
