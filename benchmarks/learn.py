@@ -14,9 +14,9 @@ from pathlib import Path
 
 from getgo import GetgoError, Response
 from getgo.dom.parse import parse_html
+from getgo.dryrun.trace import trace_page
 from getgo.learn import learn
-from getgo.pages.spec.tables import compile_pages
-from getgo.pages.trial import try_page
+from getgo.pages.rules import compile_pages
 
 PAGES = Path(__file__).parents[2] / "shared" / "data" / "pages"
 
@@ -86,7 +86,9 @@ def verdict(response, example, truth):
         return "refused"
     # Types are left out, so that the values can be compared as text.
     (page,) = tomllib.loads(re.sub(r', (type|decimal|order) = "[^"]*"', "", learned.rules))["page"]
-    rows = [[field.value or "" for field in item] for item in try_page(compile_pages([page]), response).items]
+    rows = [
+        [field.value or "" for field in item] for item in trace_page(compile_pages([page])[0], response).items
+    ]
     rows = [row for row in rows if any(row)]
     rest = iter(rows)
     return "exact" if rows == truth else "more" if all(row in rest for row in truth) else "wrong"

@@ -7,6 +7,8 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from getgo.counts import SkipKind
+
 if TYPE_CHECKING:
     from getgo.messages.response import Response
     from getgo.report import Report
@@ -44,6 +46,14 @@ class SelectorError(UsageError):
     cause = "bad selector"
 
 
+class SettingError(UsageError):
+    """A wrong value for the setting `name`."""
+
+    def __init__(self, name: str, fault: str) -> None:
+        super().__init__(f"setting {name}: {fault}")
+        self.name, self.fault = name, fault
+
+
 class ParseError(GetgoError, ValueError):
     """A body that cannot be read whole as HTML, XML or JSON."""
 
@@ -65,9 +75,18 @@ class NoMatch(ExtractError, LookupError):
 class Skip(GetgoError):
     """Ends a task as skipped, from a policy or a handler. Tasks with one `reason` are counted together."""
 
-    def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(f"{reason}: {detail}" if detail else reason)
-        self.cause = self.reason = reason
+    def __init__(self, reason: str | SkipKind, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}" if detail else str(reason))
+        self.kind = reason if isinstance(reason, SkipKind) else SkipKind.OWN
+        self.cause = self.reason = str(reason)
+
+
+class NotAPage(Skip):
+    """A task that reads markup was answered with a PDF, an image or the like."""
+
+    def __init__(self, media_type: str) -> None:
+        super().__init__(SkipKind.NOT_A_PAGE, media_type)
+        self.media_type = media_type
 
 
 class FetchError(GetgoError):
@@ -121,6 +140,14 @@ class LeaseLost(GetgoError):
     def __init__(self, keys: Collection[bytes]) -> None:
         super().__init__(f"the lease on {len(keys)} tasks ran out")
         self.keys = keys
+
+
+class ReceiptsExist(GetgoError):
+    """A commit was refused whole, because the tasks with these receipts have been stored before."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        super().__init__(f"{len(names)} tasks are stored already")
+        self.names = names
 
 
 class RunFailed(GetgoError):

@@ -1,14 +1,15 @@
-"""From an exception to a failure that a person can act on."""
+"""From an exception to a skip, or to a failure that a person can act on."""
 
 import os
 import sysconfig
 from pathlib import Path
 from traceback import walk_tb
 
+from getgo.counts import Count, Measure, SkipKind
 from getgo.errors import GetgoError, Halt, Skip, StatusError
 from getgo.messages.response import Response
-from getgo.protocols import Ticket
-from getgo.report import Failure
+from getgo.protocols import Outcome, Ticket
+from getgo.report import Failure, Skipped
 from getgo.urls import redact
 
 _NOT_THE_USERS = (str(Path(__file__).parent) + os.sep, sysconfig.get_path("stdlib"), "<frozen")
@@ -43,12 +44,26 @@ def place_of(error: BaseException) -> str:
     return places[-1] if places else getattr(error, "getgo_place", "")
 
 
-def failure_of(ticket: Ticket, error: BaseException, response: Response | None = None) -> Failure:
-    """The failure of `ticket`, with its URL in the message."""
+def outcome_of(ticket: Ticket, error: BaseException, response: Response | None = None) -> Outcome:
+    """How `error` ends the task: skipped, or failed."""
+    if isinstance(error, Skip):
+        return skipped(ticket, error.kind, error.reason)
+    return failed(ticket, error, response)
+
+
+def skipped(ticket: Ticket, kind: SkipKind, reason: str) -> Outcome:
+    return Outcome(
+        ticket, counts={Count(Measure.SKIPPED, kind): 1}, skipped=Skipped(ticket.url, reason, kind)
+    )
+
+
+def failed(ticket: Ticket, error: BaseException, response: Response | None = None) -> Outcome:
+    """The outcome of a failure, with the task's URL in its message."""
     message = describe(error)
     if ticket.url not in message:
         message = f"{message.removesuffix('.')}, on {ticket.url}"
     if response is None and isinstance(error, StatusError):
         response = error.response
     cause = error.cause if isinstance(error, GetgoError) else type(error).__name__
-    return Failure(ticket.url, cause, message, task=ticket.task, error=error, response=response)
+    failure = Failure(ticket.url, cause, message, ticket.retries + 1, ticket.task, error, response)
+    return Outcome(ticket, failure=failure)

@@ -15,7 +15,7 @@ from getgo.errors import Halt, StatusError, UsageError, nearest
 from getgo.fetch.policies.relogin import page_address
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import Client
+from getgo.protocols import Client, HasLoginPage
 
 Test = str | int | Callable[[Response], object]
 """A selector that the page matches, a status, or a function of the response."""
@@ -30,7 +30,7 @@ _SHORT = 400
 
 
 @dataclass(frozen=True, repr=False)
-class Login:
+class Login(HasLoginPage):
     """Fetch `url`, fill `fields` into its form, and submit that with its hidden inputs.
 
     `form` is a selector; by default it is the first form that has all the fields. `success` tests the answer;
@@ -83,7 +83,7 @@ class Login:
         submission = self._form(root).request(**self.fields)
         if asking:
             self._addresses.update((page_address(page.url), page_address(submission.url)))
-        if why := self._refusal(await client.fetch(submission.replace(referer=page.url))):
+        if why := self._refusal(await client.fetch(submission.derive(referer=page.url))):
             raise Halt(f"the login at {page.url.partition('?')[0]} was refused: {why}. Check its fields.")
 
     def is_expired(self, response: Response, /) -> bool:

@@ -1,20 +1,42 @@
-"""Every contract. A class meets one by having its methods; it needs no base class."""
+"""Every contract.
+
+A class meets a protocol by having its methods, and `offers` is the one test of that. What no method shows,
+such as that a task lists pages, a class declares by a base class from here.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from getgo.counts import Count
     from getgo.engine.crawl import Crawl
     from getgo.messages.request import Request
     from getgo.messages.response import Response
-    from getgo.report import CrawlTotals, Failure, Report, Skipped
-    from getgo.settings import Settings
+    from getgo.report import CrawlTotals, Failure, Guarantee, Report, Skipped
+    from getgo.settings import RunKeywords, Settings
+
+T = TypeVar("T")
+
+
+def offers(candidate: object, protocol: Callable[..., T]) -> TypeGuard[T]:
+    """Whether an instance has every member of `protocol`. Unlike `isinstance`, it sees through a proxy."""
+    return not isinstance(candidate, type) and all(
+        getattr(candidate, name, None) is not None for name in _members(protocol)
+    )
+
+
+@cache
+def _members(protocol: type) -> list[str]:
+    return [name for name in dir(protocol) if not name.startswith("_")]
+
 
 # Storage
 
@@ -57,6 +79,88 @@ class Backend(Database, Protocol):
         """Finish the output and release what `start_run` took. Follows every `start_run` that returned."""
 
 
+class Tracking(Backend, Protocol):
+    """A backend that can record new, changed and gone rows."""
+
+    def track_crawl(self, started: float, /) -> None:
+        """Track the run that starts next. All runs of one crawl give the same time, and count as one."""
+
+
+class ExactlyOnce(Database, Protocol):
+    """A database that state can keep exact through a crash. Any other gets its items at least once."""
+
+    def exactly_once(self) -> Receipts | Journal | SqlAddress:
+        """The means by which it does so. A wrapper returns those of the database that it wraps."""
+
+
+class Receipts(ABC):
+    """Small named values that commit with the items, each saying that one task's items are stored.
+
+    It is used from `open` to `aclose`, which is before its database's `start_run` and after `end_run`.
+    """
+
+    async def open(self) -> None:  # noqa: B027
+        """Connect, and make room for receipts."""
+
+    @abstractmethod
+    async def commit(
+        self, tx: Tx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
+    ) -> None:
+        """Write `receipts` inside `tx`, await `check()`, and then commit `tx`.
+
+        Raises `ReceiptsExist` if the crawl has any of these names already, and then commits nothing.
+        """
+
+    @abstractmethod
+    async def read(self, crawl: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        """Those of `names` that the crawl has, with their values."""
+
+    @abstractmethod
+    async def exist(self, crawl: int, /) -> bool:
+        """Whether the crawl has any."""
+
+    @abstractmethod
+    async def drop(self, crawl: int, /) -> None:
+        """Remove all that the crawl has."""
+
+    async def aclose(self) -> None:  # noqa: B027
+        """Release what `open` took."""
+
+
+class Journal(ABC):
+    """A local output that only grows, and can be cut back to a mark that the state has recorded."""
+
+    path: Path
+
+    @abstractmethod
+    def resume(self, mark: bytes | None, /) -> None:
+        """Before `start_run`: cut back to `mark`, and sync every commit. None starts a new crawl."""
+
+    @abstractmethod
+    def mark(self) -> bytes:
+        """How far it has come."""
+
+    @abstractmethod
+    def rewind(self, mark: bytes | None, /) -> None:
+        """Take back the commits since `mark`, or all of them for None."""
+
+
+class SqlAddress(Struct, frozen=True):
+    """A SQLite file or a PostgreSQL URL where state can write too. Its transactions are `HookedTx`."""
+
+    path: Path | None = None
+    dsn: str | None = None
+
+
+class HookedTx(Tx, Protocol):
+    """A SQL transaction in which state can run statements of its own."""
+
+    def before_commit(self, hook: Callable[[Any], Any], /) -> None:
+        """Call `hook(connection)` inside the transaction. It may be called again, and may raise to abort."""
+
+    async def commit(self) -> None: ...
+
+
 # Tasks
 
 
@@ -82,6 +186,9 @@ class Context(Protocol):
     def count(self, name: str, amount: int = 1, /) -> None:
         """Add to `Report.tally[name]`."""
 
+    def measure(self, counts: Mapping[Count, int], /) -> None:
+        """Add to `Report.counts`. This is for kinds of task; a handler has `count`."""
+
     async def fetch(self, request: Request | str, /) -> Response:
         """A sub-request, under the run's policies and cookies. Raises `FetchError` or `Skip`."""
 
@@ -100,6 +207,32 @@ class AnyTask(Protocol):
         """Turn the response into what `handle` takes, and call it."""
 
 
+class ReadsMarkup:
+    """A task that reads HTML or XML, so that an answer of a binary media type is skipped unread."""
+
+
+class ListsPages:
+    """A task such as a sitemap, which only leads to pages. `allow` and `max_depth` apply to those instead."""
+
+
+class AdjustsRequest:
+    """A task whose request depends on the run that it is in."""
+
+    def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
+        """What to fetch in place of `request`, which is the task's own."""
+        raise NotImplementedError
+
+
+Tasks = AnyTask | Iterable[AnyTask] | AsyncIterable[AnyTask]
+
+
+class Prepared:
+    """Start tasks with the settings that they need. `run`, `start` and `stream` take one in their place."""
+
+    tasks: Tasks
+    settings: RunKeywords
+
+
 class PlainTask(Protocol):
     """What a runner is given."""
 
@@ -111,8 +244,8 @@ class PlainTask(Protocol):
 class Runner(Protocol):
     """Decides when tasks run."""
 
-    async def run(self, task: PlainTask, /) -> None:
-        """Do `task`, now or later. Waiting here holds back the tasks behind it."""
+    async def run(self, task: Any, /) -> None:
+        """Do `task`, now or later. Waiting here holds back those behind it. In a run it is an `Attempt`."""
 
     async def close(self) -> None:
         """Wait for every task, and raise if any failed."""
@@ -128,13 +261,36 @@ class Client(Protocol):
         """The answer, whatever its status. Raises `FetchError`, `Skip` or `Halt`."""
 
 
+class Closable(Protocol):
+    """A client that holds connections. getgo closes those that it made."""
+
+    async def aclose(self) -> None: ...
+
+
+class Offline:
+    """A client that reaches no network. It takes every request, and no host is looked up or guarded."""
+
+
 class Authenticator(Protocol):
-    """What `login=` takes."""
+    """What `login=` takes, besides an async function of a client."""
 
     async def log_in(self, client: Client, /) -> Mapping[str, str] | None:
         """Start a session; return any headers that it needs. Raises `Halt` if the site refuses."""
 
     def is_expired(self, response: Response, /) -> bool: ...
+
+
+class Credentials(Protocol):
+    """A login that shows what it sends. Snapshots mask the values, and the cache keeps accounts apart."""
+
+    @property
+    def fields(self) -> Mapping[str, Any]: ...
+
+
+class HasLoginPage:
+    """An authenticator that knows the address of the page that asks for credentials."""
+
+    url: str
 
 
 class SharedHostLimits(Protocol):
@@ -156,7 +312,7 @@ class SharedHostLimits(Protocol):
 class Ticket(Struct):
     """A task that waits its turn.
 
-    A durable frontier stores every field but `task`; the engine rebuilds that from `packed`.
+    A durable frontier stores every field but `retries` and `task`, which the engine rebuilds from `packed`.
     """
 
     key: bytes
@@ -171,6 +327,8 @@ class Ticket(Struct):
     referer: str | None = None
     required: bool = False
     """A 404 or 410 fails it."""
+    retries: int = 0
+    """How often this run has put it back."""
 
 
 class Staged(Protocol):
@@ -193,10 +351,9 @@ class Outcome(Struct):
     items: Sequence[Any] = ()
     follows: Sequence[Ticket] = ()
     files: Sequence[Staged] = ()
-    tally: Mapping[str, int] | None = None
+    counts: dict[Count, int] = {}
     failure: Failure | None = None
-    skipped: str | None = None
-    """The reason."""
+    skipped: Skipped | None = None
 
 
 class Frontier(Protocol):
@@ -207,6 +364,8 @@ class Frontier(Protocol):
 
     durable: bool
     """Tickets must be `packed`."""
+    guarantee: Guarantee | None
+    """What a crash does to the items, if it is durable."""
     host_limits: SharedHostLimits | None
     """Set, after `open`, where other machines may join."""
     warnings: Sequence[str]
@@ -290,3 +449,12 @@ class Plugin:
 
     def on_stop(self, report: Report, /) -> Awaitable[None] | None:
         """The run has ended, however it did."""
+
+
+HOOKS = _members(Plugin)
+
+
+def hook_of(plugin: object, name: str) -> Any:
+    """The plug-in's method for one of `HOOKS`; None if it has none, or only `Plugin`'s idle one."""
+    method = getattr(plugin, name, None)
+    return None if getattr(method, "__func__", None) is getattr(Plugin, name) else method

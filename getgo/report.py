@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any
+
+from getgo.counts import Count, Measure, SkipKind
 
 if TYPE_CHECKING:
     from getgo.messages.response import Response
@@ -37,42 +40,59 @@ class Skipped:
 
     url: str
     reason: str
+    kind: SkipKind = SkipKind.OWN
+
+
+class Guarantee(StrEnum):
+    """How often a crawl with state stores each task's items, whatever crashes."""
+
+    EXACTLY_ONCE = "exactly once"
+    AT_LEAST_ONCE = "at least once"
 
 
 @dataclass
-class CrawlTotals:
+class _Counts:
+    """What a run and a whole crawl both count."""
+
+    done: int = 0
+    failed: int = 0
+    skipped: int = 0
+    pending: int = 0
+    items: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    counts: Counter[Count] = field(default_factory=Counter, repr=False)
+
+    @property
+    def tally(self) -> Counter[str]:
+        """The sums of `ctx.count` over the tasks that were done."""
+        return Counter({key.subject: n for key, n in list(self.counts.items()) if key.measure is Measure.OWN})
+
+    def as_json(self) -> dict[str, Any]:
+        """Its fields as plain values."""
+        plain = vars(self) | {"failures": list(map(_plain, self.failures)), "tally": self.tally}
+        del plain["counts"]
+        return plain
+
+
+@dataclass
+class CrawlTotals(_Counts):
     """A crawl as its state has it, over every invocation and machine."""
 
     name: str = ""
     started: float = 0.0
     """Seconds since the epoch."""
-    done: int = 0
-    failed: int = 0
-    skipped: int = 0
-    pending: int = 0
-    items: int = 0
-    failures: list[Failure] = field(default_factory=list)
-    tally: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
-class Report:
+class Report(_Counts):
     """The counts of one run, live while it goes on. Every task is done, failed, skipped or pending."""
 
-    done: int = 0
-    failed: int = 0
-    skipped: int = 0
-    pending: int = 0
-    items: int = 0
     seconds: float = 0.0
-    failures: list[Failure] = field(default_factory=list)
     skips: list[Skipped] = field(default_factory=list)
     causes: Counter[str] = field(default_factory=Counter)
     """How many tasks failed, by cause."""
     reasons: Counter[str] = field(default_factory=Counter)
     """How many tasks were skipped, by reason."""
-    tally: Counter[str] = field(default_factory=Counter)
-    """The sums of `ctx.count` over the tasks that were done."""
     fill_rates: dict[str, float] = field(default_factory=dict)
     """For each `page.field`, the share of items in which it matched."""
     dead_ends: int = 0
@@ -87,6 +107,8 @@ class Report:
     """A digest of the start tasks read so far, whatever their order."""
     crawl: CrawlTotals | None = None
     """With durable state, the whole crawl when this run ended."""
+    guarantee: Guarantee | None = None
+    """What that state and this output give together."""
 
     @property
     def ok(self) -> bool:
@@ -101,6 +123,11 @@ class Report:
         ]
         if self.resumed and self.crawl:
             lines.append(f"  with earlier runs: {self.crawl.done:,} done, {self.crawl.items:,} items")
+        if self.guarantee:
+            caveat = ", since this output does not offer exactly_once" * (
+                self.guarantee is Guarantee.AT_LEAST_ONCE
+            )
+            lines.append(f"  stored {self.guarantee}{caveat}")
         examples = {failure.cause: failure for failure in reversed(self.failures)}
         for cause, count in self.causes.most_common():
             example = examples.get(cause)
@@ -118,11 +145,8 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         """The report as plain values."""
-        plain = vars(self) | {"ok": self.ok, "skips": [asdict(skip) for skip in self.skips]}
-        plain["failures"] = [_plain(failure) for failure in self.failures]
-        if self.crawl:
-            plain["crawl"] = vars(self.crawl) | {"failures": [_plain(each) for each in self.crawl.failures]}
-        return plain
+        nested = {"skips": list(map(asdict, self.skips)), "crawl": self.crawl and self.crawl.as_json()}
+        return super().as_json() | nested | {"ok": self.ok}
 
 
 def _plain(failure: Failure) -> dict[str, Any]:

@@ -5,16 +5,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, cast, get_type_hints
 
 import msgspec
 
-from getgo.errors import UsageError, nearest
+from getgo.errors import SettingError, UsageError, nearest
 
-Count = Annotated[int, msgspec.Meta(ge=0)]
+if TYPE_CHECKING:
+    from getgo.fetch.cookies import CookieJar
+    from getgo.messages.render import Render
+    from getgo.protocols import Authenticator, Client, Runner
+    from getgo.report import Failure
+
+Natural = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Seconds = Annotated[float, msgspec.Meta(ge=0)]
 Span = Annotated[float, msgspec.Meta(gt=0)]
@@ -35,7 +41,7 @@ class Settings:
     concurrency: Positive = _setting(32, "Requests in flight.", flag=int)
     per_host: Positive = _setting(8, "Requests in flight to one host.", flag=int)
     delay: Seconds = _setting(0.0, "Seconds between requests to one host.", flag=float)
-    retries: Count = _setting(3, "Retries after the first try.", flag=int)
+    retries: Natural = _setting(3, "Retries after the first try.", flag=int)
     timeout: Span = _setting(60.0, "Seconds for one try at a page, queueing not counted.", flag=float)
     robots: Literal["followed", "all", "off"] = _setting(
         "followed", "Obey robots.txt for URLs that the crawl found (followed), for all, or off.", flag=str
@@ -49,12 +55,14 @@ class Settings:
     )
     allow: tuple[str, ...] = _setting((), "Follow only URLs that match one of these regexes.", flag=list)
     deny: tuple[str, ...] = _setting((), "Follow no URL that matches one of these regexes.", flag=list)
-    max_pages: Count | None = _setting(None, "Stop after this many pages; the rest is pending.", flag=int)
-    max_depth: Count | None = _setting(None, "Leave links deeper than this pending; starts are 0.", flag=int)
+    max_pages: Natural | None = _setting(None, "Stop after this many pages; the rest is pending.", flag=int)
+    max_depth: Natural | None = _setting(
+        None, "Leave links deeper than this pending; starts are 0.", flag=int
+    )
     max_url: Positive = _setting(4096, "Skip followed URLs longer than this.", flag=int)
     max_body: Positive = _setting(64 * 2**20, "Refuse a page of more decoded bytes than this.", flag=int)
     max_download: Positive = _setting(16 * 2**30, "Refuse a download of more bytes than this.", flag=int)
-    min_items: Count = _setting(0, "Fail a crawl that ends with fewer items than this.", flag=int)
+    min_items: Natural = _setting(0, "Fail a crawl that ends with fewer items than this.", flag=int)
     private: bool = _setting(False, "Let a public crawl reach loopback and private addresses.", flag=bool)
 
     headers: dict[str, str] | None = _setting(
@@ -100,6 +108,7 @@ class Settings:
     deps: Any = _setting(None, "Anything that handlers need, as ctx.deps.", secret=True)
     pipelines: tuple[Any, ...] = _setting((), "Functions that each item passes through; None drops it.")
     on_error: Any = _setting(None, "Called with each Failure; may answer retry, skip or stop.")
+    router: Any = _setting(None, "The pages that read each Visit. A Scraper sets it.")
 
     @property
     def durable(self) -> bool:
@@ -110,6 +119,72 @@ class Settings:
     def of(cls, **given: Any) -> Settings:
         """The defaults with `given` over them. Raises `UsageError` for an unknown name or a wrong value."""
         return cls(**{name: check_setting(name, value) for name, value in given.items()})
+
+
+_Path = str | os.PathLike[str] | None
+_Texts = str | Sequence[str] | None
+
+
+class Keywords(TypedDict, total=False):
+    """The settings as they may be given, for type checkers. None stands for the default."""
+
+    concurrency: int
+    per_host: int
+    delay: float | None
+    retries: int | None
+    timeout: float
+    robots: Literal["followed", "all", "off"] | None
+    hosts: _Texts
+    allow: _Texts
+    deny: _Texts
+    max_pages: int | None
+    max_depth: int | None
+    max_url: int | None
+    max_body: int | None
+    max_download: int | None
+    min_items: int | None
+    private: bool | None
+    headers: Mapping[str, str] | None
+    cookies: Mapping[str, str] | CookieJar | _Path
+    user_agent: str | None
+    proxies: _Texts | _Path
+    ca_file: _Path
+    login: Authenticator | Callable[[Client], object] | None
+    cache: _Path
+    revalidate: bool | None
+    render: bool | Render | Mapping[str, Any] | None
+    chromium: _Path
+    client: str | Client | None
+    plugins: Sequence[object] | None
+    parser: Literal["html5", "lxml"] | None
+    state: _Path
+    name: str | None
+    fresh: bool | None
+    retry_failed: bool | None
+    lease: float | None
+    workers: int | None
+    repeat: float | None
+    track: bool | None
+    progress: bool | None
+    metrics: int | str | None
+    snapshots: _Path
+    deps: object
+    pipelines: Sequence[Callable[[Any], object]] | None
+    on_error: Callable[[Failure], object] | None
+    router: object
+
+
+class RunKeywords(Keywords, total=False):
+    """The keywords of `run`."""
+
+    runner: Runner | None
+
+
+def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> RunKeywords:
+    """Both sets of settings. Those in `over` win unless they are None, and their plug-ins come after."""
+    plugins = [each for given in (under, over) for each in check_setting("plugins", given.get("plugins"))]
+    stated = {name: value for name, value in over.items() if value is not None}
+    return cast(RunKeywords, {**under, **stated, "plugins": tuple(plugins)})
 
 
 def check_setting(name: str, value: Any) -> Any:
@@ -131,7 +206,7 @@ def check_setting(name: str, value: Any) -> Any:
         value = msgspec.convert(value, _types()[name])
     except msgspec.ValidationError as error:
         about = known[name].metadata["about"]
-        raise UsageError(f"setting {name}: {error}. {about}") from None
+        raise SettingError(name, f"{error}. {about}") from None
     functions: tuple[Callable[..., Any], ...] = {"pipelines": value, "on_error": (value,)}.get(name, ())
     if not all(map(callable, functions)):
         raise UsageError(f"setting {name} takes functions, not {value!r}")

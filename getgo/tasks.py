@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import inspect
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable
-from typing import Any, ClassVar, Protocol, final
+from typing import Any, final
 
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_xml
 from getgo.errors import UsageError
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, Context
+from getgo.protocols import AnyTask, Context, ReadsMarkup
+from getgo.urls import redact
 
 
-class Kind(AnyTask, Protocol):
+class Kind(ABC):
     """What the kinds share. To add one, subclass this and write `adapt`.
 
     State knows a task's class as `module.qualname`, or by the `__stored_as__` that the class itself sets.
@@ -38,8 +39,12 @@ class Kind(AnyTask, Protocol):
         """What makes this task the same as another of its class. None means method, URL and body."""
         return None
 
+    @abstractmethod
+    def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
+        """Turn the response into what `handle` takes, and call it."""
 
-class Task(Kind, Protocol):
+
+class Task(Kind):
     """A task that takes the response and stores nothing."""
 
     @abstractmethod
@@ -49,7 +54,7 @@ class Task(Kind, Protocol):
         return self.handle(response)
 
 
-class StorableTask(Kind, Protocol):
+class StorableTask(Kind):
     """A task that takes the response and a context."""
 
     @abstractmethod
@@ -59,7 +64,7 @@ class StorableTask(Kind, Protocol):
         return self.handle(response, ctx)
 
 
-class TextTask(Kind, Protocol):
+class TextTask(Kind):
     """A task that takes the body as text."""
 
     @abstractmethod
@@ -69,7 +74,7 @@ class TextTask(Kind, Protocol):
         return self.handle(response.text, ctx)
 
 
-class JSONTask(Kind, Protocol):
+class JSONTask(Kind):
     """A task that takes the body as JSON."""
 
     @abstractmethod
@@ -79,10 +84,8 @@ class JSONTask(Kind, Protocol):
         return self.handle(response.json(), ctx)
 
 
-class HTMLTask(Kind, Protocol):
+class HTMLTask(Kind, ReadsMarkup):
     """A task that takes the root of an HTML page. An answer that is a PDF, image or the like is skipped."""
-
-    reads_markup: ClassVar[bool] = True
 
     @abstractmethod
     def handle(self, root: Node, ctx: Context, /) -> Awaitable[None] | None: ...
@@ -92,10 +95,8 @@ class HTMLTask(Kind, Protocol):
         return self.handle(root, ctx)
 
 
-class XMLTask(Kind, Protocol):
+class XMLTask(Kind, ReadsMarkup):
     """A task that takes the root of an XML document."""
-
-    reads_markup: ClassVar[bool] = True
 
     @abstractmethod
     def handle(self, root: Node, ctx: Context, /) -> Awaitable[None] | None: ...
@@ -125,3 +126,20 @@ class Group(Kind):
 def members(task: AnyTask) -> tuple[AnyTask, ...]:
     """The tasks of a group, or the task alone."""
     return task.tasks if type(task) is Group else (task,)
+
+
+def check_task(task: object) -> AnyTask:
+    """`task`, if it is an instance of one of the kinds. Raises `UsageError`."""
+    if isinstance(task, type):
+        raise UsageError(f"{task.__name__} is a class; give an instance, such as {task.__name__}(url)")
+    if not isinstance(task, Kind):
+        raise UsageError(f"{redact(repr(task))[:80]} is not a task; subclass HTMLTask or another kind")
+    for name, method in (("adapt", task.adapt), ("request", task.request), ("key", task.key)):
+        if not callable(method):
+            raise UsageError(f"{type(task).__name__}.{name} hides the task's method; rename the field")
+    return task
+
+
+def is_task(subject: object) -> bool:
+    """Whether it is a task or a class of tasks."""
+    return issubclass(subject if isinstance(subject, type) else type(subject), Kind)

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 
 # A module imports from its own layer and those before it. The longest prefix names its layer.
 LAYERS = [
-    "errors awaiting",
+    "counts errors awaiting",
     "urls report settings installed",
     "items messages",
     "dom protocols",
@@ -26,6 +26,9 @@ LAYERS = [
     "fetch frontier",
     "discover login watch",
     "engine",
+    "pages.values",
+    "pages.spec",
+    "pages.read",
     "pages",
     "dryrun",
     "learn testing",
@@ -104,13 +107,14 @@ def test_turbohtml_only_parses_and_decodes():
 
 def test_the_public_names_are_the_promised_ones():
     promised = """
-        Client ConcurrentRunner Context CookieJar Crawl Database ExtractError Failure Feed FetchError
-        GetgoError Group HTMLTask Halt ItemError JSONTask KeepIfNone Key Link Login Model NoMatch Node
-        Page PageContext ParseError Part Plugin Render Report Request Response RunFailed Runner Scraper
-        SelectorError SequentialRunner Settings Sitemap Skip StatusError StorableTask StorageError Storer
-        Task TextTask Tx UsageError Visit XMLTask acrawl ajax arun crawl css field js json json_ld
-        load_rules param request run start stream xpath"""
-    assert getgo.__all__ == promised.split()
+        Attempt Authenticator Backend Client ConcurrentRunner Context CookieJar Crawl CrawlTotals Database
+        ExactlyOnce ExtractError Failure Feed FetchError Form GetgoError Group Guarantee HTMLTask Halt
+        ItemError JSONTask KeepIfNone Key Keywords Kind Link Login Model NoMatch Node Outcome Page
+        PageContext ParseError Part Plugin Receipts ReceiptsExist Render Report Request Response Rules
+        RunFailed Runner Scraper SelectorError SequentialRunner Settings Sitemap Skip SkipKind Skipped
+        StatusError StorableTask StorageError Storer Task TextTask Ticket Tx UsageError Visit XMLTask acrawl
+        ajax arun crawl css field js json json_ld load_rules param request run start stream xpath"""
+    assert getgo.__all__ == dir(getgo) == promised.split()
 
 
 def test_every_public_name_loads_and_is_declared_for_type_checkers():

@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 
 from getgo.backends.files.disk import Lock, writing
-from getgo.backends.files.journal import START_ANEW, Journal, Mark, read_mark
+from getgo.backends.files.journal import START_ANEW, JournalFolder, Mark, read_mark
 from getgo.backends.files.output import Output
 from getgo.errors import StorageError, UsageError, require
 from getgo.items.shape import Shape, shape_for
+from getgo.protocols import Journal
 
 if TYPE_CHECKING:
     from getgo.report import Report
@@ -28,7 +29,7 @@ Lines = Mapping[str, bytearray]
 log = logging.getLogger("getgo")
 
 
-class File:
+class File(Journal):
     """A file of items, in the format that its extension names. Raises `UsageError` for an unknown one.
 
     It is written when the run ends, or the `async with` around it. Outside both, each commit writes it anew.
@@ -38,7 +39,7 @@ class File:
         self.path = Path(path).expanduser().absolute()
         real = Path(os.path.realpath(self.path))
         self._output = Output(real if real.suffix == self.path.suffix else self.path)
-        self._journal: Journal | None = None
+        self._journal: JournalFolder | None = None
         self._held = ExitStack()
         self._entered = self._running = False
         self._complete = True
@@ -80,6 +81,9 @@ class File:
             log.warning("%s: %s", self.path, note)
 
     # What a durable state calls
+
+    def exactly_once(self) -> Self:
+        return self
 
     def resume(self, mark: bytes | None) -> None:
         """Before `start_run`: lock, cut the journal back to `mark`, and sync every commit from now on.
@@ -127,21 +131,21 @@ class File:
             yield held
 
     @contextmanager
-    def _opening(self, mark: Mark, *, durable: bool) -> Iterator[Journal]:
+    def _opening(self, mark: Mark, *, durable: bool) -> Iterator[JournalFolder]:
         """Take the lock, and keep it if the journal is prepared without an error."""
         self._release()
         with self._locked() as held:
             # A run without state has a journal of its own, and leaves that of an unfinished crawl alone.
-            journal = Journal(self._output.workspace / "run", mark, durable=False)
+            journal = JournalFolder(self._output.workspace / "run", mark, durable=False)
             if durable:
                 journal.remove()
-                journal = Journal(self._output.workspace / "crawl", mark, durable=True)
+                journal = JournalFolder(self._output.workspace / "crawl", mark, durable=True)
             yield journal
             self._held = held.pop_all()
         self._journal, self._complete = journal, True
         self._turn = asyncio.Lock()
 
-    def _opened(self) -> Journal:
+    def _opened(self) -> JournalFolder:
         if not self._journal:
             raise UsageError(f"{self.path} is closed. Commit before the run or the `async with` ends.")
         return self._journal

@@ -52,7 +52,7 @@ def read_mark(data: bytes, output: Path) -> Mark:
         raise UsageError(f"the crawl's state does not describe {output}: {error}. {START_ANEW}") from None
 
 
-class Journal:
+class JournalFolder:
     """The files in `folder`. `mark` alone says what is committed, so moving it commits or rewinds."""
 
     def __init__(self, folder: Path, mark: Mark, *, durable: bool) -> None:

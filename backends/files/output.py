@@ -14,7 +14,7 @@ import msgspec
 
 from getgo.backends.files.disk import checksum, sync
 from getgo.backends.files.formats import FORMATS, Tables, extension_of
-from getgo.backends.files.journal import Journal, Mark
+from getgo.backends.files.journal import JournalFolder, Mark
 from getgo.backends.files.names import Names
 from getgo.errors import UsageError
 
@@ -51,7 +51,7 @@ class Output:
             path.exists() and path.stat().st_mtime_ns >= mark.written for path in self.targets(mark.parts)
         )
 
-    def own_files(self, journal: Journal) -> set[Path]:
+    def own_files(self, journal: JournalFolder) -> set[Path]:
         """What earlier runs of the journal's crawl wrote. Raises `UsageError` if one was edited."""
         own = set()
         for name, fingerprints in _read_receipt(journal).items():
@@ -64,7 +64,7 @@ class Output:
                 own.add(path)
         return own
 
-    def publish(self, journal: Journal, *, complete: bool, last: bool) -> list[str]:
+    def publish(self, journal: JournalFolder, *, complete: bool, last: bool) -> list[str]:
         """Write the journal's items under their names, and return what the user should be told.
 
         Unless the crawl is `complete`, a file that it did not write itself is never replaced.
@@ -100,7 +100,13 @@ class Output:
         return notes
 
     def _write(
-        self, journal: Journal, tables: Tables, targets: dict[Path, list[str]], own: set[Path], *, last: bool
+        self,
+        journal: JournalFolder,
+        tables: Tables,
+        targets: dict[Path, list[str]],
+        own: set[Path],
+        *,
+        last: bool,
     ) -> None:
         """Make every file, then name them."""
         staging = self.workspace / "staging"
@@ -162,14 +168,14 @@ def _fingerprint(path: Path) -> tuple[int, int]:
     return size, checksum(path, size)
 
 
-def _read_receipt(journal: Journal) -> _Receipt:
+def _read_receipt(journal: JournalFolder) -> _Receipt:
     try:
         return msgspec.json.decode((journal.folder / _RECEIPT).read_bytes(), type=_Receipt)
     except (FileNotFoundError, msgspec.DecodeError):
         return {}
 
 
-def _write_receipt(journal: Journal, receipt: _Receipt) -> None:
+def _write_receipt(journal: JournalFolder, receipt: _Receipt) -> None:
     draft = journal.folder / f"{_RECEIPT}.new"
     draft.write_bytes(msgspec.json.encode(receipt))
     sync(draft)

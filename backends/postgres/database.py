@@ -15,6 +15,7 @@ from getgo.backends.sql.database import BufferedTx, Hook, Notes, SqlDatabase, Wo
 from getgo.backends.sql.dialect import Dialect
 from getgo.backends.sql.writer import write
 from getgo.errors import StorageError
+from getgo.protocols import SqlAddress
 
 T = TypeVar("T")
 
@@ -30,10 +31,12 @@ class Postgres(SqlDatabase):
     def __init__(self, dsn: Source, *, patience: float = 60.0) -> None:
         super().__init__()
         self._connector = Connector(dsn, patience)
-        self.dsn = self._connector.dsn
 
     def __repr__(self) -> str:
         return f"<{self._connector}>"
+
+    def exactly_once(self) -> SqlAddress:
+        return SqlAddress(dsn=self._connector.dsn)
 
     async def transact(self, work: Work[T], steps: Sequence[Hook] = ()) -> T:
         async def whole(db: Dialect) -> T:

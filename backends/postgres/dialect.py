@@ -153,6 +153,9 @@ class PostgresDialect:
         rows: list[Sequence[Any]] = await self.connection.fetchmany(sql, runs)
         return rows
 
+    def is_duplicate(self, error: Exception) -> bool:
+        return isinstance(error, asyncpg.UniqueViolationError)
+
     def objection(self, error: Exception, group: RowGroup) -> str | None:
         if not is_row_fault(error):
             return None

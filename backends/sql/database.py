@@ -16,6 +16,7 @@ from getgo.backends.sql.tracking import Tracker
 from getgo.backends.sql.withheld import Withheld
 from getgo.backends.sql.writer import write
 from getgo.errors import UsageError
+from getgo.protocols import SqlAddress
 
 if TYPE_CHECKING:
     from getgo.report import Report
@@ -31,10 +32,8 @@ log = logging.getLogger("getgo")
 class SqlDatabase(ABC):
     """Connects on first use, and again after it was closed."""
 
-    crawl_started: float | None = None
-    """Set by durable state before `start_run`, so that a resumed crawl is one tracked run."""
-
     def __init__(self) -> None:
+        self._tracked_from: float | None = None
         self._tracker: Tracker | None = None
         self._notes, self._withheld = Notes(), Withheld()
 
@@ -45,6 +44,12 @@ class SqlDatabase(ABC):
     @abstractmethod
     async def aclose(self) -> None:
         """Close the connection, unless it is the caller's own."""
+
+    @abstractmethod
+    def exactly_once(self) -> SqlAddress: ...
+
+    def track_crawl(self, started: float, /) -> None:
+        self._tracked_from = started
 
     def begin(self) -> SqlTx:
         return SqlTx(self._commit)
@@ -65,7 +70,8 @@ class SqlDatabase(ABC):
     async def start_run(self, settings: Settings) -> None:
         """Connect. Raises `StorageError` or `UsageError` if the location is wrong."""
         self._notes, self._withheld = Notes(), Withheld()
-        tracker = Tracker(settings, self.crawl_started or time.time()) if settings.track else None
+        started, self._tracked_from = self._tracked_from, None
+        tracker = None if started is None else Tracker(settings, started)
         try:
             await self.transact(tracker.start if tracker else _nothing)
         except BaseException:
@@ -84,7 +90,7 @@ class SqlDatabase(ABC):
                 report.problems += problems
                 report.warnings += warnings
         finally:
-            self._tracker = self.crawl_started = None
+            self._tracker = None
             await self.aclose()
 
     async def __aenter__(self) -> Self:

@@ -112,6 +112,9 @@ class Dialect(Protocol):
     def objection(self, error: Exception, group: RowGroup, /) -> str | None:
         """Where and why the database refused the group's rows. None if the fault is not theirs."""
 
+    def is_duplicate(self, error: Exception, /) -> bool:
+        """Whether the objection is that of a unique index."""
+
 
 def quoted(*names: str) -> str:
     """Identifiers as SQL, separated by commas."""

@@ -16,6 +16,7 @@ from getgo.backends.sql.gone import Sweep, reach_of
 from getgo.backends.sql.schema import prepare
 from getgo.backends.sql.statements import Statements
 from getgo.backends.sql.values import Json, from_json
+from getgo.counts import Count, Measure, SkipKind
 from getgo.errors import UsageError
 
 if TYPE_CHECKING:
@@ -102,12 +103,12 @@ class Tracker:
             tables=_text(from_json(totals.tables) | {group.table: bool(group.key) for group in groups}),
         )
         if report:
-            by_robots = sum(n for why, n in report.reasons.items() if "robots" in why)
+            by_robots = report.counts[Count(Measure.SKIPPED, SkipKind.ROBOTS)]
             totals = totals._replace(
                 reach=reach_of(report.starts, self._settings),
                 skipped=totals.skipped + report.skipped,
                 barred=totals.barred + by_robots + (report.dead_ends if report.finished else 0),
-                waived=totals.waived + sum(n for why, n in report.reasons.items() if "on_error" in why),
+                waived=totals.waived + report.counts[Count(Measure.SKIPPED, SkipKind.WAIVED)],
             )
         await runs.put([(self._crawl, self._run, *totals)])
         return totals

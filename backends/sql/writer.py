@@ -37,7 +37,7 @@ def _blaming(db: Dialect, group: RowGroup, table: Table | None) -> Iterator[None
     except Exception as error:
         if objection := db.objection(error, group):
             key = frozenset(db.find(table, name) for name in group.key)
-            if table and key not in table.unique and "unique" in objection.lower():
+            if table and key not in table.unique and db.is_duplicate(error):
                 objection = (
                     f"{objection.rstrip('.')}. The item's key ({', '.join(group.key) or 'none'}) "
                     "is not the table's. Give it that key, or use another table"

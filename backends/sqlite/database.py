@@ -13,6 +13,7 @@ from typing import TypeVar
 from getgo.backends.sql.database import Hook, Patience, SqlDatabase, Work
 from getgo.backends.sqlite.dialect import SqliteDialect
 from getgo.errors import StorageError, UsageError
+from getgo.protocols import SqlAddress
 
 T = TypeVar("T")
 
@@ -42,6 +43,9 @@ class SQLite(SqlDatabase):
 
     def __repr__(self) -> str:
         return f"SQLite({str(self.path)!r})"
+
+    def exactly_once(self) -> SqlAddress:
+        return SqlAddress(path=self.path)
 
     async def transact(self, work: Work[T], steps: Sequence[Hook] = (), *, writing: bool = True) -> T:
         patience = Patience(self._patience)

@@ -110,6 +110,10 @@ class SqliteDialect:
     async def fetch(self, sql: str, runs: Sequence[Sequence[Any]]) -> list[Sequence[Any]]:
         return [row for parameters in runs for row in self.connection.execute(sql, parameters)]
 
+    def is_duplicate(self, error: Exception) -> bool:
+        codes = (sqlite3.SQLITE_CONSTRAINT_UNIQUE, sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY)
+        return isinstance(error, sqlite3.IntegrityError) and error.sqlite_errorcode in codes
+
     def objection(self, error: Exception, group: RowGroup) -> str | None:
         refused = isinstance(error, sqlite3.IntegrityError | sqlite3.DataError)
         if refused or (isinstance(error, sqlite3.Error) and str(error).startswith("too many columns")):

@@ -7,14 +7,22 @@ and the settings. It raises `UsageError` for a strategy that could lose or doubl
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from getgo.backends.state.catalog import read_all_totals
 from getgo.backends.state.frontier import DurableFrontier
 from getgo.backends.state.sqlite import SQLiteStore
-from getgo.backends.state.strategies import AtLeastOnce, CommitStrategy, MarkedFile, OneTransaction, Receipts
+from getgo.backends.state.strategies import (
+    AtLeastOnce,
+    CommitStrategy,
+    MarkedFile,
+    OneTransaction,
+    SqlReceipts,
+    WithReceipts,
+)
 from getgo.errors import UsageError, require
 from getgo.installed import scheme_of
+from getgo.protocols import ExactlyOnce, Journal, Receipts, SqlAddress, offers
 
 if TYPE_CHECKING:
     from getgo.backends.state.store import SQLStore, Store
@@ -85,31 +93,41 @@ def _redis(url: str) -> Store:
 
 
 def _frontier(store: Store, database: Database | None, settings: Settings) -> Frontier:
-    return DurableFrontier(store, _strategy_for(store, database, settings), database, settings)
+    return DurableFrontier(store, _strategy_for(store, database, settings), settings)
 
 
-def _strategy_for(store: Store, database: Any, settings: Settings) -> CommitStrategy:
-    # Told apart by what they offer, so that a run loads only the backend that it uses.
-    is_file, is_sql = hasattr(database, "rewind"), hasattr(database, "crawl_started")
-    if not (is_file or is_sql):
+def _strategy_for(store: Store, database: Database | None, settings: Settings) -> CommitStrategy:
+    if not offers(database, ExactlyOnce):
         return AtLeastOnce(store)
-    if hasattr(database, "dsn"):
-        if database.dsn is None:
+    match database.exactly_once():
+        case Receipts() as receipts:
+            return WithReceipts(store, database, receipts, f"this {type(database).__name__}")
+        case Journal() as journal:
+            if _local(store, journal.path, ".state") == (path := journal.path.resolve()):
+                raise UsageError(
+                    f"{path} cannot be both the output and the state. Keep the state in {path.name}.state."
+                )
+            return MarkedFile(store, journal)
+        case SqlAddress(path=Path() as path):
+            if _local(store, path, "") == path.resolve():
+                return OneTransaction(store)
+            beside_items: SQLStore = SQLiteStore(path.resolve())
+        case SqlAddress(dsn=str() as dsn):
+            if dsn == store.location:
+                return OneTransaction(store)
+            beside_items = _postgres(dsn, settings.lease)
+        case SqlAddress():
             raise UsageError("with state, give Postgres a URL rather than a connection or a pool")
-        if database.dsn == getattr(store, "dsn", None):
-            return OneTransaction(store)
-        return Receipts(store, database, _postgres(database.dsn, settings.lease))
-    path = Path(database.path).resolve()
+        case other:
+            raise UsageError(f"{type(database).__name__}.exactly_once gave {other!r}, which is no Receipts")
+    return WithReceipts(store, database, SqlReceipts(beside_items), beside_items.label)
+
+
+def _local(store: Store, output: Path, suffix: str) -> Path:
+    """The state's file. Raises `UsageError` for a state on a server."""
     if not isinstance(store, SQLiteStore):
         raise UsageError(
-            f"items in {path.name} cannot be kept exact by state in {store.label}, which other "
-            f"machines may share. Send the items to PostgreSQL, or keep the state in {path.name}"
-            + (".state." if is_file else ".")
+            f"items in {output.name} cannot be kept exact by state in {store.label}, which other "
+            f"machines may share. Send the items to PostgreSQL, or keep the state in {output.name}{suffix}."
         )
-    if is_file and path == store.path:
-        raise UsageError(
-            f"{path} cannot be both the output and the state. Keep the state in {path.name}.state."
-        )
-    if is_file:
-        return MarkedFile(store, database)
-    return OneTransaction(store) if path == store.path else Receipts(store, database, SQLiteStore(path))
+    return store.path

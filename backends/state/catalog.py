@@ -6,13 +6,14 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from getgo.backends.state.leases import leave, new_worker, survivors
-from getgo.backends.state.records import ENDLESS, FORMAT, TALLY, Seat, decode_failure
+from getgo.backends.state.records import ENDLESS, FORMAT, Seat, decode_counts, decode_failure
 from getgo.backends.state.store import SharedStore, Store
 from getgo.errors import StorageError, UsageError
 from getgo.report import LISTED, CrawlTotals, printable
@@ -57,7 +58,9 @@ class Membership:
 
     async def join(self, starts: bytes | None, sink: str) -> bool:
         """Take a seat, and say whether the crawl is an older one. Raises `UsageError` if it does not fit."""
-        await check_state_format(self._store)
+        if (format := await check_state_format(self._store)) < FORMAT:
+            # What it holds is read as it is. An older getgo would not understand what is written from now on.
+            await self._store.swap(CATALOG, {"format": (b"%d" % format, b"%d" % FORMAT)})
         while True:
             found = await self._read()
             if found and await self._goes_on(found):
@@ -165,22 +168,28 @@ class Membership:
         return f'the crawl "{printable(self.name)}" in {self._store.label}'
 
 
-async def check_state_format(store: Store) -> None:
-    """Raises `UsageError` for a state that a newer getgo wrote."""
+async def check_state_format(store: Store) -> int:
+    """The state's format. Raises `UsageError` for a state that a newer getgo wrote."""
     found = int((await store.notes(CATALOG, ["format"])).get("format", FORMAT))
     if found > FORMAT:
         raise UsageError(
             f"the state in {store.label} has format {found}, and this getgo reads up to {FORMAT}. "
             "Upgrade getgo, or choose another state."
         )
+    return found
 
 
 async def read_totals(store: Store, name: str, entry: CrawlEntry) -> CrawlTotals:
     counts = Counter(await store.counts(entry.crawl))
     failures = await store.failures(entry.crawl, LISTED) if counts["failed"] else []
-    tally = Counter({key.removeprefix(TALLY): n for key, n in counts.items() if key.startswith(TALLY)})
-    totals = {key: counts[key] for key in ("done", "failed", "skipped", "pending", "items")}
-    return CrawlTotals(name, entry.started, failures=[*map(decode_failure, failures)], tally=tally, **totals)
+    totals: dict[str, Any] = {key: counts[key] for key in ("done", "failed", "skipped", "pending", "items")}
+    return CrawlTotals(
+        **totals,
+        failures=[*map(decode_failure, failures)],
+        counts=decode_counts(counts),
+        name=name,
+        started=entry.started,
+    )
 
 
 async def read_all_totals(store: Store) -> list[CrawlTotals]:

@@ -25,7 +25,7 @@ from getgo.backends.state.store import SharedStore, Store
 from getgo.backends.state.strategies import CommitStrategy
 from getgo.errors import LeaseLost
 from getgo.protocols import Outcome, SharedHostLimits, Ticket, Tx
-from getgo.report import CrawlTotals, Failure
+from getgo.report import CrawlTotals, Failure, Guarantee
 from getgo.settings import Settings
 
 FATAL = SUSPECTED + 4
@@ -42,10 +42,10 @@ class DurableFrontier:
     host_limits: SharedHostLimits | None = None
     warnings: Sequence[str] = ()
 
-    def __init__(self, store: Store, strategy: CommitStrategy, database: object, settings: Settings) -> None:
+    def __init__(self, store: Store, strategy: CommitStrategy, settings: Settings) -> None:
         self._store = store
         self._strategy = strategy
-        self._database = database
+        self.guarantee: Guarantee | None = strategy.guarantee
         self._settings = settings
         self._resources = AsyncExitStack()
 
@@ -60,6 +60,7 @@ class DurableFrontier:
             resources.push_async_callback(store.aclose)
             resources.push_async_callback(self._strategy.aclose)
             await store.connect(name)
+            await self._strategy.connect()
             self.warnings = store.warnings
             for warning in self.warnings:
                 log.warning("%s", warning)
@@ -73,8 +74,6 @@ class DurableFrontier:
                 self.host_limits = host_limits = StoredHostLimits(store.twin(), self._seat, heartbeat)
                 resources.push_async_callback(host_limits.aclose)
             totals = await self.totals()
-            if hasattr(self._database, "crawl_started"):
-                self._database.crawl_started = totals.started
             await self._strategy.open(self._seat, self._batcher, 0 if member.entry.cleared else totals.items)
             self._resources = resources.pop_all()
         return totals if resumed else None

@@ -23,8 +23,9 @@ from getgo.backends.state.records import (
     Seat,
     StateBatch,
 )
-from getgo.backends.state.store import HookedTx, Requeued, Swaps, public_url
-from getgo.errors import LeaseLost, StorageError
+from getgo.backends.state.store import Requeued, Swaps, public_url
+from getgo.errors import LeaseLost, ReceiptsExist, StorageError
+from getgo.protocols import HookedTx
 
 if TYPE_CHECKING:
     from asyncpg import Connection
@@ -192,14 +193,14 @@ class PostgresStore:
     warnings: Sequence[str] = ()
 
     def __init__(self, dsn: str, lease: float) -> None:
-        self.dsn = dsn
+        self.location = dsn
         self.label = public_url(dsn)
         self._lease = lease
         self._database = Postgres(dsn)
         self._spare = Postgres(dsn)
 
     def twin(self) -> Self:
-        return type(self)(self.dsn, self._lease)
+        return type(self)(self.location, self._lease)
 
     async def connect(self, name: str | None, /) -> bool:
         if name is None:
@@ -305,10 +306,13 @@ class PostgresStore:
         async def step(db: Connection[Any]) -> None:
             rows = await db.fetch(_RECEIVE, crawl, list(receipts), list(receipts.values()))
             if taken := receipts.keys() - {name for (name,) in rows}:
-                raise LeaseLost([*map(bytes.fromhex, taken)])
+                raise ReceiptsExist(taken)
             await check()
 
         await self._run(step, tx)
+
+    async def has_notes(self, crawl: int, /) -> bool:
+        return bool(await self._fetch(f"{_NOTES} LIMIT 1", crawl))
 
     async def drop_notes(self, crawl: int, /) -> None:
         await self._purge(crawl, "notes", "name", "")

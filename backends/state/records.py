@@ -5,16 +5,18 @@ from __future__ import annotations
 import struct
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
 
+from getgo.backends.state.format1 import TALLY, counts_in_tally
+from getgo.counts import Count
 from getgo.protocols import Outcome, Ticket
 from getgo.report import Failure, printable
 from getgo.urls import host_of, redact
 
-FORMAT = 1
+FORMAT = 2
 """The version of the tables, the keys and these records."""
 
 # A task's states. SQL indexes those above READY together, since they are few or seldom read.
@@ -24,7 +26,7 @@ SUSPECTED = 2
 """A task is a suspect once this many workers have died holding it. One death says nothing."""
 
 ENDLESS = 2**31 - 1
-TALLY = "tally:"
+_COUNT = "count:"
 LONGEST = 600
 """Hosts and names are cut to this many characters, which any index can hold."""
 
@@ -102,7 +104,7 @@ class Batcher:
 
     def batch(self, outcomes: Sequence[Outcome]) -> StateBatch:
         done, failed, follows = [], {}, list[Ticket]()
-        counts = Counter[str]()
+        counts = Counter[Count]()
         items = skipped = 0
         for outcome in outcomes:
             follows += outcome.follows
@@ -112,12 +114,29 @@ class Batcher:
             done.append(outcome.ticket.key)
             items += len(outcome.items)
             skipped += outcome.skipped is not None
-            if outcome.tally:
-                counts.update(outcome.tally)
+            for count, amount in outcome.counts.items():
+                counts[count] += amount
         sums = Counter(done=len(done) - skipped, skipped=skipped, failed=len(failed), items=items)
-        for name, amount in counts.items():
-            sums[TALLY + printable(name)[:LONGEST]] += amount
+        for count, amount in counts.items():
+            sums[_name_of(count)] += amount
         return StateBatch(self.rows(follows), done, failed, dict(sums))
+
+
+def _name_of(count: Count) -> str:
+    subject = printable(count.subject)[:LONGEST]
+    example = printable(count.example)[: LONGEST - len(subject)]
+    return _COUNT + msgspec.json.encode((count.measure, subject, example)).decode()
+
+
+def decode_counts(amounts: Mapping[str, int]) -> Counter[Count]:
+    """The typed counts among a crawl's."""
+    counts = Counter[Count]()
+    for name, amount in amounts.items():
+        if name.startswith(_COUNT):
+            counts[msgspec.json.decode(name.removeprefix(_COUNT), type=Count)] += amount
+        elif name.startswith(TALLY):
+            counts.update(dict.fromkeys(counts_in_tally(name.removeprefix(TALLY)), amount))
+    return counts
 
 
 def heads(rows: Iterable[TaskRow]) -> dict[str, bytes]:

@@ -32,7 +32,7 @@ class RedisStore:
     def __init__(self, url: str, *, reached: bool = False) -> None:
         self.label = public_url(url)
         self.warnings: Sequence[str] = ()
-        self._url = url
+        self.location = url
         self._reached = reached
         try:
             self._redis = Redis.from_url(url, protocol=2, socket_timeout=20, socket_connect_timeout=10)
@@ -41,7 +41,7 @@ class RedisStore:
         self._script = self._redis.register_script(SCRIPT)
 
     def twin(self) -> Self:
-        return type(self)(self._url, reached=True)
+        return type(self)(self.location, reached=True)
 
     async def connect(self, name: str | None, /) -> bool:
         if name is None:

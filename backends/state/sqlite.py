@@ -24,8 +24,9 @@ from getgo.backends.state.records import (
     StateBatch,
     heads,
 )
-from getgo.backends.state.store import HookedTx, Requeued, Swaps
-from getgo.errors import LeaseLost, StorageError, UsageError
+from getgo.backends.state.store import Requeued, Swaps
+from getgo.errors import ReceiptsExist, StorageError, UsageError
+from getgo.protocols import HookedTx
 
 _PRAGMAS = """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000"""
@@ -69,7 +70,7 @@ class SQLiteStore:
     warnings: Sequence[str] = ()
 
     def __init__(self, path: Path) -> None:
-        self.label = str(path)
+        self.location = self.label = str(path)
         self.path = path
         self._connection: sqlite3.Connection | None = None
         self._lock: Lock | None = None
@@ -214,11 +215,15 @@ class SQLiteStore:
         def step(db: sqlite3.Connection) -> None:
             insert = f"INSERT OR IGNORE INTO getgo_notes VALUES ({crawl}, ?, ?)"
             if taken := [each[0] for each in receipts.items() if not db.execute(insert, each).rowcount]:
-                raise LeaseLost([*map(bytes.fromhex, taken)])
+                raise ReceiptsExist(taken)
 
         await check()
         tx.before_commit(step)
         await tx.commit()
+
+    async def has_notes(self, crawl: int, /) -> bool:
+        with self._using() as db:
+            return bool(db.execute("SELECT 1 FROM getgo_notes WHERE crawl = ? LIMIT 1", (crawl,)).fetchall())
 
     async def drop_notes(self, crawl: int, /) -> None:
         with self._writing() as db:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from typing import Any, Literal, Protocol, Self, runtime_checkable
+from typing import Literal, Protocol, Self, runtime_checkable
 
 from getgo.backends.state.records import Claimed, ClaimSize, Seat, StateBatch
+from getgo.protocols import HookedTx
 
 Requeued = Literal["mine", "orphans", "failed", "waiting"]
 """Which tasks to queue again.
@@ -32,6 +33,7 @@ class Store(Protocol):
     Each method is atomic, rides out a short outage, and raises `StorageError` for anything else.
     """
 
+    location: str
     label: str
     """Where it is, without secrets."""
     warnings: Sequence[str]
@@ -98,14 +100,6 @@ class SharedStore(Store, Protocol):
         """End the leases of `workers`."""
 
 
-class HookedTx(Protocol):
-    """The transaction of an SQL backend."""
-
-    def before_commit(self, step: Any, /) -> None: ...
-
-    async def commit(self) -> None: ...
-
-
 class SQLStore(Store, Protocol):
     """A store whose database may hold the items too."""
 
@@ -120,6 +114,8 @@ class SQLStore(Store, Protocol):
     async def commit_with_receipts(
         self, tx: HookedTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
     ) -> None:
-        """Commit `tx` unless a receipt exists already, which raises `LeaseLost`, or `check` raises."""
+        """Commit `tx` unless a receipt exists already, which raises `ReceiptsExist`, or `check` raises."""
+
+    async def has_notes(self, crawl: int, /) -> bool: ...
 
     async def drop_notes(self, crawl: int, /) -> None: ...

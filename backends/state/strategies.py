@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import msgspec
 
 from getgo.awaiting import settled
 from getgo.backends.state.records import DEEP, READY, Batcher, Claimed, Seat, StateBatch, TaskRow
-from getgo.backends.state.store import HookedTx, SQLStore, Store
-from getgo.errors import LeaseLost, UsageError
-from getgo.protocols import Database, Outcome, Tx
-
-if TYPE_CHECKING:
-    from getgo.backends.files import File
+from getgo.backends.state.store import SQLStore, Store
+from getgo.errors import LeaseLost, ReceiptsExist, UsageError
+from getgo.protocols import Database, HookedTx, Journal, Outcome, Receipts, Tx, offers
+from getgo.report import Guarantee
 
 
 class CommitStrategy(ABC):
@@ -24,9 +22,13 @@ class CommitStrategy(ABC):
 
     sink: str
     """Where the items go, in words. A crawl keeps to one kind of output."""
+    guarantee = Guarantee.EXACTLY_ONCE
 
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    async def connect(self) -> None:  # noqa: B027
+        """Reach what is kept beside the items."""
 
     async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
         """`items` is how many the output must hold already, for the crawl to go on."""
@@ -49,7 +51,7 @@ class CommitStrategy(ABC):
         """Remove what `crawl` keeps beside its items."""
 
     async def aclose(self) -> None:  # noqa: B027
-        """Release what `open` took."""
+        """Release what `connect` took."""
 
     async def force(self, batch: StateBatch) -> None:
         """Apply the batch of one task, whoever holds it, unless it has ended."""
@@ -77,7 +79,7 @@ class OneTransaction(CommitStrategy):
 
     async def _commit(self, outcomes: Sequence[Outcome], batch: StateBatch, tx: Tx | None) -> int:
         store = cast(SQLStore, self._store)
-        return await store.write(self._seat, batch, fenced=True, tx=cast(HookedTx | None, tx))
+        return await store.write(self._seat, batch, fenced=True, tx=None if tx is None else _hooked(tx))
 
 
 class MarkedFile(CommitStrategy):
@@ -85,7 +87,7 @@ class MarkedFile(CommitStrategy):
 
     sink = "a file"
 
-    def __init__(self, store: Store, file: File) -> None:
+    def __init__(self, store: Store, file: Journal) -> None:
         super().__init__(store)
         self._file = file
 
@@ -107,8 +109,8 @@ class MarkedFile(CommitStrategy):
         return pending
 
 
-class Receipts(CommitStrategy):
-    """Items are in an SQL database and the state is elsewhere.
+class WithReceipts(CommitStrategy):
+    """Items are in a database and the state is elsewhere.
 
     Each task's done mark and follow-ups go in the items' transaction as a unique receipt. If the state
     never hears of that commit, the task is claimed again, and its receipt is replayed in place of a fetch.
@@ -116,19 +118,18 @@ class Receipts(CommitStrategy):
 
     sink = "a database apart from the state"
 
-    def __init__(self, store: Store, database: Database, beside_items: SQLStore) -> None:
+    def __init__(self, store: Store, database: Database, receipts: Receipts, label: str) -> None:
         super().__init__(store)
-        self._database = database
-        self._beside_items = beside_items
+        self._database, self._receipts, self._label = database, receipts, label
+
+    async def connect(self) -> None:
+        await self._receipts.open()
 
     async def open(self, seat: Seat, batcher: Batcher, items: int) -> None:
         await super().open(seat, batcher, items)
-        await self._beside_items.prepare_notes()
-        if not items:
-            await self._beside_items.swap(seat.crawl, {"output": (None, b"")})
-        elif not await self._beside_items.notes(seat.crawl, ["output"]):
+        if items and not await self._receipts.exist(seat.crawl):
             raise UsageError(
-                f"{self._beside_items.label} is not the database that holds this crawl's {items:,} items. "
+                f"{self._label} is not the database that holds this crawl's {items:,} items. "
                 "Give the same output, or start anew with fresh=True (--fresh)."
             )
 
@@ -141,12 +142,11 @@ class Receipts(CommitStrategy):
         tx = await settled(self._database.begin()) if tx is None else tx
         try:
             # The leases are checked too, because a crawl's receipts are removed when it finishes.
-            await self._beside_items.commit_with_receipts(
-                cast(HookedTx, tx), self._seat.crawl, receipts, lambda: self._check_leases(batch)
-            )
-        except LeaseLost as lost:
-            await self._replay(lost.keys)
-            raise
+            await self._receipts.commit(tx, self._seat.crawl, receipts, lambda: self._check_leases(batch))
+        except (ReceiptsExist, LeaseLost) as error:
+            keys = error.keys if isinstance(error, LeaseLost) else [*map(bytes.fromhex, error.names)]
+            await self._replay(keys)
+            raise LeaseLost(keys) from None
         return await self._record(outcomes, batch)
 
     async def replay(self, claimed: Sequence[Claimed]) -> Sequence[Claimed]:
@@ -154,7 +154,7 @@ class Receipts(CommitStrategy):
         return [each for each in claimed if each[1] not in replayed]
 
     async def _replay(self, keys: Collection[bytes]) -> set[bytes]:
-        receipts = await self._beside_items.notes(self._seat.crawl, [key.hex() for key in keys])
+        receipts = await self._receipts.read(self._seat.crawl, [key.hex() for key in keys])
         limit = self._seat.max_depth
         for receipt in receipts.values():
             batch = msgspec.msgpack.decode(receipt, type=StateBatch)
@@ -164,17 +164,44 @@ class Receipts(CommitStrategy):
         return set(map(bytes.fromhex, receipts))
 
     async def drop(self, crawl: int) -> None:
-        await self._beside_items.prepare_notes()
-        await self._beside_items.drop_notes(crawl)
+        await self._receipts.drop(crawl)
 
     async def aclose(self) -> None:
-        await self._beside_items.aclose()
+        await self._receipts.aclose()
+
+
+class SqlReceipts(Receipts):
+    """Receipts as the notes of a store in the items' database."""
+
+    def __init__(self, store: SQLStore) -> None:
+        self._store = store
+
+    async def open(self) -> None:
+        await self._store.prepare_notes()
+
+    async def commit(
+        self, tx: Tx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
+    ) -> None:
+        await self._store.commit_with_receipts(_hooked(tx), crawl, receipts, check)
+
+    async def read(self, crawl: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        return await self._store.notes(crawl, names)
+
+    async def exist(self, crawl: int, /) -> bool:
+        return await self._store.has_notes(crawl)
+
+    async def drop(self, crawl: int, /) -> None:
+        await self._store.drop_notes(crawl)
+
+    async def aclose(self) -> None:
+        await self._store.aclose()
 
 
 class AtLeastOnce(CommitStrategy):
     """Items go out first, so a crash before the done marks sends them again."""
 
     sink = "standard output or a storer"
+    guarantee = Guarantee.AT_LEAST_ONCE
 
     async def _commit(self, outcomes: Sequence[Outcome], batch: StateBatch, tx: Tx | None) -> int:
         if tx is None:
@@ -182,3 +209,12 @@ class AtLeastOnce(CommitStrategy):
         await self._check_leases(batch)
         await settled(tx.commit())
         return await self._record(outcomes, batch)
+
+
+def _hooked(tx: Tx) -> HookedTx:
+    if not offers(tx, HookedTx):
+        raise UsageError(
+            f"{type(tx).__name__} needs before_commit(hook), passed on to the transaction that it wraps, "
+            "since its database offers exactly_once"
+        )
+    return tx

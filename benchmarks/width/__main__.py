@@ -25,7 +25,7 @@ AREAS = {
     "Runners": running.RUNNERS,
     "Frontiers": running.FRONTIERS,
     "Selectors": nodes.SELECTORS,
-    "PageRead": nodes.READING,
+    "Reading": nodes.READING,
     "Models": models.CASES,
     "Backends": storing.CASES,
     "Fetching": fetching.CASES,

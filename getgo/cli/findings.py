@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from getgo.cli.display import as_json, brief, paragraph, say, table
+from getgo.dryrun.run import Result
+from getgo.dryrun.trace import FieldTrace, Trace
 from getgo.errors import ItemError
 from getgo.items.shape import fields_of, label_of
 from getgo.messages.response import Response
-from getgo.pages.trial import FieldTrial, Trial
-from getgo.report import Report
-from getgo.testing.rehearsal import Result
 
 _FEW = 5
 
@@ -26,19 +25,19 @@ class Findings:
     def heading(self, name: str, response: Response) -> None:
         say(f"{name} on {response.url} (HTTP {response.status})", bold=True)
 
-    def fields(self, trial: Trial, *, late: str) -> None:
-        """The first item that would fail, or else the first. `late` stands for what needs a request."""
-        items = list(enumerate(trial.items, 1))
+    def fields(self, trace: Trace, *, fetched: str) -> None:
+        """The first item that would fail, or else the first. `fetched` stands for what needs a request."""
+        items = list(enumerate(trace.items, 1))
         if self._most < sys.maxsize:
             items = ([pair for pair in items if any(each.error for each in pair[1])] or items)[:1]
         if not items:
             say("\nNo items.")
         for number, item in items:
-            say(f"\nItem {number} of {len(trial.items):,}:")
+            say(f"\nItem {number} of {len(trace.items):,}:")
             if item:
-                table(["field", "matches", "raw", "value"], [self._row(each, late) for each in item])
-        for column in zip(*trial.items, strict=True):
-            missed = [each for each in column if each.note and not _is_late(each)]
+                table(["field", "matches", "raw", "value"], [self._row(each, fetched) for each in item])
+        for column in zip(*trace.items, strict=True):
+            missed = [each for each in column if not (each.matches or each.error or each.fetched)]
             if 0 < len(missed) < len(column):
                 paragraph(f"{column[0].name}: {column[0].source} misses in {len(missed):,} of the items.")
 
@@ -60,32 +59,27 @@ class Findings:
             if count:
                 say(f"Left out, {why}: {_count(count, 'link')}.")
 
-    def faults(self, trial: Trial) -> None:
-        """Each field's first error, and then the page's."""
-        errors = [
-            next(filter(None, (each.error for each in column)), None)
-            for column in zip(*trial.items, strict=True)
-        ]
-        self._tell([*filter(None, errors), *trial.problems], trial.warnings)
-
-    def verdict(self, report: Report) -> None:
-        """Why a task that ran failed or was skipped."""
-        errors = [each.message for each in report.failures] + report.problems
-        self._tell(errors, [f"the task was skipped: {reason}" for reason in report.reasons])
-
-    def _tell(self, errors: Sequence[str], warnings: Sequence[str]) -> None:
+    def faults(self, result: Result, trace: Trace) -> None:
+        """Each field's first error, and whatever else failed or skipped the task."""
+        report, columns = result.report, zip(*trace.items, strict=True)
+        firsts = (next(filter(None, (each.error for each in column)), None) for column in columns)
+        errors = list(filter(None, firsts))
+        errors += [
+            each.message for each in report.failures if str(each.error) not in errors
+        ] + report.problems
+        warnings = result.warnings + [f"the task was skipped: {reason}" for reason in report.reasons]
         self.ok &= not errors
         for kind, colour, messages in (("Warning", "yellow", warnings), ("Error", "red", errors)):
             for message in messages:
                 say()
                 paragraph(f"{kind}: {message}", fg=colour)
 
-    def _row(self, field: FieldTrial, late: str) -> list[str]:
-        value = "(error)" if field.error else late if _is_late(field) else self._shown(field.value)
+    def _row(self, field: FieldTrace, fetched: str) -> list[str]:
+        value = "(error)" if field.error else fetched if field.fetched else self._shown(field.value)
         raw = "" if field.raw is None else self._shown(field.raw)
         return [
             field.name,
-            "" if _is_late(field) and not field.matches else f"{field.matches:,}",
+            "" if field.fetched and not field.matches else f"{field.matches:,}",
             "(the same)" if raw == value and len(raw) > 24 else raw,
             value,
         ]
@@ -109,10 +103,6 @@ class Findings:
             say(f"  {line}")
         if len(lines) > self._most:
             say(f"  ... and {len(lines) - self._most:,} more; --all lists them.", dim=True)
-
-
-def _is_late(field: FieldTrial) -> bool:
-    return field.note is not None and not field.note.startswith("no match")
 
 
 def _count(number: int, noun: str) -> str:

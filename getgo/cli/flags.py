@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from getgo.errors import UsageError
+from getgo.errors import SettingError, UsageError
 from getgo.settings import Settings, check_setting
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -114,8 +114,8 @@ def settings_from(flags: Mapping[str, Any], under: Mapping[str, Any] | None = No
             value = merge_headers(settings.get(name) or {}, pairs(flag, value))
         try:
             settings[name] = check_setting(name, value)
-        except UsageError as error:
-            raise UsageError(str(error).replace(f"setting {name}", flag, 1)) from None
+        except SettingError as error:
+            raise UsageError(f"{flag}: {error.fault}") from None
     return settings
 
 

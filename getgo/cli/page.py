@@ -67,9 +67,9 @@ def saved_page(source: str, url: str | None) -> Saved:
 
 def part_of(response: Response, settings: dict[str, Any]) -> Part:
     """The page as a rules file reads it. Its `node` is HTML, or XML if the page says so."""
-    from getgo.pages.read.part import PageRead, Part
+    from getgo.pages.read.part import whole_page
 
-    return Part(PageRead(dict, settings.get("parser", "html5"), None), response, response.url, response)
+    return whole_page(response, settings.get("parser", "html5"))
 
 
 async def _fetch(url: str, settings: Settings) -> Response:

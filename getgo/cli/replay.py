@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -11,19 +11,17 @@ from getgo.cli.findings import Findings
 from getgo.cli.page import get_page
 from getgo.cli.program import pages_of
 from getgo.cli.script import MODULE, Script, made, parameters, required
+from getgo.dryrun.run import NOWHERE, Result, dry_run_now, in_scope
+from getgo.dryrun.trace import Trace, trace_page
 from getgo.errors import GetgoError, UsageError
 from getgo.frontier.codec import Codec
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.pages.api import plans_of
-from getgo.pages.router import Router
-from getgo.pages.trial import try_page
+from getgo.pages.api import Scraper, plans_of
+from getgo.pages.plan import Plan
 from getgo.protocols import Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
-from getgo.testing.fakes import FakeClient
-from getgo.testing.offline import NOWHERE
-from getgo.testing.rehearsal import Result, in_scope, rehearse
 from getgo.urls import host_of
 from getgo.watch.saved import Saved
 
@@ -56,47 +54,48 @@ class Replay:
         subject = subject or self._new_task(
             program.task_class(task or page, self._start, with_url=True), fields
         )
-        result, response = self._rehearse(subject)
+        result, response = self._dry_run(subject)
         self._findings.heading(type(subject).__name__, response)
         self._findings.outcome(result)
-        return self._findings.verdict(result.report)
+        return self._findings.faults(result, Trace())
 
     def _read(self, pages: Any, name: str | None) -> None:
-        findings, settings = self._findings, self._settings
-        result, response = self._rehearse(pages)
-        router = Router(plans_of(pages))
-        try:
-            trial = try_page(pages, response, name=name, parser=settings.get("parser", "html5"))
-        except UsageError as error:
+        findings, plans = self._findings, plans_of(pages)
+        scraper = Scraper(list(map(_without_requests, plans)) if self._saved else plans, self._url)
+        router = scraper.router
+        router.for_starts = router.named(name) if name else router.plans[0] if len(plans) == 1 else None
+        result, response = self._dry_run(scraper)
+        if (ran := router.route_start(response.url)) is None:
             raise UsageError(
-                f"{error} Or pass --page NAME, or for a saved page --url URL." if not name else str(error)
-            ) from None
-        plan = router.named(trial.page)
-        links = [Ticket(url.encode(), url, host_of(url), referer=response.url) for url in trial.links]
-        kept = in_scope(Settings.of(**{"hosts": ()} | settings), host_of(response.url), links)
-        # The fields leave out what needs the engine: further requests, pipelines and `handle`.
-        more = plan.reader.is_fetched or plan.handle or plan.pipelines or settings.get("pipelines")
-        unread = self._saved and plan.reader.is_fetched
-        ran = more and trial.ok and router.route(response.url) is plan and not unread
-        findings.heading(trial.page, response)
-        findings.fields(trial, late="(see below)" if ran else "(not read)")
-        if unread:
+                f"{router.unmatched(response.url)} Or pass --page NAME, or for a saved page --url URL."
+            )
+        plan = plans[router.plans.index(ran)]
+        trace = trace_page(plan, response, self._settings.get("parser", "html5"))
+        matched = filter(router.route, trace.links)
+        links = [Ticket(url.encode(), url, host_of(url), referer=response.url) for url in matched]
+        kept = in_scope(Settings.of(**{"hosts": ()} | self._settings), host_of(response.url), links)
+        # The trace leaves out what needs the engine: further requests, pipelines and `handle`.
+        more = plan.reader.is_fetched or plan.handle or plan.pipelines or self._settings.get("pipelines")
+        whole = more and ran is plan and result.report.done
+
+        findings.heading(plan.name, response)
+        findings.fields(trace, fetched="(see below)" if whole else "(not read)")
+        if ran is not plan:
             findings.unread(response.url)
-        if ran:
+        if whole:
             findings.outcome(result)
-            findings.verdict(result.report)
         else:
             findings.links([each.url for each in kept])
-            if result.report.causes[f"HTTP {response.status}"]:
-                findings.verdict(result.report)
-        findings.left_out(unmatched=len(trial.ignored), out_of_scope=len(links) - len(kept))
-        findings.faults(trial)
+        findings.left_out(unmatched=len(trace.links) - len(links), out_of_scope=len(links) - len(kept))
+        if plan.match(response.url) is None:
+            result.warnings.insert(0, f"{plan.name}: its url does not match {response.url}")
+        findings.faults(result, trace)
 
-    def _rehearse(self, subject: Any) -> tuple[Result, Response]:
+    def _dry_run(self, subject: Any) -> tuple[Result, Response]:
         page, settings = self._saved.response if self._saved else None, self._settings
         if page:
-            page.url, settings = self._url, settings | {"client": FakeClient()}
-        result = asyncio.run(rehearse(subject, self._url, page, settings))
+            page.url, settings = self._url, settings | {"client": None}
+        result = dry_run_now(subject, self._url, page, settings)
         if result.response is None:
             report = result.report
             causes = [each.message for each in report.failures] + [
@@ -138,6 +137,17 @@ class Replay:
             self._saved = Saved(get_page(self._url, None, self._settings, any_status=True))
             self._url = self._saved.response.url
         return task
+
+
+def _without_requests(plan: Plan) -> Plan:
+    """`plan`, or if some fields need requests, one that reads only the others."""
+    if not plan.reader.is_fetched:
+        return plan
+    fetched = {each.name for each in plan.reader.fields if each.is_fetched}
+    fields = tuple(each for each in plan.spec.fields if each.name not in fetched)
+    return Plan(
+        replace(plan.spec, options=plan.spec.options | {"pipelines": ()}, fields=fields, key=(), cls=None)
+    )
 
 
 def _typed(cls: type, name: str, text: str) -> Any:

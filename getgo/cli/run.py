@@ -89,11 +89,13 @@ def run_command(
 def state_for(output: str) -> str | None:
     """Where a crawl into `output` keeps its state by default. Raises `UsageError` for an unknown format."""
     from getgo.installed import open_backend
+    from getgo.protocols import ExactlyOnce, Journal, SqlAddress, offers
 
     backend = open_backend(output)
-    if hasattr(backend, "crawl_started"):
+    means = backend.exactly_once() if offers(backend, ExactlyOnce) else None
+    if isinstance(means, SqlAddress):
         return output
-    return f"{output}.state" if hasattr(backend, "rewind") else None
+    return f"{output}.state" if isinstance(means, Journal) else None
 
 
 def _prepare(

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from getgo.engine import api
 from getgo.errors import UsageError, nearest
 from getgo.failures import describe, place_of
+from getgo.pages.spec.types import is_page_class
 from getgo.settings import check_setting
 from getgo.tasks import Kind
 
@@ -35,7 +36,7 @@ class Script:
         classes = [each for each in self._names.values() if isinstance(each, type)]
         self.tasks = _task_classes(classes)
         listed = self._names.get("pages")
-        is_list = isinstance(listed, list | tuple) and all(hasattr(each, "__plan__") for each in listed)
+        is_list = isinstance(listed, list | tuple) and all(map(is_page_class, listed))
         self.pages: Any = listed if is_list else _pages(classes)
 
     @property
@@ -114,13 +115,15 @@ def _task_classes(classes: list[type]) -> list[type]:
     return [
         each
         for each in dict.fromkeys(classes)
-        if Kind in each.__mro__ and not inspect.isabstract(each) and not each.__module__.startswith("getgo.")
+        if issubclass(each, Kind)
+        and not inspect.isabstract(each)
+        and not each.__module__.startswith("getgo.")
     ]
 
 
 def _pages(classes: list[type]) -> list[type]:
     """The Page classes, without a base that would take the URLs of a class that extends it."""
-    pages: list[Any] = [each for each in dict.fromkeys(classes) if getattr(each, "__plan__", None)]
+    pages: list[Any] = [each for each in dict.fromkeys(classes) if is_page_class(each)]
     hidden = {
         base
         for each in pages

@@ -8,7 +8,7 @@ import click
 from getgo.cli.display import as_json, paragraph, say
 from getgo.cli.run import state_for
 from getgo.errors import GetgoError, UsageError
-from getgo.report import CrawlTotals, Report
+from getgo.report import CrawlTotals
 from getgo.watch.summary import age
 
 
@@ -34,8 +34,7 @@ def status_command(where: str, name: str | None, in_json: bool) -> None:
         raise GetgoError(f"there is no crawl{f' named {name!r}' if name else ''} in that state")
     for totals in crawls:
         if in_json:
-            plain = Report(crawl=totals).as_json()["crawl"]
-            say(as_json({key: value for key, value in plain.items() if key != "tally"}))
+            say(as_json({key: value for key, value in totals.as_json().items() if key != "tally"}))
         else:
             paragraph(_described(totals))
 

@@ -9,13 +9,13 @@ from typing import Any
 from getgo.errors import UsageError
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import Context
+from getgo.protocols import Context, ListsPages
 from getgo.tasks import StorableTask
 from getgo.urls import canonical
 
 
 @dataclass
-class Listing(StorableTask):
+class Listing(StorableTask, ListsPages):
     """A document that lists URLs, each of which is followed as `task(url)`.
 
     `since`, a date or ISO text, leaves out the entries that are dated before it. `match` is a regex that a
@@ -26,8 +26,6 @@ class Listing(StorableTask):
     task: Callable[[str], Any] | None = None
     since: date | str | None = None
     match: str | None = None
-
-    lists_pages = True
 
     def __post_init__(self) -> None:
         name = type(self).__name__

@@ -10,12 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
-from traceback import walk_stack
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from getgo.engine.context import LocalHandlers
 from getgo.engine.crawl import Crawl
 from getgo.engine.loops import new_loop
 from getgo.errors import RunFailed
@@ -101,7 +99,7 @@ def _stopping_on_signals(crawl: Crawl) -> Iterator[list[int]]:
             raise KeyboardInterrupt
         crawl.stop()
         # A handler that computes or sleeps without awaiting would never see its task cancelled.
-        if any(each.f_code is LocalHandlers.handle.__code__ for each, _ in walk_stack(frame)):
+        if crawl.is_in_handler:
             raise asyncio.CancelledError
 
     defaults: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}

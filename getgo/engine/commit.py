@@ -1,61 +1,74 @@
-"""Makes outcomes take effect: items, follow-ups and marks together."""
+"""Makes outcomes take effect, with items, follow-ups and marks together, and enters them in the report."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from traceback import clear_frames
+from typing import NamedTuple
 
 from getgo.awaiting import settled
+from getgo.counts import SkipKind
 from getgo.engine.destination import Destination
-from getgo.engine.record import Recorder
+from getgo.engine.events import Events
 from getgo.errors import Halt, LeaseLost, StorageError, UsageError
-from getgo.failures import describe, failure_of
+from getgo.failures import describe, failed, skipped
 from getgo.protocols import Frontier, Outcome, Storer, Ticket, Tx
+from getgo.report import LISTED, Failure, Report, Skipped, printable
 from getgo.settings import Settings
 
 MOST_TRIES = 25
 """An `on_error` that always answers "retry" still lets the run end."""
+_WITH_ERRORS = 100
+"""Only the first failures keep their exception, which may hold a whole response."""
 
 log = logging.getLogger("getgo")
+
+
+class Sequel(NamedTuple):
+    """What a commit leaves for the scheduler to do."""
+
+    retries: list[Ticket]
+    stop: bool
 
 
 class Committer:
     """Commits many tasks at once, and narrows a refused batch down to the tasks at fault."""
 
     def __init__(
-        self,
-        settings: Settings,
-        frontier: Frontier,
-        destination: Destination,
-        recorder: Recorder,
-        requeue: Callable[[Ticket], None],
-        stop: Callable[[], None],
+        self, settings: Settings, frontier: Frontier, destination: Destination, events: Events, report: Report
     ) -> None:
-        self.lock = asyncio.Lock()
+        self.frontier_lock = asyncio.Lock()
         """Held around every call to the frontier."""
+        self.batches = destination.database is not None or frontier.durable
+        """A commit has a cost of its own, so outcomes should wait for each other."""
         self._on_error = settings.on_error
-        self._frontier = frontier
-        self._destination = destination
-        self._recorder = recorder
-        self._requeue = requeue
-        self._stop = stop
-        self._tries: dict[bytes, int] = {}
+        self._frontier, self._destination, self._events, self._report = frontier, destination, events, report
+        self._retries: list[Ticket] = []
+        self._stop = False
 
-    async def commit(self, outcomes: Sequence[Outcome]) -> None:
+    async def commit(self, outcomes: Sequence[Outcome]) -> Sequel:
         """Raises `Halt` or `UsageError` if nothing more can be committed; the rest then stays pending."""
+        self._retries = []
         try:
             ended: list[Outcome] = []
             try:
                 for outcome in outcomes:
-                    if (standing := await self._prepare(outcome)) is not None:
-                        ended.append(standing)
-                        if standing.failure is not None and self._destination.whole is not None:
-                            self._stop()
+                    if (final := await self._prepare(outcome)) is not None:
+                        ended.append(final)
+                        if final.failure is not None and self._destination.whole is not None:
+                            self._stop = True
                             break
             finally:
                 await self._settle(ended)
         finally:
             discard_files(outcomes)
+        return Sequel(self._retries, self._stop)
+
+    async def claim_redirect(self, key: bytes, ticket: Ticket) -> bool:
+        """The one change to the frontier that cannot wait for a commit."""
+        async with self.frontier_lock:
+            return await self._frontier.claim_redirect(key, ticket)
 
     async def _prepare(self, outcome: Outcome) -> Outcome | None:
         """Give a storer the task's items, and `on_error` its failure. None if it is to be tried again."""
@@ -65,11 +78,11 @@ class Committer:
             except (Halt, UsageError):
                 raise
             except Exception as error:
-                outcome = _failed(outcome, error)
+                outcome = failed(outcome.ticket, error)
                 if self._destination.whole is not None:
                     # The Tx may now hold part of this task, which no answer of on_error can mend.
                     return outcome
-        return outcome if outcome.failure is None or await self._stands(outcome) else None
+        return outcome if outcome.failure is None else await self._ask_on_error(outcome)
 
     async def _settle(self, outcomes: Sequence[Outcome]) -> None:
         if not outcomes:
@@ -88,12 +101,12 @@ class Committer:
                 half = len(outcomes) // 2
                 await self._settle(outcomes[:half])
                 await self._settle(outcomes[half:])
-            elif await self._stands(failed := _failed(outcomes[0], error)):
-                await self._settle([failed])
+            elif final := await self._ask_on_error(failed(outcomes[0].ticket, error)):
+                await self._settle([final])
         else:
             for outcome in outcomes:
                 outcome.files = ()
-            await self._recorder.record(outcomes)
+            await self._record(outcomes)
 
     async def _transact(self, outcomes: Sequence[Outcome]) -> None:
         database = self._destination.database
@@ -104,7 +117,7 @@ class Committer:
                 await _store(tx, items)
             # Files are named first: after a crash between the two, the task runs again and finds them there.
             self._destination.publish([file for outcome in outcomes for file in outcome.files])
-            async with self.lock:
+            async with self.frontier_lock:
                 await self._frontier.commit(outcomes, tx)
         except BaseException:
             if tx is not None:
@@ -112,28 +125,64 @@ class Committer:
                     await settled(tx.rollback())
             raise
 
-    async def _stands(self, outcome: Outcome) -> bool:
-        """Ask `on_error` about a failure. False if the task is to be tried again; it may become a skip."""
+    async def _ask_on_error(self, outcome: Outcome) -> Outcome | None:
+        """How a failed task ends: as it is, as a skip, or not yet (None)."""
         failure, ticket = outcome.failure, outcome.ticket
         if failure is None or self._on_error is None:
-            return True
-        failure.attempt = self._tries.pop(ticket.key, 1)
+            return outcome
         try:
             answer = await settled(self._on_error(failure))
             if answer not in (None, "retry", "skip", "stop"):
                 raise UsageError(f'{answer!r} is not one of "retry", "skip", "stop" and None')
         except Exception as error:
-            self._recorder.report.problems.append(f"on_error failed: {describe(error)}")
+            self._report.problems.append(f"on_error failed: {describe(error)}")
             answer = "stop"
         if answer == "retry" and failure.attempt < MOST_TRIES:
-            self._tries[ticket.key] = failure.attempt + 1
-            self._requeue(ticket)
-            return False
-        if answer == "skip":
-            outcome.failure, outcome.skipped = None, f"on_error ({failure.cause})"
-        elif answer == "stop":
-            self._stop()
-        return True
+            ticket.retries += 1
+            self._retries.append(ticket)
+            return None
+        self._stop |= answer == "stop"
+        return (
+            skipped(ticket, SkipKind.WAIVED, f"on_error ({failure.cause})") if answer == "skip" else outcome
+        )
+
+    async def _record(self, outcomes: Sequence[Outcome]) -> None:
+        report, counts = self._report, self._report.counts
+        for outcome in outcomes:
+            for count, amount in outcome.counts.items():
+                counts[count] += amount
+            if outcome.failure is not None:
+                await self._record_failure(outcome.failure)
+            elif outcome.skipped is not None:
+                await self._record_skip(outcome.skipped)
+            else:
+                report.done += 1
+                report.items += len(outcome.items)
+                if self._events.listeners["on_done"]:
+                    await self._events.emit("on_done", outcome)
+
+    async def _record_failure(self, failure: Failure) -> None:
+        report = self._report
+        report.failed += 1
+        report.causes[failure.cause] += 1
+        if len(report.failures) < LISTED:
+            report.failures.append(failure)
+        log.warning("failed: %s", printable(failure.message), extra={"cause": failure.cause})
+        await self._events.emit("on_failure", failure)
+        failure.response = None
+        if report.failed > _WITH_ERRORS:
+            failure.error = None
+        elif failure.error is not None:
+            clear_frames(failure.error.__traceback__)
+
+    async def _record_skip(self, skip: Skipped) -> None:
+        report = self._report
+        report.skipped += 1
+        report.reasons[skip.reason] += 1
+        if len(report.skips) < LISTED:
+            report.skips.append(skip)
+        log.debug("skipped, %s: %r", skip.reason, skip.url)
+        await self._events.emit("on_skip", skip)
 
 
 def discard_files(outcomes: Sequence[Outcome]) -> None:
@@ -147,7 +196,3 @@ async def _store(storer: Storer, items: Sequence[object]) -> None:
     for item in items:
         if (result := storer.store(item)) is not None:
             await settled(result)
-
-
-def _failed(outcome: Outcome, error: Exception) -> Outcome:
-    return Outcome(outcome.ticket, failure=failure_of(outcome.ticket, error))

@@ -1,11 +1,13 @@
 """Runs a task's handler, and collects what it asks for without yet doing any of it."""
 
-from collections.abc import Awaitable, Generator, Sequence
+from collections.abc import Awaitable, Generator, Mapping, Sequence
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any, Protocol
 
+from getgo.counts import Count, Measure
 from getgo.dom.links import resolve
+from getgo.engine.subrequests import Subrequests
 from getgo.errors import UsageError
 from getgo.failures import gravest
 from getgo.frontier.tickets import Tickets
@@ -17,19 +19,11 @@ from getgo.settings import Settings
 from getgo.tasks import members
 
 
-class Subrequests(Protocol):
-    """The requests that a handler makes while it runs."""
-
-    async def fetch(self, request: Request, /) -> Response: ...
-
-    async def download(self, request: Request, folder: str | Path, /) -> Path: ...
-
-
 class Handlers(Protocol):
     """Where handlers run: in this process, or in workers."""
 
     async def handle(
-        self, ticket: Ticket, responses: Sequence[Response], errands: Subrequests, /
+        self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
     ) -> Outcome: ...
 
 
@@ -40,9 +34,11 @@ class LocalHandlers:
         self._settings = settings
         self._tickets = tickets
 
-    async def handle(self, ticket: Ticket, responses: Sequence[Response], errands: Subrequests, /) -> Outcome:
+    async def handle(
+        self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
+    ) -> Outcome:
         """Give each member of the task its response. Raises what the handler raises."""
-        ctx = TaskContext(self._settings, self._tickets, ticket.depth + 1, errands)
+        ctx = TaskContext(self._settings, self._tickets, ticket.depth + 1, subrequests)
         try:
             for task, ctx.response in zip(members(self._tickets.task_of(ticket)), responses, strict=True):
                 result: object = task.adapt(ctx.response, ctx)
@@ -55,7 +51,7 @@ class LocalHandlers:
             raise gravest(group) from None
         finally:
             ctx.ended = True
-        return Outcome(ticket, ctx.items, ctx.follows, tally=ctx.tally)
+        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts)
 
 
 class _Done:
@@ -71,16 +67,16 @@ class TaskContext:
 
     response: Response
 
-    def __init__(self, settings: Settings, tickets: Tickets, depth: int, errands: Subrequests) -> None:
+    def __init__(self, settings: Settings, tickets: Tickets, depth: int, subrequests: Subrequests) -> None:
         self.settings = settings
         self.deps = settings.deps
         self.items: list[Any] = []
         self.follows: list[Ticket] = []
-        self.tally: dict[str, int] = {}
+        self.counts: dict[Count, int] = {}
         self.ended = False
         self._tickets = tickets
         self._depth = depth
-        self._errands = errands
+        self._subrequests = subrequests
 
     def store(self, item: Any, /) -> Awaitable[None]:
         if self.ended:
@@ -96,13 +92,20 @@ class TaskContext:
         return _DONE
 
     def count(self, name: str, amount: int = 1, /) -> None:
-        self.tally[name] = self.tally.get(name, 0) + amount
+        self.measure({Count(Measure.OWN, name): amount})
+
+    def measure(self, counts: Mapping[Count, int], /) -> None:
+        if not self.counts:
+            self.counts = dict(counts)
+            return
+        for count, amount in counts.items():
+            self.counts[count] = self.counts.get(count, 0) + amount
 
     async def fetch(self, request: Request | str, /) -> Response:
-        return await self._errands.fetch(self._sub_request(request))
+        return await self._subrequests.fetch(self._sub_request(request))
 
     async def download(self, url: Request | str, folder: str | Path, /) -> Path:
-        return await self._errands.download(self._sub_request(url), folder)
+        return await self._subrequests.download(self._sub_request(url), folder)
 
     def _sub_request(self, request: Request | str) -> Request:
         if self.ended:
@@ -110,7 +113,7 @@ class TaskContext:
         if isinstance(request, str):
             request = resolve(self.response.url, request) or request
         request = as_request(request)
-        return request.replace(found=True, referer=request.referer or self.response.url)
+        return request.derive(found=True, referer=request.referer or self.response.url)
 
 
 def _too_late(method: str) -> UsageError:

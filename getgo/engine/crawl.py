@@ -14,12 +14,11 @@ from getgo.engine.destination import To
 from getgo.engine.loops import running_loop
 from getgo.engine.run import Run
 from getgo.errors import RunFailed, UsageError
-from getgo.frontier.seeds import Tasks
-from getgo.frontier.tickets import check_task
 from getgo.messages.request import Request
-from getgo.protocols import AnyTask, Runner
+from getgo.protocols import AnyTask, Runner, Tasks
 from getgo.report import Report
 from getgo.settings import Settings
+from getgo.tasks import check_task
 
 log = logging.getLogger("getgo")
 
@@ -49,10 +48,14 @@ class Crawl:
     def running(self) -> bool:
         return not self._result.done()
 
+    @property
+    def is_in_handler(self) -> bool:
+        """The code that is running at this instant is a handler's or a pipeline's. For signal handlers."""
+        return self._run.scheduler is not None and self._run.scheduler.is_in_handler
+
     def add(self, task: AnyTask, /, *, again: bool = False) -> None:
         """Add a start task, unless it is known and not `again`. Raises `UsageError` after the end."""
-        check_task(task)
-        self.control.add(task, again)
+        self.control.add(check_task(task), again)
 
     def headers_for(self, request: Request, /) -> Mapping[str, str]:
         """What `request` would be sent with now, so that a plug-in can mask those secrets."""

@@ -1,4 +1,4 @@
-"""What `to` means: a database, one transaction for the whole run, or a bare storer."""
+"""What `to` means: a database, one transaction for the whole run, a bare storer or a list."""
 
 import os
 from collections.abc import Sequence
@@ -9,32 +9,33 @@ from getgo.awaiting import settled
 from getgo.errors import OutputClosed, UsageError
 from getgo.failures import describe
 from getgo.installed import open_backend
-from getgo.protocols import Backend, Database, Staged, Storer, Tx
+from getgo.protocols import Backend, Database, Staged, Storer, Tracking, Tx, offers
 from getgo.report import Report
 from getgo.settings import Settings
 
-To = Database | Tx | Storer | str | os.PathLike[str] | None
+To = Database | Tx | Storer | list[Any] | str | os.PathLike[str] | None
 
 
 class Destination:
     """Exactly one of `database` and `storer` is set. `whole` is the storer too, if that is a `Tx`."""
 
     def __init__(self, to: To, settings: Settings) -> None:
-        target: Any = open_backend(os.fspath(to or "-")) if isinstance(to, str | os.PathLike | None) else to
-        _check(target)
-        self.database: Database | None = target if isinstance(target, Database) else None
+        target = _target(to)
+        self.database: Database | None = target if offers(target, Database) else None
         self.storer: Storer | None = None if self.database is not None else target
-        self.whole: Tx | None = self.storer if isinstance(self.storer, Tx) else None
+        self.whole: Tx | None = self.storer if offers(self.storer, Tx) else None
         self._files: list[Staged] = []
         if self.whole is not None and (settings.durable or settings.workers > 1 or settings.repeat):
             raise UsageError(
                 "a Tx is used once, so it cannot go with state, workers or repeat; give a Database"
             )
-        if settings.track and not hasattr(target, "crawl_started"):
+        if settings.track and not offers(target, Tracking):
             raise UsageError("track needs SQLite or PostgreSQL output, such as items.db")
 
-    async def start(self, settings: Settings) -> None:
-        if isinstance(self.database, Backend):
+    async def start(self, settings: Settings, crawl_started: float) -> None:
+        if settings.track and offers(self.database, Tracking):
+            self.database.track_crawl(crawl_started)
+        if offers(self.database, Backend):
             await self.database.start_run(settings)
 
     def publish(self, files: Sequence[Staged]) -> None:
@@ -49,7 +50,7 @@ class Destination:
         """Finish the output. If that fails, report it and return False. Raises `UsageError`."""
         try:
             with suppress(OutputClosed):
-                if isinstance(self.database, Backend):
+                if offers(self.database, Backend):
                     await self.database.end_run(report)
                 elif self.whole is not None:
                     await self._end_whole(self.whole, report, commit=report.ok and not stopped)
@@ -76,16 +77,28 @@ class Destination:
         self._files.clear()
 
 
-def _check(target: object) -> None:
-    name = type(target).__name__
-    if isinstance(target, type):
-        raise UsageError(f"{target.__name__} is a class; give an instance of it")
-    if isinstance(target, Database):
-        return
-    if not isinstance(target, Storer):
-        hint = "give a URL, a file name, or an object with store(item) or begin()"
-        if type(target).__module__.startswith("asyncpg"):
-            hint = "wrap it in PostgresTx or Postgres, and await arun(...) in the loop that opened it"
-        raise UsageError(f"items cannot go to a {name}: {hint}")
-    if hasattr(target, "commit") != hasattr(target, "rollback"):
-        raise UsageError(f"{name} needs both commit and rollback to be a Tx, or neither to be a Storer")
+class _Collector:
+    """The storer that fills a list."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self.store = items.append
+
+
+def _target(to: To) -> Any:
+    if isinstance(to, str | os.PathLike | None):
+        return open_backend(os.fspath(to or "-"))
+    name = type(to).__name__
+    if isinstance(to, type):
+        raise UsageError(f"{to.__name__} is a class; give an instance of it")
+    if offers(to, Database) or offers(to, Tx):
+        return to
+    if offers(to, Storer):
+        if {"commit", "rollback"} & set(dir(to)):
+            raise UsageError(f"{name} needs both commit and rollback to be a Tx, or neither to be a Storer")
+        return to
+    if isinstance(to, list):
+        return _Collector(to)
+    hint = "give a URL, a file name, a list, or an object with store(item) or begin()"
+    if type(to).__module__.startswith("asyncpg"):
+        hint = "wrap it in PostgresTx or Postgres, and await arun(...) in the loop that opened it"
+    raise UsageError(f"items cannot go to a {name}: {hint}")

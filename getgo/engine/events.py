@@ -7,11 +7,9 @@ from getgo import installed
 from getgo.awaiting import settled
 from getgo.errors import UsageError
 from getgo.failures import describe
-from getgo.protocols import Plugin
+from getgo.protocols import HOOKS, Plugin, hook_of
 from getgo.report import Report
 from getgo.settings import Settings
-
-_METHODS = [name for name in vars(Plugin) if not name.startswith("_")]
 
 
 def load_plugins(settings: Settings) -> list[object]:
@@ -20,8 +18,10 @@ def load_plugins(settings: Settings) -> list[object]:
         installed.load("plugin", each)() if isinstance(each, str) else each for each in settings.plugins
     ]
     for plugin in plugins:
-        if isinstance(plugin, type) or not any(hasattr(plugin, method) for method in _METHODS):
-            raise UsageError(f"{plugin!r} is not a plug-in: an object with one of {', '.join(_METHODS)}")
+        if isinstance(plugin, type) or not (
+            isinstance(plugin, Plugin) or any(hook_of(plugin, name) for name in HOOKS)
+        ):
+            raise UsageError(f"{plugin!r} is not a plug-in: an object with one of {', '.join(HOOKS)}")
     if settings.snapshots:
         from getgo.watch.snapshots import Snapshots
 
@@ -43,7 +43,7 @@ class Events:
     def __init__(self, plugins: Sequence[object], report: Report) -> None:
         self._report = report
         self.listeners: dict[str, list[Any]] = {
-            event: [getattr(each, event) for each in plugins if _listens(each, event)] for event in _METHODS
+            event: [hook for each in plugins if (hook := hook_of(each, event))] for event in HOOKS
         }
 
     async def emit(self, event: str, *details: object) -> None:
@@ -56,8 +56,3 @@ class Events:
                     raise
                 self.listeners[event].remove(listener)
                 self._report.problems.append(f"a plug-in's {event} raised {describe(error)}")
-
-
-def _listens(plugin: object, event: str) -> bool:
-    method = getattr(plugin, event, None)
-    return method is not None and getattr(method, "__func__", None) is not getattr(Plugin, event)

@@ -1,30 +1,27 @@
-"""One run: opens each part, turns the cycle, and closes them in the order that keeps the output exact."""
+"""One run: opens each part, runs the scheduler, and closes them in the order that keeps the output exact."""
 
 import logging
 import time
-from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from getgo import installed
-from getgo.engine.attempt import Stages
+from getgo.engine.attempt import Performer
 from getgo.engine.commit import Committer
 from getgo.engine.context import Handlers, LocalHandlers
 from getgo.engine.control import Control
-from getgo.engine.cycle import Cycle
 from getgo.engine.destination import Destination, To
-from getgo.engine.dispatch import Dispatcher
 from getgo.engine.events import Events, load_plugins
-from getgo.engine.record import Recorder
+from getgo.engine.schedule import Phase, Scheduler
 from getgo.errors import OutputClosed, UsageError
 from getgo.failures import describe
 from getgo.fetch.session import Session
-from getgo.frontier.intake import Intake
 from getgo.frontier.memory import MemoryFrontier
 from getgo.frontier.scope import Scope
-from getgo.frontier.seeds import Starts, Tasks
+from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
-from getgo.protocols import Frontier, Runner, Ticket
+from getgo.messages.request import Request
+from getgo.protocols import Frontier, Runner, Tasks
 from getgo.report import Report
 from getgo.settings import Settings
 
@@ -39,17 +36,17 @@ class Run:
         self.error: BaseException | None = None
         """What stopped the run, if anything did."""
         self.session: Session | None = None
+        self.scheduler: Scheduler | None = None
         self._settings = settings
         self._runner = runner
         self._control = control
-        self._starts = Starts(tasks)
         self._scope = Scope(settings)
         self._destination = Destination(to, settings)
         self._plugins = load_plugins(settings)
         self._events = Events(self._plugins, self.report)
         self._frontier = _frontier_for(settings, self._destination)
-        self._tickets = Tickets(self._frontier.knows, packing=settings.durable or settings.workers > 1)
-        self._stopped = True
+        self._tickets = Tickets(settings, self._frontier.knows)
+        self._seeds = Seeds(tasks, self._tickets, self._trust, self.report)
         self._written = False
 
     async def complete(self, crawl: object) -> None:
@@ -69,7 +66,7 @@ class Run:
             raise self.error
 
     async def _crawl(self, stack: AsyncExitStack, crawl: object) -> None:
-        settings, frontier = self._settings, self._frontier
+        settings, seeds, frontier, report = self._settings, self._seeds, self._frontier, self.report
         handlers: Handlers = LocalHandlers(settings, self._tickets)
         if settings.workers > 1:
             from getgo.engine.processes.pool import WorkerPool
@@ -77,50 +74,47 @@ class Run:
             # First, so that the forks inherit none of this run's connections, locks or threads.
             handlers = await stack.enter_async_context(WorkerPool(settings, self._tickets))
         session = self.session = await stack.enter_async_context(Session(settings, self._plugins))
-        intake = Intake(self._starts, self._tickets, self._scope, session, self.report)
         if not self._control.accepting:
             # The first task names the crawl, and says which origin the login may send `headers` to.
-            await self._control.unless_stopped(self._starts.await_first())
-        name = await intake.open(frontier, settings.name)
+            await self._control.unless_stopped(seeds.await_first())
+        name = await seeds.open(frontier, settings.name)
         stack.push_async_callback(self._close_frontier)
-        self.report.warnings += frontier.warnings
+        report.warnings += frontier.warnings
+        report.guarantee = frontier.guarantee
         if frontier.host_limits is not None:
             session.share(frontier.host_limits)
-        await self._destination.start(replace(settings, name=name))
+        totals = report.crawl or await frontier.totals()
+        await self._destination.start(replace(settings, name=name), totals.started if totals else time.time())
         stack.push_async_callback(self._finish)
-        await intake.catch_up(frontier)
+        await seeds.catch_up(frontier)
         await self._events.emit("on_start", crawl)
         await self._control.unless_stopped(session.log_in())
-        cycle = self._assemble(session, intake, handlers)
-        await cycle.run()
-        self._stopped = cycle.dispatcher.stopping
-        self._note(cycle.dispatcher.error)
-        if self._starts.error is not None:
-            self._stopped = True
-            self.report.problems.append(f"reading the start tasks failed: {describe(self._starts.error)}")
+
+        committer = Committer(settings, frontier, self._destination, self._events, report)
+        self.scheduler = Scheduler(
+            settings=settings,
+            seeds=seeds,
+            frontier=frontier,
+            runner=self._runner,
+            performer=Performer(
+                settings, session, self._scope, self._tickets, handlers, committer.claim_redirect
+            ),
+            committer=committer,
+            throttle=session.throttle,
+            control=self._control,
+            events=self._events,
+            report=report,
+        )
+        await self.scheduler.run()
+        self._note(self.scheduler.error)
+        if seeds.error is not None:
+            report.problems.append(f"reading the start tasks failed: {describe(seeds.error)}")
         await self._runner.close()
 
-    def _assemble(self, session: Session, intake: Intake, handlers: Handlers) -> Cycle:
-        settings, frontier, destination = self._settings, self._frontier, self._destination
-        batching = destination.database is not None or frontier.durable
-        cycle = Cycle(settings, frontier, intake, self._control, self._events, self.report, batching=batching)
-
-        async def claim_redirect(key: bytes, ticket: Ticket) -> bool:
-            async with cycle.committer.lock:
-                return await frontier.claim_redirect(key, ticket)
-
-        def more_starts() -> bool:
-            return self._control.accepting or bool(self._control.untaken) or not self._starts.exhausted
-
-        stages = Stages(settings, session, self._scope, self._tickets, handlers, claim_redirect, more_starts)
-        backlog = 2 * settings.concurrency + (2000 if batching else 0)
-        cycle.dispatcher = Dispatcher(
-            stages, self._runner, session.throttle, self._control, cycle.soon, backlog
-        )
-        recorder = Recorder(self.report, self._events)
-        requeue: Callable[[Ticket], None] = cycle.dispatcher.requeue
-        cycle.committer = Committer(settings, frontier, destination, recorder, requeue, cycle.dispatcher.stop)
-        return cycle
+    def _trust(self, start: Request) -> None:
+        assert self.session is not None
+        self.session.add_start(start)
+        self._scope.add_start(start.host)
 
     def _note(self, error: BaseException | None) -> None:
         if error is None or isinstance(error, OutputClosed):
@@ -141,12 +135,13 @@ class Run:
         report.pending = (
             report.crawl.pending if report.crawl else self._frontier.pending()
         ) + self._control.untaken
-        report.finished = self._starts.exhausted and not (report.pending or self._stopped or self.error)
+        stopped = not (self.scheduler and self.scheduler.phase is Phase.SPENT) or bool(self._seeds.error)
+        report.finished = self._seeds.exhausted and not (report.pending or stopped or self.error)
         items = (report.crawl or report).items
         if report.finished and items < least:
             report.problems.append(f"the crawl gave {items:,} items, and min_items is {least:,}")
         await self._events.emit("review", report)
-        self._written = await self._destination.end(report, stopped=self._stopped)
+        self._written = await self._destination.end(report, stopped=stopped)
 
     async def _close_frontier(self) -> None:
         await self._frontier.close(self.report.finished and self._written)

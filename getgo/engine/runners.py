@@ -1,33 +1,37 @@
-"""The two shipped runners. Inside `run` they pace its tasks; alone, each is a crawl that takes tasks."""
+"""The two shipped runners. Inside `run` they start its attempts; alone, each is a crawl that takes tasks."""
 
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
-from getgo.engine.attempt import Job
+from getgo.engine.attempt import Attempt
 from getgo.engine.crawl import Crawl, current
 from getgo.errors import RunFailed, UsageError
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import AnyTask, PlainTask
-from getgo.settings import Settings
-from getgo.tasks import Task
+from getgo.settings import Keywords, Settings
+from getgo.tasks import Task, is_task
 
 
 class ConcurrentRunner:
     """Does many tasks at once. It takes the settings of `run`, whose own keywords win.
 
+    `at_once` is `concurrency`.
+
     Alone, `run` waits while `concurrency` tasks are at work, and `close` waits for all and raises `RunFailed`
     if any failed. A handler may call `run` too.
     """
 
-    def __init__(self, concurrency: int | None = None, **settings: Any) -> None:
-        self.settings = settings if concurrency is None else settings | {"concurrency": concurrency}
+    def __init__(self, at_once: int | None = None, /, **settings: Unpack[Keywords]) -> None:
+        if at_once is not None:
+            settings["concurrency"] = at_once
+        self.settings = settings
         self._checked = Settings.of(**self.settings)
         self._crawl: Crawl | None = None
 
     async def run(self, task: PlainTask | AnyTask, /) -> None:
-        if type(task) is Job:
+        if type(task) is Attempt:
             task.begin()
         elif crawl := await self._add(task):
             await crawl.control.has_room.wait()
@@ -56,7 +60,7 @@ class ConcurrentRunner:
             self._crawl = Crawl((), None, self, self._checked, accepting=True)
             self._crawl.begin()
         try:
-            self._crawl.add(task if hasattr(task, "adapt") else _Plain(task), again=True)
+            self._crawl.add(task if is_task(task) else _Plain(task), again=True)
         except UsageError:
             if self._crawl.control.ended:
                 await self.close()  # It raises what ended the crawl.
@@ -67,11 +71,11 @@ class ConcurrentRunner:
 class SequentialRunner(ConcurrentRunner):
     """Does one task at a time, first in first out. Alone, `run` returns when the task has ended."""
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**{"concurrency": 1} | settings)
+    def __init__(self, **settings: Unpack[Keywords]) -> None:
+        super().__init__(settings.get("concurrency", 1), **settings)
 
     async def run(self, task: PlainTask | AnyTask, /) -> None:
-        if type(task) is Job:
+        if type(task) is Attempt:
             await task.perform()
         elif crawl := await self._add(task):
             await crawl.control.idle.wait()

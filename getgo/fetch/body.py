@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from getgo.errors import FetchError, Skip
+from getgo.errors import FetchError, NotAPage
 from getgo.fetch.codings import CORRUPT, Decoder, decoders_for
 from getgo.messages.request import Request
 from getgo.messages.response import Headers
@@ -41,7 +41,7 @@ class Body:
         self._limit = request.max_body or settings.max_body
         if 200 <= status < 300:
             if request.markup and (binary := _BINARY.match(headers.get("Content-Type", ""))):
-                raise Skip("not a page", binary[0].strip())
+                raise NotAPage(binary[0].strip())
             if request.sink is not None:
                 self._sink = request.sink
                 self._sink.seek(0)

@@ -33,7 +33,7 @@ async def download(client: Client, request: Request, folder: str | Path, setting
         with Incoming(Path(folder)) as incoming:
             sink = incoming.file
             response = await client.fetch(
-                request.replace(sink=sink, max_body=limit, markup=False, render=False)
+                request.derive(sink=sink, max_body=limit, markup=False, render=False)
             )
             if not 200 <= response.status < 300:
                 raise StatusError(response)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.resolver import ThreadedResolver
 
+from getgo.counts import SkipKind
 from getgo.errors import Skip
 from getgo.fetch.addresses import address_of, is_private, name_of
 from getgo.settings import Settings
@@ -114,4 +115,4 @@ def _remember(names: set[str], name: str) -> None:
 
 
 def _refusal(name: str) -> Skip:
-    return Skip("private address", f"{name} is not on the public internet; the setting private allows it")
+    return Skip(SkipKind.PRIVATE, f"{name} is not on the public internet; the setting private allows it")

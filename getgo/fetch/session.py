@@ -16,7 +16,7 @@ from getgo.fetch.policies.throttle import Throttle
 from getgo.fetch.transports import Transports
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import Client, SharedHostLimits
+from getgo.protocols import Client, SharedHostLimits, hook_of
 from getgo.settings import Settings
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Session:
     async def fetch(self, request: Request, /) -> Response:
         """The final answer, whatever its status. Raises `FetchError`, `Skip` or `Halt`."""
         if request.plugins:
-            return await _wrapped(self._client, request.plugins).fetch(request.replace(plugins=()))
+            return await _wrapped(self._client, request.plugins).fetch(request.derive(plugins=()))
         return await self._client.fetch(request)
 
     def add_start(self, request: Request) -> None:
@@ -105,6 +105,6 @@ class Session:
 def _wrapped(client: Client, plugins: Iterable[object]) -> Client:
     """`client` inside the plug-ins' wrappers, the first outermost."""
     for plugin in reversed(list(plugins)):
-        if wrap := getattr(plugin, "wrap", None):
+        if wrap := hook_of(plugin, "wrap"):
             client = wrap(client)
     return client

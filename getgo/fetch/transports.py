@@ -8,7 +8,7 @@ from getgo.fetch.http import HttpClient
 from getgo.installed import load
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import Client
+from getgo.protocols import Client, Closable, Offline, offers
 from getgo.settings import Settings
 
 
@@ -23,11 +23,10 @@ class Transports:
         self._guard = guard
         self._made: dict[str, Any] = {}
         self._default: Client = settings.client
-        self._offline = getattr(settings.client, "offline", False)
-        """A fake takes every request, and its hosts are not to be looked up."""
+        self._offline = isinstance(settings.client, Offline)
         if isinstance(settings.client, str):
             self._default = self._named(settings.client)
-        elif not callable(getattr(settings.client, "fetch", None)):
+        elif not offers(settings.client, Client):
             raise UsageError("setting client takes a name, or an object with an async fetch(request) method")
 
     async def fetch(self, request: Request, /) -> Response:
@@ -43,8 +42,8 @@ class Transports:
     async def aclose(self) -> None:
         """Close the transports made here. A user's own stays open."""
         while self._made:
-            if close := getattr(self._made.popitem()[1], "aclose", None):
-                await close()
+            if offers(client := self._made.popitem()[1], Closable):
+                await client.aclose()
 
     def _named(self, name: str) -> Client:
         client: Client | None = self._made.get(name)

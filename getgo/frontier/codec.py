@@ -9,7 +9,7 @@ import msgspec
 
 from getgo.errors import UsageError
 from getgo.protocols import AnyTask
-from getgo.tasks import Kind
+from getgo.tasks import Kind, is_task
 
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 
@@ -51,11 +51,11 @@ class Codec:
         return name
 
     def _tagged(self, cls: type, name: str, value: Any) -> tuple[str, Any]:
-        if hasattr(value, "adapt"):
-            if isinstance(value, type):
-                return "class", self._durable_name(value)
+        if isinstance(value, type) and issubclass(value, Kind):
+            return "class", self._durable_name(value)
+        if isinstance(value, Kind):
             return "task", self._flatten(value)
-        if type(value) is tuple and value and all(hasattr(each, "adapt") for each in value):
+        if type(value) is tuple and value and all(map(is_task, value)):
             return "tasks", [self._tagged(cls, name, each) for each in value]
         with suppress(TypeError, ValueError, NameError, msgspec.MsgspecError):
             text = msgspec.json.encode(value)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from getgo.awaiting import settled
 from getgo.protocols import Outcome, SharedHostLimits, Ticket, Tx
-from getgo.report import CrawlTotals
+from getgo.report import CrawlTotals, Guarantee
 from getgo.settings import Settings
 
 
@@ -12,6 +12,7 @@ class MemoryFrontier:
     """Remembers every key, and hands each new ticket straight to the engine's queues."""
 
     durable = False
+    guarantee: Guarantee | None = None
     host_limits: SharedHostLimits | None = None
     warnings: Sequence[str] = ()
 
@@ -19,7 +20,7 @@ class MemoryFrontier:
         self._max_depth = settings.max_depth
         self._seen: set[bytes] = set()
         self._too_deep: set[bytes] = set()
-        self._adopters: dict[bytes, bytes] = {}
+        self._claimants: dict[bytes, bytes] = {}
         self._unclaimed: list[Ticket] = []
         self._claimed = 0
 
@@ -47,8 +48,8 @@ class MemoryFrontier:
     async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
         if key not in self._seen:
             self._take(key)
-            self._adopters[key] = ticket.key
-        return self._adopters.get(key) == ticket.key
+            self._claimants[key] = ticket.key
+        return self._claimants.get(key) == ticket.key
 
     async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
         if tx is not None:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from getgo.counts import SkipKind
 from getgo.errors import BadURL, Skip, UsageError
 from getgo.frontier.tickets import Tickets, digest
-from getgo.protocols import Ticket
+from getgo.protocols import ListsPages, Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
 
-_OUT = "out of scope"
+_DEFERRED = "out of scope"
+"""Stands for the host of a deferred link, and salts its key. State stores it."""
 
 
 class Scope:
@@ -27,14 +29,14 @@ class Scope:
         if not self._anywhere:
             self._starts.add(host.removeprefix("www."))
 
-    def refusal(self, ticket: Ticket) -> str | None:
+    def refusal(self, ticket: Ticket) -> SkipKind | None:
         """Why an unpacked ticket is not to be fetched, if it is not."""
         if ticket.referer is None:
             return None
         if not ticket.host:
-            return "not an http URL"
-        if ticket.host == _OUT:
-            return _OUT
+            return SkipKind.NOT_HTTP
+        if ticket.host == _DEFERRED:
+            return SkipKind.OUT_OF_SCOPE
         return self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
 
     def defer_out_of_scope(self, follows: Sequence[Ticket], tickets: Tickets) -> list[Ticket]:
@@ -42,20 +44,20 @@ class Scope:
 
         A start task that comes later may be one of them or widen the scope, so they must not become known.
         """
-        fenced = []
+        deferred = []
         for ticket in follows:
-            if self.refusal(ticket) == _OUT:
-                if tickets.knows(key := digest(_OUT, ticket.key)):
+            if self.refusal(ticket) is SkipKind.OUT_OF_SCOPE:
+                if tickets.knows(key := digest(_DEFERRED, ticket.key)):
                     continue
                 tickets.task_of(ticket)  # A packed one may turn out to list pages.
-                if self.refusal(ticket) == _OUT:
-                    ticket.key, ticket.host = key, _OUT
-            fenced.append(ticket)
-        return fenced
+                if self.refusal(ticket) is SkipKind.OUT_OF_SCOPE:
+                    ticket.key, ticket.host = key, _DEFERRED
+            deferred.append(ticket)
+        return deferred
 
-    def check_member(self, referer: str, task: object, url: str) -> None:
+    def check_member(self, ticket: Ticket, task: object, url: str) -> None:
         """Raise `Skip` if a followed group may not hold this task."""
-        if reason := self._refusal(task, url, host_of(url), referer):
+        if ticket.referer is not None and (reason := self._refusal(task, url, host_of(url), ticket.referer)):
             raise Skip(reason, url)
 
     def check_hop(self, ticket: Ticket, target: str) -> None:
@@ -63,9 +65,9 @@ class Scope:
         if reason := self._refusal(ticket.task, target, host_of(target), ticket.url):
             raise Skip(reason, target)
 
-    def _refusal(self, task: object, url: str, host: str, source: str) -> str | None:
+    def _refusal(self, task: object, url: str, host: str, source: str) -> SkipKind | None:
         if len(url) > self._max_url:
-            return "URL longer than max_url"
+            return SkipKind.TOO_LONG
         # Staying on the source's host is what lets a crawl go on where its start URL redirected to.
         if not (
             self._anywhere
@@ -73,13 +75,13 @@ class Scope:
             or host == host_of(source)
             or any(pattern.match(host) for pattern in self._hosts)
         ):
-            return _OUT
+            return SkipKind.OUT_OF_SCOPE
         # `allow` describes the wanted pages, which the sitemaps and feeds that list them do not resemble.
-        allow = () if hasattr(task, "lists_pages") else self._allow
+        allow = () if isinstance(task, ListsPages) else self._allow
         if allow and not any(pattern.search(url) for pattern in allow):
-            return _OUT
+            return SkipKind.OUT_OF_SCOPE
         if self._deny and any(pattern.search(url) for pattern in self._deny):
-            return _OUT
+            return SkipKind.OUT_OF_SCOPE
         return None
 
 

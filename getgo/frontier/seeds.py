@@ -1,38 +1,48 @@
-"""Where start tasks come from: a task, any iterable, or whoever controls the crawl."""
+"""Start tasks: read from a task or any iterable, and queued no faster than the crawl needs them."""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from getgo.errors import UsageError
-from getgo.frontier.tickets import check_task
-from getgo.protocols import AnyTask
+from getgo.failures import describe
+from getgo.frontier.tickets import Tickets, digest
+from getgo.messages.request import Request
+from getgo.protocols import AnyTask, Frontier, Tasks, Ticket
+from getgo.report import Report
+from getgo.tasks import Kind, check_task, members
 
-Tasks = AnyTask | Iterable[AnyTask] | AsyncIterable[AnyTask]
+Seed = tuple[AnyTask, bool]
+"""A start task, and whether it runs again if it is known."""
 
-CHUNK = 256
+_CHUNK = 256
 """How many tasks are read from a lazy source at a time."""
 
 
-class Starts:
-    """Reads a run's start tasks. A collection is there whole; any other source is read as needed."""
+class Seeds:
+    """A run's start tasks. A collection is there whole; any other source is read as needed.
 
-    def __init__(self, tasks: Tasks) -> None:
-        self.listed: list[AnyTask] | None = None
+    `on_request` is given each one's request, since start hosts are trusted. Raises `UsageError`.
+    """
+
+    def __init__(
+        self, tasks: Tasks, tickets: Tickets, on_request: Callable[[Request], None], report: Report
+    ) -> None:
         self.error: Exception | None = None
         """What the source raised. It is not read further."""
+        self._tickets, self._on_request, self._report = tickets, on_request, report
         self._read: deque[AnyTask] = deque()
         self._iterator: Iterator[AnyTask] | None = None
         self._source: AsyncIterator[AnyTask] | None = None
         self._wanted = asyncio.Event()
-        if hasattr(tasks, "request") or isinstance(tasks, str | bytes | dict):
-            tasks = [tasks]  # type: ignore[list-item]
+        self._first: list[Ticket] = []
+        self._sum_of_keys = 0
+        if isinstance(tasks, Kind | type | str | bytes | dict):
+            tasks = [check_task(tasks)]
+        self._listed = isinstance(tasks, Collection)
         if isinstance(tasks, Collection):
-            self.listed = list(tasks)
-            for task in self.listed:
-                check_task(task)
-            self._read.extend(self.listed)
+            self._read.extend(map(check_task, tasks))
         elif isinstance(tasks, Iterable):
             self._iterator = iter(tasks)
         elif isinstance(tasks, AsyncIterable):
@@ -49,20 +59,6 @@ class Starts:
         """`take` has something to give, or can find out at once that it has not."""
         return bool(self._read) or self._iterator is not None
 
-    def take(self) -> list[AnyTask]:
-        """The tasks on hand: all of a collection, or a chunk of a lazy source."""
-        if self._iterator is not None:
-            try:
-                self._read.extend(islice(self._iterator, CHUNK))
-            except Exception as error:
-                self.error = error
-            if self.error or len(self._read) < CHUNK:
-                self._iterator = None
-        tasks = list(self._read)
-        self._read.clear()
-        self._wanted.set()
-        return tasks
-
     async def await_first(self) -> None:
         """Wait until an async source has given a task, or has ended."""
         if self._source is None:
@@ -74,6 +70,27 @@ class Starts:
         except Exception as error:
             self.error, self._source = error, None
 
+    async def open(self, frontier: Frontier, name: str | None) -> str:
+        """Open the crawl and return its name: `name`, or else that of its first task."""
+        tasks = [task for task, _ in self.take()]
+        if isinstance(self.error, UsageError):
+            raise self.error
+        self._first = first = [self._ticket(task) for task in tasks]
+        whole = self._listed and frontier.durable
+        fingerprint = digest("", b"".join(sorted({ticket.key for ticket in first}))) if whole else None
+        name = name or (type(members(tasks[0])[0]).__name__ if tasks else "crawl")
+        self._report.crawl = await frontier.open(name, fingerprint)
+        self._report.resumed = self._report.crawl is not None
+        return name
+
+    async def catch_up(self, frontier: Frontier) -> None:
+        """Queue the first tasks. A resumed crawl reads on past those it knows, to learn their hosts."""
+        known = frontier.pending()
+        await frontier.add(self._first)
+        self._first = []
+        while self._report.resumed and self.on_hand and frontier.pending() <= known:
+            await self.feed(frontier, self.take())
+
     async def pump(self, arrived: Callable[[], None]) -> None:
         """Read an async source, at most a chunk ahead of `take`."""
         if self._source is None:
@@ -82,10 +99,46 @@ class Starts:
             async for task in self._source:
                 self._read.append(task)
                 arrived()
-                if len(self._read) >= CHUNK:
+                if len(self._read) >= _CHUNK:
                     self._wanted.clear()
                     await self._wanted.wait()
         except Exception as error:
             self.error = error
         self._source = None
         arrived()
+
+    def take(self) -> list[Seed]:
+        """The tasks on hand: all of a collection, or a chunk of a lazy source."""
+        if self._iterator is not None:
+            try:
+                self._read.extend(islice(self._iterator, _CHUNK))
+            except Exception as error:
+                self.error = error
+            if self.error or len(self._read) < _CHUNK:
+                self._iterator = None
+        seeds = [(task, False) for task in self._read]
+        self._read.clear()
+        self._wanted.set()
+        return seeds
+
+    async def feed(self, frontier: Frontier, seeds: Sequence[Seed]) -> None:
+        """Queue these. A bad one is a problem of the run."""
+        tickets = []
+        for task, again in seeds:
+            try:
+                tickets.append(self._ticket(task, again))
+            except Exception as error:
+                problem = f"a start task was left out: {describe(error)}"
+                if problem not in self._report.problems[-100:]:
+                    self._report.problems.append(problem)
+        if tickets:
+            await frontier.add(tickets)
+
+    def _ticket(self, task: AnyTask, again: bool = False) -> Ticket:
+        ticket = self._tickets.for_start(check_task(task), again=again)
+        if ticket.host:
+            for member in members(task):
+                self._on_request(self._tickets.request_of(member))
+        self._sum_of_keys = (self._sum_of_keys + int.from_bytes(ticket.key)) % 2**128
+        self._report.starts = f"{self._sum_of_keys:032x}"
+        return ticket

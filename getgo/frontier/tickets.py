@@ -12,9 +12,10 @@ import msgspec
 from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
 from getgo.messages.request import Request, as_request
-from getgo.protocols import AnyTask, Ticket
-from getgo.tasks import Group
-from getgo.urls import canonical, redact
+from getgo.protocols import AdjustsRequest, AnyTask, ListsPages, Ticket
+from getgo.settings import Settings
+from getgo.tasks import Group, check_task
+from getgo.urls import canonical
 
 _Identity = tuple[bytes, str, str, int]
 """Key, URL, host and priority."""
@@ -24,12 +25,13 @@ _CREDENTIALS = re.compile(r"^(\s*https?://)[^/?#]*@", re.IGNORECASE)
 
 
 class Tickets:
-    """Issues tickets. With `packing`, they hold the task as bytes, fit for state and worker processes."""
+    """Issues tickets. For state and worker processes, they hold the task as bytes."""
 
-    def __init__(self, knows: Callable[[bytes], bool], *, packing: bool) -> None:
+    def __init__(self, settings: Settings, knows: Callable[[bytes], bool]) -> None:
         self.knows = knows
         self.codec = Codec()
-        self._packing = packing
+        self._settings = settings
+        self._packing = settings.durable or settings.workers > 1
         self._of_url: dict[type, Callable[[str], _Identity]] = {}
 
     def for_start(self, task: AnyTask, *, again: bool = False) -> Ticket:
@@ -53,7 +55,7 @@ class Tickets:
             key = os.urandom(16)
         elif self.knows(key):
             return None
-        depth -= getattr(task, "lists_pages", False)
+        depth -= isinstance(task, ListsPages)
         return self._fill(Ticket(key, url, host, None, b"", depth, priority, referer, required), task)
 
     def task_of(self, ticket: Ticket) -> AnyTask:
@@ -62,6 +64,13 @@ class Tickets:
             ticket.task = self.codec.unpack(ticket.packed)
         task: AnyTask = ticket.task
         return task
+
+    def request_of(self, task: AnyTask) -> Request:
+        """What the task asks for in this run."""
+        request = task.request()
+        return as_request(
+            task.adjust(request, self._settings) if isinstance(task, AdjustsRequest) else request
+        )
 
     def alias(self, ticket: Ticket, url: str) -> bytes | None:
         """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
@@ -89,6 +98,8 @@ class Tickets:
         except (AttributeError, TypeError):
             check_task(task)
             raise
+        if isinstance(task, AdjustsRequest):
+            request = task.adjust(request, self._settings)
         of_url = self._of_url.get(type(task)) or self._meet(type(task))
         if type(request) is str and own is None and type(task) is not Group:
             return of_url(request)
@@ -102,17 +113,6 @@ class Tickets:
             return digest(name, msgspec.json.encode(own, order="deterministic")), *identity[1:]
         except TypeError as error:
             raise UsageError(f"{type(task).__name__}.key must return plain data: {error}") from None
-
-
-def check_task(task: object) -> None:
-    """Raise `UsageError` unless `task` is an instance of one of the kinds of task."""
-    if isinstance(task, type):
-        raise UsageError(f"{task.__name__} is a class; give an instance, such as {task.__name__}(url)")
-    for method in ("adapt", "request", "key"):
-        if not hasattr(task, method):
-            raise UsageError(f"{redact(repr(task))[:80]} is not a task; subclass HTMLTask or another kind")
-        if not callable(getattr(task, method)):
-            raise UsageError(f"{type(task).__name__}.{method} hides the task's method; rename the field")
 
 
 def digest(text: str, data: bytes = b"") -> bytes:

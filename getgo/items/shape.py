@@ -5,14 +5,14 @@ from __future__ import annotations
 import copy
 import dataclasses
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
+from inspect import getattr_static, isdatadescriptor
 from operator import itemgetter
-from reprlib import repr as brief
-from types import NoneType
+from types import MemberDescriptorType, NoneType
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -66,7 +66,7 @@ class Unshared(tuple[Any]):
 def shape_of(cls: Any) -> Shape:
     """The shape of a class of items. Raises `ItemError` if it is none, or its `__key__` names no field."""
     if issubclass(cls, Mapping):
-        return Shape(getattr(cls, "__table__", "items"), key=_declared_key(cls))
+        return Shape(getattr(cls, "__table__", "items"), key=declared_key(cls) or ())
     names = field_names(cls)
     if names is None:
         raise ItemError(
@@ -78,22 +78,29 @@ def shape_of(cls: Any) -> Shape:
     def marked(mark: type) -> tuple[str, ...]:
         return tuple(name for name in names if mark in found[name][1])
 
-    key = _declared_key(cls) or marked(Key)
+    if (key := declared_key(cls)) is None:
+        key = marked(Key) or default_key(names)
     for name in key:
         if name not in names:
             raise ItemError(f'{cls.__name__}.__key__: "{name}" is not a field.{nearest(name, names)}')
     return Shape(
         table=getattr(cls, "__table__", None) or _WORD_START.sub("_", cls.__name__).lower(),
         columns={name: found[name][0] for name in names},
-        key=key or (("id",) if "id" in names else ()),
+        key=key,
         keep=frozenset(marked(KeepIfNone)),
         unread=tuple(name for name in marked(Unread) if name not in (*key, *marked(KeepIfNone))),
     )
 
 
-def _declared_key(cls: type) -> tuple[str, ...]:
-    key = getattr(cls, "__key__", None) or ()
-    return (key,) if isinstance(key, str) else tuple(key)
+def declared_key(cls: type) -> tuple[str, ...] | None:
+    """The class's `__key__`, if it has one. An empty one means no key, even with a field called `id`."""
+    key = getattr(cls, "__key__", None)
+    return None if key is None else (key,) if isinstance(key, str) else tuple(key)
+
+
+def default_key(names: Collection[str]) -> tuple[str, ...]:
+    """The key of items with these fields, if none is declared."""
+    return ("id",) if "id" in names else ()
 
 
 @lru_cache(maxsize=1024)
@@ -134,19 +141,17 @@ def fields_of(item: Any) -> dict[str, Any]:
 
 
 def capture(item: T) -> T:
-    """A copy that later changes to `item` do not reach. Raises `ItemError` for what is no item."""
+    """A copy that later changes to `item` do not reach, if it is plain data; anything else is itself.
+
+    What cannot be copied may suit a storer of the user's own. The shipped backends refuse it.
+    """
+    if item is None:
+        raise ItemError("None is not an item")
     cls: type = type(item)
     try:
         copied: T = _copier(cls)(item)
     except (RecursionError, TypeError, copy.Error):
-        for name, value in fields_of(item).items():
-            try:
-                _copy(value)
-            except RecursionError:
-                raise ItemError(f"{label_of(item)}.{name} contains itself, or is nested too deeply") from None
-            except (TypeError, copy.Error) as error:
-                raise ItemError(f"{label_of(item)}.{name}: {brief(value)} is not a plain value") from error
-        raise
+        return item
     return copied
 
 
@@ -154,6 +159,8 @@ def capture(item: T) -> T:
 def _copier(cls: Any) -> Callable[[Any], Any]:
     if cls is Unshared:
         return itemgetter(0)
+    if not issubclass(cls, Mapping) and (field_names(cls) is None or _is_managed(cls)):
+        return lambda item: item
     names = shape_of(cls).columns
     if cls is dict:
         return _copy_dict
@@ -180,6 +187,14 @@ def _copier(cls: Any) -> Callable[[Any], Any]:
         return twin
 
     return copy_slots
+
+
+def _is_managed(cls: Any) -> bool:
+    """Descriptors keep its values, as in an ORM's row, so a copy would not be a row of its own."""
+    fields = (getattr_static(cls, name, None) for name in field_names(cls) or ())
+    return not issubclass(cls, tuple) and any(
+        isdatadescriptor(each) and not isinstance(each, MemberDescriptorType | property) for each in fields
+    )
 
 
 def _copy_attributes(item: Any) -> Any:

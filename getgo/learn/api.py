@@ -11,6 +11,8 @@ from itertools import chain
 from textwrap import shorten
 from typing import Any
 
+from getgo.dryrun.fakes import response_of
+from getgo.dryrun.run import NOWHERE, dry_run_now
 from getgo.errors import ExtractError, NoMatch, UsageError
 from getgo.learn.kinds import choose_type
 from getgo.learn.likeness import Example, Likeness
@@ -20,10 +22,9 @@ from getgo.learn.scripts import JsonSource, documents
 from getgo.learn.sightings import Survey
 from getgo.learn.writing import write_rules
 from getgo.messages.response import Response
-from getgo.pages.plan import Plan
-from getgo.pages.read.part import Part
+from getgo.pages.read.part import Part, whole_page
+from getgo.pages.rules import compile_pages
 from getgo.pages.spec.options import several
-from getgo.pages.spec.tables import compile_pages
 from getgo.urls import redact
 
 
@@ -56,12 +57,12 @@ def learn(
     examples = [_example(name, given) for name, given in values.items()]
     if not examples:
         raise UsageError("give at least one value that the page shows, as name=VALUE")
-    page = Plan("learn", {}).open(response, parser, None)
+    page = whole_page(response, parser)
     is_json = "json" in response.content_type
     table: dict[str, Any] = {"name": "items"} | (
         _answer_table(page, examples) if is_json else _page_table(page, examples, render)
     )
-    drafts, _ = _run(table, page)
+    drafts, _ = _run(table, response, parser)
     for example in examples:
         field = table["fields"][example.name]
         found = [value for item in drafts for value in several(item[example.name])]
@@ -74,7 +75,7 @@ def learn(
     start = redact(page.url) if page.url.startswith(("http://", "https://")) else ""
     settings = ({"render": True} if render else {}) | ({} if parser == "html5" else {"parser": parser})
     rules = write_rules(start, table, settings)
-    return Learned(rules, *_run(tomllib.loads(rules)["page"][0], page))
+    return Learned(rules, *_run(tomllib.loads(rules)["page"][0], response, parser))
 
 
 def _example(name: str, given: str | Sequence[str]) -> Example:
@@ -84,9 +85,14 @@ def _example(name: str, given: str | Sequence[str]) -> Example:
     return Example(name, typed)
 
 
-def _run(table: dict[str, Any], page: Part) -> tuple[list[dict[str, Any]], list[str]]:
-    (plan,) = compile_pages([table])
-    return list(map(dict, plan.reader.read(plan.records(page)))), list(plan.links(page))
+def _run(table: dict[str, Any], response: Response, parser: str) -> tuple[list[dict[str, Any]], list[str]]:
+    """The items and links that a crawl would take from the page."""
+    page = response_of(response)
+    page.url = page.url if page.url.startswith(("http://", "https://")) else NOWHERE
+    result = dry_run_now(compile_pages([table]), page.url, page, {"parser": parser, "hosts": "*"})
+    if not result.report.done:
+        result.check()
+    return list(map(dict, result.items)), result.urls
 
 
 def _answer_table(page: Part, examples: list[Example]) -> dict[str, Any]:

@@ -6,21 +6,40 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, TypedDict, Unpack
 from urllib.parse import unquote_to_bytes, urlencode
 
 import msgspec
 
-from getgo.errors import UsageError
+from getgo.errors import UsageError, nearest
+from getgo.messages.render import Render
 from getgo.urls import host_of, normalize, redact
-
-if TYPE_CHECKING:
-    from getgo.messages.render import Render
 
 Pairs = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+class RequestChanges(TypedDict, total=False):
+    """The arguments of `Request`, as `replace` takes them."""
+
+    url: str
+    method: str
+    params: Pairs | None
+    headers: Mapping[str, str] | None
+    data: Pairs | str | bytes | None
+    json: object
+    accept: int | Collection[int]
+    idempotent: bool
+    priority: int
+    timeout: float | None
+    render: bool | Render | None
+    client: str | None
+    plugins: Sequence[object]
+
+
+_CHANGEABLE = RequestChanges.__annotations__.keys()
 
 
 class Request:
@@ -102,7 +121,7 @@ class Request:
             self.method = method.upper()
         if headers or implied:
             self.headers = merge_headers(implied, check_headers(headers or {}))
-        # `replace` copies only what an instance holds, so defaults stay on the class.
+        # `derive` copies only what an instance holds, so defaults stay on the class.
         if accept or idempotent or priority or plugins or (timeout, render, client) != (None, None, None):
             self.accept = (accept,) if isinstance(accept, int) else accept
             self.idempotent = idempotent
@@ -112,8 +131,27 @@ class Request:
             self.client = client
             self.plugins = plugins
 
-    def replace(self, **changes: Any) -> Request:
-        """A copy with these attributes changed. A new `url` must be normalised and hold no credentials."""
+    def replace(self, **changes: Unpack[RequestChanges]) -> Request:
+        """A copy with other values for these arguments of `Request`. Raises `UsageError` for any other name.
+
+        `params` are appended, and `headers` take the place of all the old ones. A body given to a GET makes
+        it a POST, and `data=None` takes the body away.
+        """
+        for name in changes.keys() - _CHANGEABLE:
+            raise UsageError(f'Request.replace takes no "{name}".{nearest(name, _CHANGEABLE)}')
+        given: dict[str, Any] = {"url": self.url, **changes}
+        made = Request(**given)
+        fields = {name: getattr(made, name) for name in given.keys() - {"params", "data", "json"}}
+        kept = {} if "headers" in given else self.headers
+        if given.keys() & {"data", "json"}:
+            fields["body"] = made.body
+            kept = {name: value for name, value in kept.items() if name.lower() != "content-type"}
+            if self.method == "GET":
+                fields["method"] = made.method
+        return self.derive(**fields | {"headers": merge_headers(kept, made.headers)})
+
+    def derive(self, **changes: Any) -> Request:
+        """For policies: a copy with these attributes, unchecked. A `url` must be as `Request` leaves it."""
         copy = object.__new__(type(self))
         copy.__dict__ = self.__dict__ | changes
         if "url" in changes:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Unpack
 
 from getgo.engine import api as engine
+from getgo.engine.destination import To
 from getgo.errors import UsageError
 from getgo.pages.health import Health
 from getgo.pages.model import Page
 from getgo.pages.plan import Plan
-from getgo.pages.router import CURRENT, Router
+from getgo.pages.router import Router
 from getgo.pages.rules import Rules
+from getgo.pages.spec.types import is_page_class
 from getgo.pages.starts import Start, start_tasks
 from getgo.pages.watch import Watch
+from getgo.protocols import Prepared
 from getgo.report import Report
-from getgo.settings import check_setting
+from getgo.settings import RunKeywords, layered
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
@@ -24,64 +27,83 @@ if TYPE_CHECKING:
 Pages = Rules | type[Page] | Iterable[type[Page] | Plan]
 
 
-def crawl(pages: Pages, start: Start | None = None, to: Any = None, **settings: Any) -> Report:
+def crawl(
+    pages: Pages,
+    start: Start | None = None,
+    to: To = None,
+    *,
+    watch: bool = False,
+    **settings: Unpack[RunKeywords],
+) -> Report:
     """Crawl from `start` with `Page` classes or loaded rules. `to`, settings and errors are as for `run`."""
-    return Scraper(pages, start, **settings).run(to)
+    return engine.run(Scraper(pages, start, watch=watch), to, **settings)
 
 
-async def acrawl(pages: Pages, start: Start | None = None, to: Any = None, **settings: Any) -> Report:
+async def acrawl(
+    pages: Pages,
+    start: Start | None = None,
+    to: To = None,
+    *,
+    watch: bool = False,
+    **settings: Unpack[RunKeywords],
+) -> Report:
     """As `crawl`, inside a running event loop."""
-    return await Scraper(pages, start, **settings).arun(to)
+    return await engine.arun(Scraper(pages, start, watch=watch), to, **settings)
 
 
-class Scraper:
-    """Pages, made ready for the engine as `tasks` and `settings`.
+class Scraper(Prepared):
+    """Pages and where they start, for `run`, `start` or `stream`.
 
     `start` and `settings` win over those of a rules file. With `watch`, edits to that file's pages take
     effect while the crawl runs. Raises `UsageError`.
     """
 
-    def __init__(self, pages: Pages, start: Start | None = None, *, watch: bool = False, **settings: Any):
-        self._router = router = Router(plans_of(pages))
+    def __init__(
+        self,
+        pages: Pages,
+        start: Start | None = None,
+        *,
+        watch: bool = False,
+        **settings: Unpack[RunKeywords],
+    ) -> None:
+        self.router = router = Router(plans_of(pages))
         rules = pages if isinstance(pages, Rules) else None
         if start is None and not (rules and rules.start):
             raise UsageError("there is nowhere to start. Give start URLs")
         if watch and not rules:
             raise UsageError("only a rules file can be watched")
         self.tasks = start_tasks(rules.start if rules and start is None else start)
-        given = {name: value for name, value in settings.items() if value is not None}
         defaults = {"hosts": (), "name": rules.path.stem if rules else router.plans[0].name}
-        self.settings: dict[str, Any] = defaults | (rules.settings if rules else {}) | given
-        own = [Health(router), *([Watch(rules, router)] if rules and watch else [])]
-        self.settings["plugins"] = (*own, *check_setting("plugins", self.settings.get("plugins")))
+        own = {
+            "router": router,
+            "plugins": [self, Health(router), *([Watch(rules, router)] if rules and watch else [])],
+        }
+        self.settings = layered(defaults | (rules.settings if rules else {}) | own, settings)
+        self._has_workers = (self.settings.get("workers") or 1) > 1
 
-    def run(self, to: Any = None) -> Report:
-        with self.active():
-            return engine.run(self.tasks, to, **self.settings)
+    def run(self, to: To = None) -> Report:
+        return engine.run(self, to)
 
-    async def arun(self, to: Any = None) -> Report:
-        with self.active():
-            return await engine.arun(self.tasks, to, **self.settings)
+    async def arun(self, to: To = None) -> Report:
+        return await engine.arun(self, to)
 
-    def start(self, to: Any = None) -> Crawl:
+    def start(self, to: To = None) -> Crawl:
         """Begin without blocking. The crawl's `add` takes `Visit(url)`."""
-        with self.active():
-            return engine.start(self.tasks, to, **self.settings)
+        return engine.start(self, to)
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        """An engine that is started within this, on `tasks` and `settings`, reads with these pages."""
-        token = CURRENT.set(self._router)
-        try:
-            yield
-        finally:
-            CURRENT.reset(token)
+    def on_start(self, crawl: Crawl) -> None:
+        """It is a plug-in of its own runs, since `run` may be given other settings."""
+        self._has_workers = crawl.settings.workers > 1
+
+    def active(self) -> AbstractContextManager[None]:
+        """A block in which to pass on `tasks` and `settings`. They work outside one too."""
+        return nullcontext()
 
     def use(self, pages: Pages) -> None:
         """Read every later response with these pages. It may be called from any thread."""
-        if self.settings.get("workers", 1) > 1:
+        if self._has_workers:
             raise UsageError("worker processes cannot be given new pages. Edit a rules file, with watch=True")
-        self._router.use(plans_of(pages))
+        self.router.use(plans_of(pages))
 
 
 def plans_of(pages: Pages) -> list[Plan]:
@@ -90,7 +112,7 @@ def plans_of(pages: Pages) -> list[Plan]:
         return list(pages.pages)
     plans = []
     for each in pages if isinstance(pages, Iterable) and not isinstance(pages, str) else [pages]:
-        plan = each if isinstance(each, Plan) else each.__plan__ if hasattr(each, "__plan__") else None
+        plan = each if isinstance(each, Plan) else each.__plan__ if is_page_class(each) else None
         if plan is None:
             raise UsageError(f"{each!r} is not a Page class. For a rules file, pass load_rules(path)")
         plans.append(plan)

@@ -17,15 +17,16 @@ from typing import (
 )
 
 from getgo.dom.node import Node
-from getgo.errors import ItemError, UsageError
-from getgo.items.shape import shape_of
+from getgo.errors import UsageError
 from getgo.messages.response import Response
 from getgo.pages.plan import Plan
 from getgo.pages.read.part import PageRead, Part
-from getgo.pages.read.reader import Reader
+from getgo.pages.read.reader import Reader, class_reader
 from getgo.pages.spec import fields
-from getgo.pages.spec.classes import compile_fields, has_own_parts, make_dataclass, maker
+from getgo.pages.spec.check import check_page
+from getgo.pages.spec.classes import spec_of_class
 from getgo.pages.spec.options import PageOptions
+from getgo.pages.spec.types import Declared
 from getgo.pages.visit import PageContext
 from getgo.protocols import Context
 
@@ -40,18 +41,19 @@ if TYPE_CHECKING:
         fields.param, fields.request, fields.ajax,
     ),
 )  # fmt: skip
-class Model:
+class Model(Declared):
     """A dataclass whose fields say where their values are. A mistake raises `UsageError` as it is defined."""
 
     __reader__: ClassVar[Reader]
-    __plan__: ClassVar[Plan | None] = None
+    __plan__: ClassVar[Plan | None]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        make_dataclass(cls)
-        cls.__reader__ = Reader(maker(cls))
-        params = cls.__plan__.params if cls.__plan__ and cls.__plan__.patterns else None
-        cls.__reader__.define(compile_fields(cls, params), params)
+        cls.__compile__()
+
+    @classmethod
+    def __compile__(cls) -> None:
+        class_reader(check_page(spec_of_class(cls, None)), None)
 
     @classmethod
     def read(cls, source: Node | Response | Any, /) -> Self:
@@ -66,15 +68,15 @@ class Model:
         if cls.__reader__.is_fetched:
             raise UsageError(f"{cls.__name__} makes requests. Use: await {cls.__name__}.aread(source, ctx)")
         first = _part(cls, sources[0], None)
-        others = [Part(first.reading, each, first.url) for each in sources[1:]]
-        with closing(first.reading):
+        others = [Part(first.read, each, first.url) for each in sources[1:]]
+        with closing(first.read):
             return cls.__reader__.read([first, *others])
 
     @classmethod
     async def aread(cls, source: Node | Response | Any, ctx: Context, /) -> Self:
         """As `read`, with `ajax` and `download` fields fetching through a handler's `ctx`."""
         part = _part(cls, source, ctx)
-        with closing(part.reading):
+        with closing(part.read):
             return cast(Self, (await cls.__reader__.aread([part]))[0])
 
 
@@ -85,22 +87,21 @@ class Page(Model):
 
     def __init_subclass__(cls, *, table: str | None = None, **options: Unpack[PageOptions]) -> None:
         cls.__options__ = options = cls.__options__ | options
-        cls.__plan__ = plan = Plan(cls.__name__, options)
-        for name, value in {"__table__": table, "__key__": options.get("key")}.items():
-            if value:
+        for name, value in {"__table__": table or None, "__key__": options.get("key")}.items():
+            if value is not None:
                 setattr(cls, name, value)
         super().__init_subclass__()
-        plan.reader = cls.__reader__
-        try:
-            plan.shape = shape_of(cast(type, cls))
-        except ItemError as error:
-            raise UsageError(str(error).replace(".__key__", " key")) from None
-        plan.reader.key = plan.shape.key
-        plan.reader.unshared &= not has_own_parts(cls)
-        if callable(cls.handle) and cls.handle is not Page.handle:
-            if isgeneratorfunction(cls.handle) or isasyncgenfunction(cls.handle):
-                raise UsageError(f"{cls.__name__}.handle yields. Call ctx.store(item) and ctx.follow(url).")
-            plan.handle = cls.handle
+
+    @classmethod
+    def __compile__(cls) -> None:
+        if cls.__module__ == __name__:  # Page itself is no page.
+            return super().__compile__()
+        spec = spec_of_class(cls, cls.__options__)
+        own = callable(cls.handle) and cls.handle is not Page.handle
+        if isgeneratorfunction(cls.handle) or isasyncgenfunction(cls.handle):
+            raise UsageError(f"{cls.__name__}.handle yields. Call ctx.store(item) and ctx.follow(url).")
+        cls.__plan__ = Plan(spec, cls.handle if own else None)
+        return None
 
     def handle(self, ctx: PageContext, /) -> Awaitable[None] | None:
         """Store this item. An override may store others, and follow URLs and tasks."""

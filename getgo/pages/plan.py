@@ -1,22 +1,24 @@
-"""A kind of page, compiled. A `Page` class and a `[[page]]` table each become one."""
+"""A page spec, compiled."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from types import GenericAlias
 from typing import Any
 
-from getgo.errors import ExtractError, UsageError
-from getgo.items.shape import Shape
+from getgo.counts import Count, Measure
+from getgo.errors import ExtractError
+from getgo.items.shape import Record, Shape, shape_of
 from getgo.messages.render import Render
 from getgo.messages.response import Response
-from getgo.pages.counts import missed_name, tried_name
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import PageRead, Part
-from getgo.pages.read.reader import Reader
-from getgo.pages.read.want import FieldType
-from getgo.pages.spec.options import Options, PageOptions, Spec, at, checked, several
+from getgo.pages.read.reader import Reader, class_reader, walk
+from getgo.pages.spec.check import check_page
+from getgo.pages.spec.options import at, several
 from getgo.pages.spec.template import Pattern
+from getgo.pages.spec.types import PageSpec
 from getgo.protocols import Context
 from getgo.settings import check_setting
 
@@ -24,35 +26,36 @@ _PER_REQUEST = ("timeout", "priority", "render", "client", "plugins")
 
 
 class Plan:
-    """What to take from the pages whose URL matches. Raises `UsageError` for a wrong option."""
+    """What to take from the pages whose URL matches. Raises `UsageError` for a wrong spec.
 
-    reader: Reader
-    shape: Shape
-    handle: Callable[[Any, Any], Any] | None = None
-    """Takes an item and a context, in place of storing the item."""
+    `handle` takes an item and a context, in place of storing the item.
+    """
 
-    def __init__(self, name: str, options: PageOptions) -> None:
-        self.name = name
-        self.dead_end = missed_name(f"{name} links")
-        """The name that counts its pages from which no link was taken."""
-        with at(label=name):
-            checked(options, PageOptions)
+    def __init__(self, spec: PageSpec, handle: Callable[[Any, Any], Any] | None = None) -> None:
+        self.spec = spec = check_page(spec)
+        self.name, self.handle, options = spec.name, handle, spec.options
+        with at(label=spec.name):
             with at("url"):
                 self.patterns = [Pattern(text) for text in several(options.get("url"))]
-            self.params = list(dict.fromkeys(name for each in self.patterns for name in each.names))
             self.request_options = {
                 each: _request_option(each, options) for each in options if each in _PER_REQUEST
             }
             self.pipelines = check_setting("pipelines", options.get("pipelines"))
-        self.each = self._selector("each", options["each"], nested=True) if "each" in options else None
-        self.expect = (
-            self._selector("expect", options["expect"], nested=True) if "expect" in options else None
+        params = list(dict.fromkeys(name for each in self.patterns for name in each.names))
+        self.each = Field(spec.each, params) if spec.each else None
+        self.expect = Field(spec.expect, params) if spec.expect else None
+        self.follow = [Field(each, params) for each in spec.follow]
+        if spec.cls is None:
+            self.shape = _shape(spec)
+            self.reader = Reader(partial(Record, self.shape), self.shape.key).define(spec.fields, params)
+        else:
+            self.shape = shape_of(spec.cls)
+            # A class with no url may be the base of one that has.
+            self.reader = class_reader(spec, params if self.patterns else None)
+        self.tried, self.led_nowhere = Count(Measure.TRIED, spec.name), Count(Measure.LED_NOWHERE, spec.name)
+        self._tried = dict.fromkeys(
+            [self.tried, *(each.tried for each in (self.each, *self.follow) if each)], 1
         )
-        self.follow = [
-            self._selector("follow", each, number)
-            for number, each in enumerate(several(options.get("follow")))
-        ]
-        self._tried = tried_name([name, *(each.label for each in (self.each, *self.follow) if each)])
 
     def fits(self, url: str) -> bool:
         return not self.patterns or any(pattern.fits(url) for pattern in self.patterns)
@@ -66,10 +69,10 @@ class Plan:
 
     def open(self, response: Response, parser: str, ctx: Context | None) -> Part:
         """The whole page, for fields to read."""
-        reading = PageRead(partial(self.match, response.url), parser, ctx)
-        reading.counts[self._tried] = 1
-        reading.request_options = self.request_options
-        return Part(reading, response, response.url, response)
+        read = PageRead(partial(self.match, response.url), parser, ctx)
+        read.counts.update(self._tried)
+        read.request_options = self.request_options
+        return Part(read, response, response.url, response)
 
     def check(self, page: Part) -> None:
         """Raise `ExtractError` if the page lacks what `expect` names."""
@@ -89,35 +92,23 @@ class Plan:
         """Where the `follow` option leads, after the links that fields have gathered. Each comes once."""
         for each in self.follow:
             each.gather(page)
-        return list(dict.fromkeys(page.reading.links))
+        return list(dict.fromkeys(page.read.links))
 
     def probes(self) -> Iterator[Field]:
         """Everything whose matches are counted."""
         yield from filter(None, [self.each])
-        yield from self.reader.walk()
+        yield from walk(self.reader)
         yield from self.follow
 
-    def _selector(self, role: str, given: object, number: int = 0, *, nested: bool = False) -> Field:
-        label = f"{self.name} {role}" + (f" {number + 1}" if number else "")
-        with at(role, *([] if nested else [number]), label=label):
-            given = (
-                {"css": given}
-                if isinstance(given, str)
-                else given.options
-                if isinstance(given, Spec)
-                else given
-            )
-            if not isinstance(given, dict):
-                raise UsageError(f"it takes a selector, or a source such as json, not {given!r}")
-            options: Options = checked(given, Options)
-            if options.keys() & {"ajax", "download"}:
-                raise UsageError("ajax and download are only for fields")
-            if not nested:
-                return Field(
-                    label, role, options | {"follow": True}, FieldType(str, True, optional=True), self.params
-                )
-            want = FieldType(Any, True, optional=options.get("required") is False, nested=Reader(dict))
-            return Field(label, role, options, want, self.params)
+
+def _shape(spec: PageSpec) -> Shape:
+    types, key = {each.name: each.type for each in spec.fields}, spec.key or ()
+    columns = {
+        name: GenericAlias(list, each.kind) if each.many else each.kind for name, each in types.items()
+    }
+    keep = frozenset(each.name for each in spec.fields if each.options.get("keep"))
+    expected = frozenset(name for name, each in types.items() if key and not (each.required or each.optional))
+    return Shape(spec.table, columns, key, keep, expected)
 
 
 def _request_option(name: str, options: Any) -> Any:

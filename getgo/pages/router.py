@@ -1,15 +1,14 @@
-"""Which page a URL is. Tasks find their crawl's router in a context variable, so state holds no rule."""
+"""Which page a URL is. Tasks find their crawl's router in its settings, so state holds no rule."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from functools import lru_cache, partial
 
+from getgo.counts import Count
 from getgo.errors import UsageError, nearest
 from getgo.pages.plan import Plan
-
-CURRENT: ContextVar[Router | None] = ContextVar("getgo.pages", default=None)
+from getgo.settings import Settings
 
 
 class Router:
@@ -18,8 +17,10 @@ class Router:
     def __init__(self, plans: Sequence[Plan]) -> None:
         self.refresh: Callable[[], None] | None = None
         """Called before each page is handled; it may call `use`."""
-        self.explained: set[str] = set()
+        self.explained: set[Count] = set()
         """The misses that have been explained once."""
+        self.for_starts: Plan | None = None
+        """The page that reads every start URL, whatever its own url."""
         self.use(plans)
 
     def use(self, plans: Sequence[Plan]) -> None:
@@ -27,9 +28,12 @@ class Router:
         self.route: Callable[[str], Plan | None] = lru_cache(maxsize=2**14)(partial(_first, plans))
         """The first page that matches a normalised URL."""
         self.plans = plans
-        self.front = plans[0] if len(plans) == 1 and plans[0].each else None
-        """A lone list page reads the start URLs too: sites serve its first page under another address."""
         self.alters_requests = any(plan.request_options for plan in plans)
+
+    def route_start(self, url: str) -> Plan | None:
+        """As `route`. A lone list page takes any start: sites serve its first page under another address."""
+        lone = self.plans[0] if len(self.plans) == 1 and self.plans[0].each else None
+        return self.for_starts or self.route(url) or lone
 
     def named(self, name: str) -> Plan:
         """Raises `UsageError` if no page has this name."""
@@ -46,10 +50,11 @@ class Router:
         return error
 
 
-def current_router() -> Router:
-    """The router of the running crawl. Raises `UsageError` outside one."""
-    if (router := CURRENT.get()) is None:
-        raise UsageError("a page's task ran without its pages. Use crawl(), or `with scraper.active():`")
+def router_of(settings: Settings) -> Router:
+    """The router of a run. Raises `UsageError` if it has no pages."""
+    router: Router | None = settings.router
+    if router is None:
+        raise UsageError("a page's task ran without its pages. Use crawl(), or give run a Scraper")
     return router
 
 

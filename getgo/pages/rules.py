@@ -15,8 +15,8 @@ from getgo.errors import UsageError
 from getgo.messages.render import Render
 from getgo.pages.plan import Plan
 from getgo.pages.spec import toml
-from getgo.pages.spec.options import at, path_of, several
-from getgo.pages.spec.tables import check_keys, compile_pages
+from getgo.pages.spec.options import at, check_keys, path_of, several
+from getgo.pages.spec.tables import specs_of_tables
 from getgo.protocols import AnyTask
 from getgo.report import printable
 from getgo.settings import Settings, check_setting
@@ -53,6 +53,20 @@ def load_rules(path: str | os.PathLike[str]) -> Rules:
     raise UsageError(printable(f"{path}{place}: {message}"))
 
 
+def compile_pages(tables: object) -> list[Plan]:
+    """The `[[page]]` tables of a rules file. Raises `UsageError`."""
+    plans = []
+    for number, spec in enumerate(specs_of_tables(tables)):
+        with at(number):
+            plans.append(plan := Plan(spec))
+            if not spec.fields and (plan.each or not plan.follow):
+                nothing = "" if plan.each else " and nothing to follow"
+                raise UsageError(f"{spec.name}: it has no [page.fields]{nothing}")
+            with at("client"):
+                _setting("client", spec.options.get("client"))
+    return plans
+
+
 def _read(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
@@ -71,10 +85,7 @@ def _read(path: Path) -> str:
 def _compile(path: Path, top: dict[str, Any], environment: toml.Environment) -> Rules:
     check_keys(top, _KEYS, "a rules file")
     with at("page"):
-        pages = compile_pages(tables := top.pop("page", None))
-        for number, table in enumerate(tables):
-            with at(number, "client"):
-                _setting("client", table.get("client"))
+        pages = compile_pages(top.pop("page", None))
     top = environment.expand(top)
     start: list[str | AnyTask] = []
     for key in ("start", "sitemap", "feed"):

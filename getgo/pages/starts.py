@@ -12,7 +12,7 @@ from typing import Any, TextIO
 from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
-from getgo.pages.router import current_router
+from getgo.pages.router import router_of
 from getgo.pages.visit import Visit
 from getgo.protocols import AnyTask, Context
 from getgo.urls import normalize, redact
@@ -24,7 +24,7 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 class _ForPages:
     def visit(self, url: str, ctx: Context) -> None:
-        if current_router().route(url.partition("#")[0]):
+        if router_of(ctx.settings).route(url.partition("#")[0]):
             ctx.follow(Visit(url, start=False))
 
 

@@ -11,17 +11,17 @@ from typing import Any, Protocol
 from zlib import crc32
 
 from getgo.awaiting import settled
+from getgo.counts import Count, Measure, SkipKind
 from getgo.dom.links import resolve
 from getgo.errors import Skip, UsageError
 from getgo.items.shape import Unshared, fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.pages.counts import REPEATED
-from getgo.pages.health import tally
 from getgo.pages.plan import Plan
 from getgo.pages.read.part import Part
-from getgo.pages.router import CURRENT, Router, current_router
-from getgo.protocols import AnyTask, Context
+from getgo.pages.router import Router, router_of
+from getgo.protocols import AdjustsRequest, AnyTask, Context, ReadsMarkup
+from getgo.settings import Settings
 from getgo.tasks import Kind
 from getgo.urls import normalize, redact
 
@@ -36,7 +36,7 @@ class PageContext(Context, Protocol):
 
 
 @dataclass
-class Visit(Kind):
+class Visit(Kind, ReadsMarkup, AdjustsRequest):
     """Fetch `url`, and read it with the first page whose url matches where it ends up."""
 
     url: str
@@ -45,22 +45,22 @@ class Visit(Kind):
     front: str = ""
     """A digest of the list on the start page that led here. Sites serve that list at `/page/1/` too."""
 
-    reads_markup = True
     __stored_as__ = "getgo.pages.visit.Visit"
 
-    def request(self) -> Request | str:
-        router = CURRENT.get()
-        if router and router.alters_requests and (plan := self._plan(router, redact(normalize(self.url)))):
-            return Request(self.url, **plan.request_options)
-        return self.url
+    def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
+        router: Router | None = settings.router
+        if router and router.alters_requests and isinstance(request, str):
+            plan = self._plan(router, redact(normalize(request)))
+            return Request(request, **plan.request_options) if plan else request
+        return request
 
     def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
-        router = current_router()
+        router = router_of(ctx.settings)
         if router.refresh:
             router.refresh()
         plan = self._plan(router, response.url)
         if plan is None:
-            raise router.unmatched(response.url) if self.start else Skip("no matching page", response.url)
+            raise router.unmatched(response.url) if self.start else Skip(SkipKind.NO_PAGE, response.url)
         page = plan.open(response, ctx.settings.parser, ctx)
         plan.check(page)
         if plan.reader.is_fetched or plan.handle or plan.pipelines:
@@ -68,14 +68,14 @@ class Visit(Kind):
         items, _ = self._conclude(router, plan, page, plan.reader.read(plan.records(page)), ctx)
         for item in map(Unshared, zip(items)) if plan.reader.unshared else items:
             ctx.store(item)
-        page.reading.close()
+        page.read.close()
         return None
 
     def _plan(self, router: Router, url: str) -> Plan | None:
-        return router.route(url) or (router.front if self.start else None)
+        return router.route_start(url) if self.start else router.route(url)
 
     async def _adapt_awaiting(self, router: Router, plan: Plan, page: Part, ctx: Context) -> None:
-        with closing(page.reading):
+        with closing(page.read):
             items = await plan.reader.aread(plan.records(page))
             items, front = self._conclude(router, plan, page, items, ctx)
         own = _Following(ctx, router, front)
@@ -102,14 +102,15 @@ class Visit(Kind):
                 front = _head(plan, items[0]) + _digest(plan, items, links)
             elif front and front[:8] == _head(plan, items[0]) and front[8:] == _digest(plan, items, links):
                 items = []
-                ctx.count(REPEATED)
+                page.read.count([Count(Measure.REPEATED, "")])
         for url in taken:
             ctx.follow(_link(url, front))
         if links and not taken:
-            page.reading.miss(plan.dead_end, lambda: f"{page.url}, which links to {redact(links[0])}")
+            page.read.miss(plan.led_nowhere, lambda: f"{page.url}, which links to {redact(links[0])}")
         elif not taken:
-            page.reading.count(plan.dead_end)
-        tally(page.reading, router.explained, ctx)
+            page.read.count([plan.led_nowhere])
+        page.read.explain_misses(router.explained)
+        ctx.measure(page.read.counts)
         return items, front
 
 

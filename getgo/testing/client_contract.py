@@ -20,7 +20,7 @@ from getgo.dom.parse import parse_html
 from getgo.errors import FetchError, Skip
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import Client
+from getgo.protocols import Client, Closable, offers
 from getgo.settings import Settings
 
 Fetch = Callable[[Request], Awaitable[Response]]
@@ -70,7 +70,7 @@ class ClientContract:
     async def fetch(self) -> AsyncIterator[Fetch]:
         client: Any = self.make(Settings.of(max_body=1_000_000))
         yield client.fetch
-        if hasattr(client, "aclose"):
+        if offers(client, Closable):
             await client.aclose()
 
     async def test_a_page_arrives_with_its_url_status_and_headers(self, wire: Wire, fetch: Fetch) -> None:
@@ -145,10 +145,10 @@ class ClientContract:
     async def test_a_sink_is_emptied_and_takes_the_body(self, wire: Wire, fetch: Fetch) -> None:
         wire.answer(b"<p>new", _HTML)
         sink = io.BytesIO(b"from an earlier try")
-        response = await fetch(Request(wire.url).replace(sink=sink))
+        response = await fetch(Request(wire.url).derive(sink=sink))
         assert (sink.getvalue(), response.body) == (b"<p>new", b"")
 
     async def test_a_binary_answer_to_a_markup_request_is_skipped(self, wire: Wire, fetch: Fetch) -> None:
         wire.answer(b"%PDF", "Content-Type: application/pdf")
         with pytest.raises(Skip):
-            await fetch(Request(wire.url).replace(markup=True))
+            await fetch(Request(wire.url).derive(markup=True))

@@ -16,7 +16,7 @@ from typing import Any
 import pytest
 
 from getgo.protocols import Frontier, Outcome, Ticket
-from getgo.report import Failure
+from getgo.report import Failure, Skipped
 from getgo.settings import Settings
 
 Opener = Callable[..., Awaitable[Frontier]]
@@ -159,7 +159,9 @@ class FrontierContract:
         await frontier.add([ticket(1), ticket(2)])
         first, second = await frontier.claim({})
         failure = Failure(first.url, "HTTP 500", "a NUL \0 and half a pair \ud800")
-        await frontier.commit([Outcome(first, failure=failure), Outcome(second, skipped="robots")], None)
+        await frontier.commit(
+            [Outcome(first, failure=failure), Outcome(second, skipped=Skipped(second.url, "sold out"))], None
+        )
         await frontier.add([first, second])
         assert await frontier.drained()
         assert frontier.pending() == 0

@@ -4,14 +4,12 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
+from getgo.dryrun.fakes import Answer, Content, FakeClient, response_of
+from getgo.dryrun.run import NOWHERE, Result, dry_run
 from getgo.engine.loops import running_loop
-from getgo.errors import RunFailed, Skip, UsageError
+from getgo.errors import UsageError
 from getgo.messages.request import Request
-from getgo.testing.fakes import Answer, Content, FakeClient, response_of
-from getgo.testing.rehearsal import Result, is_task, rehearse
-
-NOWHERE = "http://example.test/"
-"""The URL of a page that was given none."""
+from getgo.tasks import is_task
 
 
 def run_on(
@@ -46,12 +44,6 @@ async def arun_on(
     """`run_on`, inside a running loop."""
     response = response_of(page)
     response.url = Request(url).url if url else response.url or ("" if is_task(subject) else NOWHERE)
-    result = await rehearse(subject, response.url, response, {"client": FakeClient(others)} | settings)
-    report = result.report
-    if report.failures and report.failures[0].error:
-        raise report.failures[0].error
-    if report.skips:
-        raise Skip(report.skips[0].reason)
-    if not (report.ok and report.done):
-        raise RunFailed(report)
+    result = await dry_run(subject, response.url, response, {"client": FakeClient(others)} | settings)
+    result.check()
     return result

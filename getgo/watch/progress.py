@@ -111,5 +111,5 @@ class _Notes(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         # Failures come through on_failure, which knows their causes.
-        if not (message := record.getMessage()).startswith("failed: "):
-            self._note(redact(message))
+        if "cause" not in vars(record):
+            self._note(redact(record.getMessage()))

@@ -15,7 +15,7 @@ from getgo.fetch.cookies import CookieJar
 from getgo.frontier.codec import fields_of_task
 from getgo.messages.request import as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask
+from getgo.protocols import AnyTask, Credentials, offers
 from getgo.settings import Settings
 
 MASK = "REDACTED"
@@ -43,7 +43,8 @@ def secrets_of(settings: Settings, task: AnyTask | None, response: Response) -> 
     """The values that the run sent or was set with, and those that this response sets or lists."""
     yield from _in_headers(settings.headers or {})
     yield from _in_cookies(settings.cookies, response.url)
-    yield from map(str, getattr(settings.login, "fields", {}).values())
+    if offers(settings.login, Credentials):
+        yield from map(str, settings.login.fields.values())
     for proxy in settings.proxies:
         yield from map(unquote, re.findall(r":([^:/]*)@", proxy))
     set_here = (each.partition(";")[0] for each in response.headers.getall("Set-Cookie", ()))

@@ -146,7 +146,7 @@ async def test_a_script_that_moves_the_page_is_a_redirect_under_robots_and_scope
     open_session, site, chromium
 ):
     def moving(to):
-        return Request(site.page("/from" + to, f"<script>location = '{to}'</script>")).replace(found=True)
+        return Request(site.page("/from" + to, f"<script>location = '{to}'</script>")).derive(found=True)
 
     def in_scope(url):
         if url.endswith("/far"):
@@ -160,7 +160,7 @@ async def test_a_script_that_moves_the_page_is_a_redirect_under_robots_and_scope
     with pytest.raises(Skip, match="robots"):
         await session.fetch(moving("/no"))
     with pytest.raises(Skip, match="scope"):
-        await session.fetch(moving("/far").replace(check_hop=in_scope))
+        await session.fetch(moving("/far").derive(check_hop=in_scope))
     assert site.paths.count("/end") == 1 and not {"/no", "/far"} & set(site.paths)
 
 

@@ -37,7 +37,7 @@ async def test_a_second_run_costs_no_requests(run, site):
     site.page(
         "/new", "é".encode("latin-1"), type="text/html; charset=latin-1", headers={"X-Next-Page-Token": "2"}
     )
-    requests = [Request(site.redirect("/old", "/new")).replace(found=True), Request(site.url("/missing"))]
+    requests = [Request(site.redirect("/old", "/new")).derive(found=True), Request(site.url("/missing"))]
     for request in requests:
         await run(request)
     site.hits.clear()
@@ -122,7 +122,7 @@ async def test_a_skipped_binary_is_not_asked_for_again_until_it_is_wanted(run, s
     url = site.page("/a.pdf", "%PDF", type="application/pdf")
     for _ in range(2):
         with pytest.raises(Skip, match="application/pdf"):
-            await run(Request(url).replace(markup=True))
+            await run(Request(url).derive(markup=True))
     assert len(site.hits) == 1
     assert (await run(url)).body == b"%PDF"
 

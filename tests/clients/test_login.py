@@ -109,7 +109,7 @@ async def test_expiry_is_seen_though_robots_txt_bars_the_login_page(open_session
     site.page("/robots.txt", "User-agent: *\nDisallow: /login")
     session = await open_session(site.url(), login=members.login)
     members.session = None
-    assert (await session.fetch(Request(site.url("/a")).replace(found=True))).text == "secret /a"
+    assert (await session.fetch(Request(site.url("/a")).derive(found=True))).text == "secret /a"
 
 
 async def test_pages_that_always_look_expired_fail_without_a_login_loop(open_session, site, members):

@@ -136,7 +136,7 @@ def test_a_storer_is_never_called_concurrently(site):
     ("to", "message"),
     [
         (type("Half", (Items,), {"commit": print})(), "both commit and rollback"),
-        ([], "cannot go to a list"),
+        (set(), "cannot go to a set"),
         (Items, "is a class"),
         ("out.jsnl", 'Did you mean ".jsonl"'),
         ("mysql://u:secret@h/db", 'no backend is installed for "mysql"'),

@@ -102,7 +102,7 @@ def test_a_huge_inner_stream_that_decodes_to_nothing_is_refused():
     ],
 )
 def test_only_binary_media_types_are_skipped_as_markup(media_type, skipped):
-    request = Request("http://h.test/").replace(markup=True)
+    request = Request("http://h.test/").derive(markup=True)
     try:
         Body(request, Settings(), 200, CIMultiDict({"Content-Type": media_type}))
     except Skip:

@@ -65,7 +65,7 @@ async def test_a_public_crawl_reaches_no_private_host_by_link_or_redirect(site, 
     session = await open_session(public.url())
     for request in (
         Request(target),
-        Request(target).replace(found=True),
+        Request(target).derive(found=True),
         Request(public.redirect("/", target)),
     ):
         with pytest.raises(Skip, match="private address"):

@@ -83,25 +83,25 @@ async def test_time_in_the_queue_is_not_timed(site, open_session):
 async def test_a_download_may_outlast_the_timeout_while_it_makes_progress(site, fetch):
     url = site.raw("/", OK + b"\r\n", *[b"x" * 20_000] * 25, pause=0.05)
     sink = io.BytesIO(b"from an earlier try" * 99_999)
-    response = await fetch(Request(url).replace(sink=sink), timeout=0.8, retries=0)
+    response = await fetch(Request(url).derive(sink=sink), timeout=0.8, retries=0)
     assert response.body == b"" and sink.getvalue() == b"x" * 500_000
 
 
 async def test_a_download_that_only_drips_times_out(site, fetch):
-    request = Request(site.raw("/", OK + b"\r\n", *[b"x"] * 10_000)).replace(sink=io.BytesIO())
+    request = Request(site.raw("/", OK + b"\r\n", *[b"x"] * 10_000)).derive(sink=io.BytesIO())
     assert (await failure(fetch(request, timeout=0.3, retries=0))).cause == "timeout"
 
 
 async def test_an_error_page_stays_out_of_the_sink(site, fetch):
     sink = io.BytesIO()
-    response = await fetch(Request(site.page("/", "gone", status=404)).replace(sink=sink))
+    response = await fetch(Request(site.page("/", "gone", status=404)).derive(sink=sink))
     assert (response.body, sink.getvalue()) == (b"gone", b"")
 
 
 async def test_a_video_is_skipped_unread_by_a_task_that_reads_markup(site, fetch):
     url = site.raw("/", OK + b"Content-Type: video/mp4\r\n\r\n", *[b"x"] * 10_000)
     with pytest.raises(Skip, match="not a page: video/mp4"):
-        await fetch(Request(url).replace(markup=True))
+        await fetch(Request(url).derive(markup=True))
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ SOCKS_WELCOME = [b"\x05\x02", b"\x01\x00"]
 )
 async def test_a_proxy_at_fault_is_told_from_a_site_that_is_down(proxy, fetch, kind, scheme, replies, cause):
     proxy.replies = replies
-    request = Request(f"{scheme}://shop.test/").replace(proxy=f"{kind}://{proxy.address}")
+    request = Request(f"{scheme}://shop.test/").derive(proxy=f"{kind}://{proxy.address}")
     error = await failure(fetch(request, retries=0))
     assert (error.cause, error.sent, error.__context__) == (cause, False, None)
     assert "s3cret" not in "".join(traceback.format_exception(error))
@@ -221,14 +221,14 @@ async def test_a_proxy_at_fault_is_told_from_a_site_that_is_down(proxy, fetch, k
 
 @pytest.mark.parametrize("kind", ["http", "socks4", "socks5"])
 async def test_a_dead_proxy_is_a_proxy_error(site, fetch, kind):
-    request = Request(site.page("/")).replace(proxy=f"{kind}://127.0.0.1:{free_port()}")
+    request = Request(site.page("/")).derive(proxy=f"{kind}://127.0.0.1:{free_port()}")
     assert (await failure(fetch(request))).cause == "proxy error"
     assert not site.hits
 
 
 async def test_a_tunnel_tells_the_proxy_none_of_the_sites_headers(proxy, fetch):
     proxy.replies = [b"HTTP/1.1 502 No\r\nContent-Length: 0\r\n\r\n"]
-    request = Request("https://shop.test/").replace(proxy=f"http://{proxy.address}")
+    request = Request("https://shop.test/").derive(proxy=f"http://{proxy.address}")
     await failure(fetch(request, retries=0, headers={"Authorization": "Bearer t0ken"}, cookies="a=t0ken"))
     assert b"Proxy-Authorization: Basic" in proxy.heard and b"t0ken" not in proxy.heard
 
@@ -242,7 +242,7 @@ async def test_a_tunnel_tells_the_proxy_none_of_the_sites_headers(proxy, fetch):
 )
 async def test_a_page_comes_through_a_proxy_that_resolves_its_name(proxy, fetch, kind, opening, seen):
     proxy.replies = [*opening, OK + b"Content-Length: 2\r\n\r\nhi"]
-    request = Request("http://shop.test/a?b=%2F").replace(proxy=f"{kind}://{proxy.address}")
+    request = Request("http://shop.test/a?b=%2F").derive(proxy=f"{kind}://{proxy.address}")
     assert (await fetch(request)).body == b"hi" and seen in proxy.heard
 
 

@@ -41,7 +41,7 @@ def test_the_referer_is_strict_origin_when_cross_origin(url, referer):
 
 async def test_the_referer_is_worked_out_for_each_hop(site, make_site, fetch):
     other = make_site()
-    await fetch(Request(site.redirect("/", other.page("/"))).replace(referer=site.url("/from?q=1")))
+    await fetch(Request(site.redirect("/", other.page("/"))).derive(referer=site.url("/from?q=1")))
     assert [each.hits[0].headers["Referer"] for each in (site, other)] == [
         site.url("/from?q=1"),
         site.url("/"),

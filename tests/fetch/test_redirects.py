@@ -104,7 +104,7 @@ async def test_every_hop_is_checked_before_it_is_fetched(site, fetch):
 
     site.redirect("/in", "/out")
     with pytest.raises(Skip):
-        await fetch(Request(site.redirect("/", "/in")).replace(check_hop=check_hop))
+        await fetch(Request(site.redirect("/", "/in")).derive(check_hop=check_hop))
     assert site.paths == ["/", "/in"]
 
 

@@ -14,7 +14,7 @@ RULES = "\ufeffUser-agent: *\nDisallow: /p\n"
 
 
 def found(url):
-    return Request(url).replace(found=True)
+    return Request(url).derive(found=True)
 
 
 def test_every_standard_case_passes(data):
@@ -74,7 +74,7 @@ def test_the_product_token_comes_from_the_user_agent(agent, token):
 async def test_the_setting_decides_which_urls_obey(site, fetch, mode, is_found, skipped):
     site.page("/robots.txt", RULES)
     try:
-        await fetch(Request(site.page("/p")).replace(found=is_found), robots=mode)
+        await fetch(Request(site.page("/p")).derive(found=is_found), robots=mode)
     except Skip as skip:
         assert skip.reason == "robots.txt"
     assert [hit.path for hit in site.hits] == ["/robots.txt" if skipped else "/p"]

@@ -15,6 +15,7 @@ import pytest
 from lxml import etree
 
 from getgo import ItemError, KeepIfNone, Key
+from getgo.backends.stdout import json_line
 from getgo.items.shape import Record, Shape, capture, fields_of, shape_for, shape_of
 
 Sku = NewType("Sku", str)
@@ -93,19 +94,20 @@ def test_a_read_only_mapping_and_an_lxml_string_become_plain():
     assert (type(captured), type(captured["text"]), captured) == (dict, str, {"text": "b"})
 
 
-@pytest.mark.parametrize("thing", ["text", 3, None, [{"a": 1}], (1, 2), object(), AsDataclass])
-def test_what_is_no_item_is_refused(thing):
+@pytest.mark.parametrize("thing", ["text", 3, [{"a": 1}], (1, 2), object(), AsDataclass])
+def test_what_is_no_item_is_not_copied_and_no_backend_takes_it(thing):
+    assert capture(thing) is thing
     with pytest.raises(ItemError, match="is not an item"):
-        capture(thing)
+        json_line(thing)
 
 
-def test_a_value_that_cannot_be_copied_is_named():
-    with pytest.raises(ItemError, match=r"AsDataclass\.tags: <generator"):
-        capture(AsDataclass("a", (tag for tag in "xy")))
+def test_a_value_that_cannot_be_copied_is_named_by_the_backend():
+    with pytest.raises(ItemError, match=r"AsDataclass\.tags: cannot store <generator"):
+        json_line(capture(AsDataclass("a", (tag for tag in "xy"))))
     loop = []
     loop.append(loop)
-    with pytest.raises(ItemError, match=r"dict\.loop contains itself"):
-        capture({"loop": loop})
+    with pytest.raises(ItemError, match="dict contains itself"):
+        json_line(capture({"loop": loop}))
 
 
 def test_a_class_in_a_function_may_name_what_only_that_function_sees():

@@ -164,7 +164,7 @@ def test_reading_a_column_at_once_gives_what_reading_each_record_does(links, sha
     (field,) = (reader := model(annotation, css("a", **shape)).__reader__).fields
     quick, slow = (Part(PageRead(dict, "html5", None), Response(URL, body=body), URL) for _ in range(2))
     assert reader.read([quick])[0].value == field.read(slow)
-    assert quick.reading.counts.get(field.missed) == slow.reading.counts.get(field.missed)
+    assert quick.read.counts.get(field.missed) == slow.read.counts.get(field.missed)
 
 
 def test_html_inside_json_is_read_with_selectors():

@@ -9,8 +9,8 @@ import pytest
 from aiohttp import web
 
 from getgo import Response, Scraper, UsageError, crawl, load_rules
+from getgo.dryrun.trace import trace_page
 from getgo.pages.starts import read_urls
-from getgo.pages.trial import try_page
 
 TITLE = '[[page]]\n[page.fields]\ntitle = "h1"\n'
 
@@ -237,7 +237,7 @@ def test_a_watched_crawl_takes_good_edits_and_reports_broken_ones(site, rules, k
     assert "the old rules stay" in warning and "rules.toml:3" in warning and warning in caplog.text
 
 
-def test_a_trial_shows_each_fields_matches_values_and_errors_and_the_links(rules):
+def test_a_trace_shows_each_fields_matches_values_and_errors_and_the_links(rules):
     loaded = rules("""
         [[page]]
         url = "/p/{n}"
@@ -249,13 +249,12 @@ def test_a_trial_shows_each_fields_matches_values_and_errors_and_the_links(rules
         stock = { ajax = "/stock", json = "$.n" }
     """)
     body = "<b>£1.50</b><b>£2</b><i>many</i><p class=title></p><a href=2></a><a href=/about></a>".encode()
-    trial = try_page(loaded, Response("http://h.test/p/1", body=body))
-    ((price, count, name, stock),) = trial.items
+    trace = trace_page(loaded.pages[0], Response("http://h.test/p/1", body=body))
+    ((price, count, name, stock),) = trace.items
     assert (price.matches, price.raw, price.value, price.error) == (2, "£1.50", Decimal("1.50"), None)
     assert count.raw == "many" and "no digits" in count.error
-    assert name.matches == 0 and ".title" in name.note and "items.name" in trial.problems[0]
-    assert "request of its own" in stock.note
-    assert (trial.links, trial.ignored, trial.ok) == (["http://h.test/p/2"], ["http://h.test/about"], False)
+    assert (name.matches, name.error, stock.fetched) == (0, None, True)
+    assert trace.links == ["http://h.test/p/2", "http://h.test/about"]
 
 
 @pytest.mark.parametrize("option", ["each", "follow", "expect"])

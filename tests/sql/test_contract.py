@@ -26,7 +26,7 @@ class TestPostgres(BackendContract):
         return Postgres(pg.location)
 
     async def read(self, backend, table):
-        connection = await asyncpg.connect(backend.dsn)
+        connection = await asyncpg.connect(backend.exactly_once().dsn)
         try:
             return await connection.fetch(f"SELECT * FROM {table}")
         finally:

@@ -1,3 +1,4 @@
+import time
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -20,7 +21,8 @@ class Shop:
 
 
 async def crawl(db, *items, name="shop", started=None, track=True, finished=True, **counts):
-    db.backend.crawl_started = started
+    if track:
+        db.backend.track_crawl(started or time.time())
     await db.backend.start_run(Settings(track=track, name=name))
     for item in items:
         await db.store(item)

@@ -6,9 +6,10 @@ from collections import Counter
 import pytest
 
 from getgo.backends.state import status
+from getgo.counts import Count, Measure
 from getgo.errors import UsageError
 from getgo.protocols import Outcome
-from getgo.report import Failure
+from getgo.report import Failure, Skipped
 from getgo.testing.frontier_contract import names, ticket, work_off
 
 
@@ -28,8 +29,12 @@ async def test_the_next_run_goes_on_with_the_counts_so_far(state):
     frontier = await state.open()
     await frontier.add([*map(ticket, range(5))])
     first, second, third, *_ = await frontier.claim({})
-    done = Outcome(first, items=[{}, {}], tally={"done": 7, "cents": 2**40})
-    await frontier.commit([done, failed(second), Outcome(third, skipped="robots")], None)
+    done = Outcome(
+        first, items=[{}, {}], counts={Count(Measure.OWN, "done"): 7, Count(Measure.OWN, "cents"): 2**40}
+    )
+    await frontier.commit(
+        [done, failed(second), Outcome(third, skipped=Skipped(third.url, "sold out"))], None
+    )
     started = (await frontier.totals()).started
     await frontier.close(False)
 
@@ -117,10 +122,10 @@ async def test_two_crawls_share_a_store_and_status_reads_both_as_they_run(state)
 
 async def test_a_newer_format_is_refused(state):
     frontier = await state.open()
-    assert await frontier._store.swap(0, {"format": (b"1", b"2")})
+    assert await frontier._store.swap(0, {"format": (b"2", b"3")})
     await frontier.close(False)
     for attempt in (state.open(), state.open(fresh=True), status(state.location)):
-        with pytest.raises(UsageError, match=r"has format 2.*Upgrade getgo"):
+        with pytest.raises(UsageError, match=r"has format 3.*Upgrade getgo"):
             await attempt
 
 

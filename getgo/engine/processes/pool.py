@@ -16,10 +16,11 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from getgo.engine.context import LocalHandlers, Subrequests
+from getgo.engine.context import LocalHandlers
 from getgo.engine.loops import new_loop
 from getgo.engine.processes.channel import Channel, PeerGone, share_classes
 from getgo.engine.processes.forker import Forker
+from getgo.engine.subrequests import Subrequests
 from getgo.errors import Halt, UsageError
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
@@ -41,7 +42,7 @@ class WorkerPool:
         self._tickets = tickets
         self._workers: dict[Channel, list[bytes]] = {}
         """For each, the keys that it sent and need not send again."""
-        self._errands: dict[int, Subrequests] = {}
+        self._subrequests: dict[int, Subrequests] = {}
         self._numbers = count()
         self._mending = asyncio.Lock()
         self._alone = asyncio.Semaphore(settings.workers)
@@ -56,19 +57,21 @@ class WorkerPool:
             await worker.close()
         await self._forker.close()
 
-    async def handle(self, ticket: Ticket, responses: Sequence[Response], errands: Subrequests, /) -> Outcome:
+    async def handle(
+        self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
+    ) -> Outcome:
         number = next(self._numbers)
-        self._errands[number] = errands
+        self._subrequests[number] = subrequests
         call = (number, replace(ticket, task=None), responses)
         try:
             try:
                 worker = await self._least_busy()
                 known, self._workers[worker] = self._workers[worker], []
-                items, follows, tally = await worker.call(*call, known)
+                items, follows, counts = await worker.call(*call, known)
             except PeerGone:
-                items, follows, tally = await self._call_alone(call)
+                items, follows, counts = await self._call_alone(call)
         finally:
-            del self._errands[number]
+            del self._subrequests[number]
         knows, known = self._tickets.knows, self._workers.get(worker, [])
         fresh = []
         for follow in follows:
@@ -76,7 +79,7 @@ class WorkerPool:
                 known.append(follow.key)
             else:
                 fresh.append(follow)
-        return Outcome(ticket, items, fresh, tally=tally)
+        return Outcome(ticket, items, fresh, counts=counts)
 
     async def _least_busy(self) -> Channel:
         workers = self._workers
@@ -101,19 +104,19 @@ class WorkerPool:
         raise PeerGone(f"the task ended the process that handled it, {_TRIES_ALONE + 1} times in a row")
 
     async def _spawn(self) -> Channel:
-        worker = Channel(self._run_errand)
+        worker = Channel(self._run_subrequest)
         try:
             await worker.connect(self._forker.spawn())
         except OSError as error:
             raise Halt(f"a worker process cannot be started: {error}") from error
         return worker
 
-    async def _run_errand(self, number: int, request: Request, folder: str | Path | None) -> object:
-        errands = self._errands[number]
-        return await (errands.fetch(request) if folder is None else errands.download(request, folder))
+    async def _run_subrequest(self, number: int, request: Request, folder: str | Path | None) -> object:
+        subrequests = self._subrequests[number]
+        return await (subrequests.fetch(request) if folder is None else subrequests.download(request, folder))
 
 
-class _ParentsErrands:
+class _ParentsSubrequests:
     def __init__(self, parent: Channel, number: int) -> None:
         self._call = partial(parent.call, number)
 
@@ -137,8 +140,8 @@ def _work(settings: Settings, tickets: Tickets, line: socket.socket) -> None:
         if len(keys) > _KEYS_KEPT:
             keys.clear()
         keys.update(known)
-        outcome = await handlers.handle(ticket, responses, _ParentsErrands(parent, number))
-        return outcome.items, outcome.follows, outcome.tally
+        outcome = await handlers.handle(ticket, responses, _ParentsSubrequests(parent, number))
+        return outcome.items, outcome.follows, outcome.counts
 
     loop = new_loop()
     parent = Channel(handle)

@@ -43,7 +43,7 @@ class BrowserClient:
         if render is None or request.sink:
             return await self._client.fetch(request)
         self._chromium = self._chromium or self._prepare()
-        response = await self._client.fetch(request.replace(render=False))
+        response = await self._client.fetch(request.derive(render=False))
         wanted = 200 <= response.status < 300 or response.status in request.accept
         if not (wanted and response.body and "html" in (response.content_type.lower() or "html")):
             return response

@@ -48,7 +48,7 @@ def request_of(asked: PageRequest) -> Request:
     headers = {name: value for name, value in asked.headers.items() if not _OURS.match(name)}
     referer = headers.pop("referer", None)
     request = Request(asked.url, asked.method, headers=headers, render=False)
-    return request.replace(body=asked.post_data_buffer, referer=referer or None)
+    return request.derive(body=asked.post_data_buffer, referer=referer or None)
 
 
 def headers_for_page(response: Response) -> dict[str, str]:

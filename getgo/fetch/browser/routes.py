@@ -75,7 +75,7 @@ class Routes:
         kind, ours = route.request.resource_type, self._request
         if self.ended.done() or kind in _ENDLESS_OR_IDLE or (kind in _HEAVY and not self._render.images):
             return None
-        request = request_of(route.request).replace(
+        request = request_of(route.request).derive(
             caching=ours.caching, client=ours.client, timeout=ours.timeout
         )
         if route.request.is_navigation_request():
@@ -100,7 +100,7 @@ class Routes:
             if is_main:  # A script or a click moves the page, which is a redirect by other means.
                 if self._request.check_hop:
                     self._request.check_hop(request.url)
-                request = request.replace(found=self._request.found, check_hop=self._request.check_hop)
+                request = request.derive(found=self._request.found, check_hop=self._request.check_hop)
             response = await self._network.fetch(request, "document")
         if is_main:
             if not (200 <= response.status < 300 or response.status in self._request.accept):

@@ -9,13 +9,13 @@ from pathlib import Path
 import msgspec
 from multidict import CIMultiDict
 
-from getgo.errors import Skip
+from getgo.errors import NotAPage
 from getgo.fetch.body import Body
 from getgo.fetch.cookies import CookieJar
 from getgo.fetch.policies.cache_folder import CacheFolder
 from getgo.messages.request import Request
 from getgo.messages.response import Headers, Response
-from getgo.protocols import Client
+from getgo.protocols import Client, Credentials, offers
 from getgo.settings import Settings
 
 _LASTING = (301, 302, 303, 307, 308, 400, 404, 405, 410, 414, 451)
@@ -62,15 +62,13 @@ class Cached:
 
     async def _ask(self, request: Request, key: str, conditions: Mapping[str, str]) -> Response:
         if conditions:
-            request = request.replace(headers={**request.headers, **conditions})
+            request = request.derive(headers={**request.headers, **conditions})
         try:
             return await self._client.fetch(request)
-        except Skip as skip:
-            if skip.reason == "not a page":  # Its media type is enough to skip it again next time.
-                media_type = str(skip).partition(": ")[2]
-                self._folder.write(
-                    key, Response(request.url, 200, {"Content-Type": media_type, _UNREAD: "1"})
-                )
+        except NotAPage as skip:  # Its media type is enough to skip it again next time.
+            self._folder.write(
+                key, Response(request.url, 200, {"Content-Type": skip.media_type, _UNREAD: "1"})
+            )
             raise
 
     def _replay(self, request: Request, stored: Response) -> Response:
@@ -117,6 +115,7 @@ def _identity(settings: Settings) -> bytes:
         cookies = sorted((each.domain, each.name, each.value) for each in cookies)
     elif isinstance(cookies, str | os.PathLike) and os.path.isfile(cookies):
         cookies = Path(cookies).read_bytes()
-    account = login and (getattr(login, "__qualname__", type(login).__name__), getattr(login, "fields", None))
+    name = getattr(login, "__qualname__", type(login).__name__)
+    account = login and (name, login.fields if offers(login, Credentials) else None)
     parts = (settings.headers, cookies, settings.user_agent, account)
     return msgspec.json.encode(parts, enc_hook=str, order="deterministic")

@@ -78,7 +78,7 @@ class Identified:
         self._identity = identity
 
     async def fetch(self, request: Request, /) -> Response:
-        response = await self._client.fetch(request.replace(headers=self._identity.headers_for(request)))
+        response = await self._client.fetch(request.derive(headers=self._identity.headers_for(request)))
         if "Set-Cookie" in response.headers:
             self._identity.cookies.receive(request.url, response.headers.getall("Set-Cookie"))
         return response

@@ -64,7 +64,7 @@ class Proxied:
             proxy = await self._choose()
             started = time.monotonic()
             try:
-                response = await self._client.fetch(request.replace(proxy=proxy.url))
+                response = await self._client.fetch(request.derive(proxy=proxy.url))
             except FetchError as error:
                 if error.cause == PROXY_ERROR:
                     self._rest(proxy, started, str(error), at_fault=True)

@@ -39,7 +39,7 @@ class Redirected:
                 raise FetchError(TOO_MANY, request.url, f"still at {hop.url} after {_MOST_HOPS}")
             hop = following
             if hop.url in visited and hop.caching == "use":
-                hop = hop.replace(caching="refresh")  # A replay would lead round the same circle.
+                hop = hop.derive(caching="refresh")  # A replay would lead round the same circle.
             if hop.check_hop:
                 hop.check_hop(hop.url)
 
@@ -53,7 +53,7 @@ def _next_hop(request: Request, response: Response) -> Request | None:
     status, method = response.status, request.method
     if status == 200:
         target = _refresh(response) if request.sink is None else None
-        return None if target is None else _moved(request, target, as_get=True).replace(referer=response.url)
+        return None if target is None else _moved(request, target, as_get=True).derive(referer=response.url)
     if not is_redirect(request, status, response.headers):
         return None
     location = response.headers["Location"]
@@ -87,5 +87,5 @@ def _moved(request: Request, url: str, *, as_get: bool) -> Request:
         headers = {name: value for name, value in headers.items() if name.lower() in _HARMLESS}
     if as_get:
         headers = {name: value for name, value in headers.items() if not name.lower().startswith("content-")}
-        request = request.replace(method="GET", body=None)
-    return request.replace(url=target.url, headers=merge_headers(headers, target.headers))
+        request = request.derive(method="GET", body=None)
+    return request.derive(url=target.url, headers=merge_headers(headers, target.headers))

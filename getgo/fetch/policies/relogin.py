@@ -12,7 +12,7 @@ from getgo.awaiting import settled
 from getgo.errors import FetchError, Halt, Skip, UsageError
 from getgo.messages.request import Request, as_request, check_headers
 from getgo.messages.response import Response
-from getgo.protocols import Client
+from getgo.protocols import Authenticator, Client, HasLoginPage, offers
 from getgo.urls import origin_of, redact
 
 log = logging.getLogger("getgo")
@@ -43,12 +43,19 @@ class LoggedIn:
         trusts: Callable[[str], bool],
         grant: Callable[[Mapping[str, str], str | None], None],
     ) -> None:
-        self._log_in = getattr(login, "log_in", login)
-        if not callable(self._log_in):
-            raise UsageError("setting login takes a Login, an Authenticator or an async function of a client")
-        self._is_expired = getattr(login, "is_expired", self._is_expired_by_default)
+        self._log_in: Callable[[Client], object]
+        self._is_expired: Callable[[Response], object]
+        if offers(login, Authenticator):
+            self._log_in, self._is_expired = login.log_in, login.is_expired
+        elif callable(login):
+            self._log_in, self._is_expired = login, self._is_expired_by_default
+        else:
+            raise UsageError(
+                "setting login takes a Login, an async function of a client, "
+                "or an object with log_in and is_expired"
+            )
         self._client, self._trusts, self._grant = client, trusts, grant
-        self._traffic = _LoginTraffic(client, getattr(login, "url", None))
+        self._traffic = _LoginTraffic(client, login.url if isinstance(login, HasLoginPage) else None)
         self._turn = asyncio.Lock()
         self._idle = asyncio.Event()
         self._in_flight = self._logins = self._futile = 0
@@ -84,7 +91,7 @@ class LoggedIn:
             # A rendered page may call the same forbidden API each time, which must not cost a login each.
             if request.method == "GET" and request.url in self._incurable:
                 raise _still_expired(request)
-            request = request if request.caching == "off" else request.replace(caching="refresh")
+            request = request if request.caching == "off" else request.derive(caching="refresh")
             async with self._turn:
                 if session == self._logins:
                     return await self._renew(request)
@@ -119,7 +126,7 @@ class LoggedIn:
 
         self._in_flight += 1
         try:
-            response = await self._client.fetch(request.replace(check_hop=check_hop))
+            response = await self._client.fetch(request.derive(check_hop=check_hop))
         except Skip:
             # Scope or robots.txt often bars the login page, which must not hide the redirect to it.
             if len(hops) > 1 and page_address(hops[-1]) in self._traffic.pages:
@@ -157,15 +164,15 @@ class LoggedIn:
 class _LoginTraffic:
     """The client that a login is given. It keeps clear of the cache, and notes where the login page is."""
 
-    def __init__(self, client: Client, url: object) -> None:
+    def __init__(self, client: Client, url: str | None) -> None:
         self._client = client
-        self._stated = Request(url).url if isinstance(url, str) else None
+        self._stated = Request(url).url if url else None
         self.url = self._stated
         self.pages = {page_address(self.url)} if self.url else set()
 
     async def fetch(self, request: Request | str, /) -> Response:
         request = as_request(request)
-        response = await self._client.fetch(request.replace(caching="off"))
+        response = await self._client.fetch(request.derive(caching="off"))
         if request.method != "GET":
             self.pages.add(page_address(request.url))
         if not self._stated and (request.method != "GET" or not self.pages):

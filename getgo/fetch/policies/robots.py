@@ -6,6 +6,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from time import monotonic
 
+from getgo.counts import SkipKind
 from getgo.errors import FetchError, Skip
 from getgo.fetch.policies.redirects import BAD_TARGET, TOO_MANY, Redirected
 from getgo.fetch.policies.robotstxt import RobotsRules, product_token
@@ -48,13 +49,13 @@ class RobotsObeyed:
                     await asyncio.shield(reading)
             rules = reading.result()
             if isinstance(rules, Skip):
-                raise Skip(rules.reason, request.host)
+                raise Skip(rules.reason if rules.kind is SkipKind.OWN else rules.kind, request.host)
             if isinstance(rules, FetchError):
                 # A host that cannot be reached at all is better reported as that.
                 cause = "robots.txt unreachable" if rules.sent else rules.cause
                 raise FetchError(cause, request.url, str(rules), sent=False)
             if not rules.allows(request.url):
-                raise Skip("robots.txt")
+                raise Skip(SkipKind.ROBOTS)
             if rules.delay:
                 self._throttle.slow_to(request.host, rules.delay)
         return await self._client.fetch(request)
@@ -76,7 +77,7 @@ class RobotsObeyed:
         return entry.reading
 
     async def _read(self, origin: str) -> RobotsRules | FetchError | Skip:
-        request = Request(origin + "/robots.txt", render=False).replace(max_body=_LARGEST_FILE)
+        request = Request(origin + "/robots.txt", render=False).derive(max_body=_LARGEST_FILE)
         try:
             response = await Redirected(self._client).fetch(request)
             if response.status == 429 or response.status >= 500:

@@ -13,7 +13,8 @@ from typing import Any
 
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
-from getgo.pages.read.raw import Link, is_price
+from getgo.pages.read.raw import is_price
+from getgo.pages.spec.types import Link
 from getgo.pages.values.numbers import price_text
 
 ColumnReader = Callable[[list[Part]], list[Any]]
@@ -42,25 +43,25 @@ def column_reader(field: Field) -> ColumnReader:
 
 
 def _quick(field: Field) -> ColumnReader | None:
-    options, want, source = field.options, field.want, field.source
-    if want.nested or want.kind is Link or options.keys() & _SLOW:
+    options, wanted, source = field.options, field.type, field.source
+    if field.nested or wanted.kind is Link or options.keys() & _SLOW:
         return None
     selector = source.selector if source.gives_elements else ""
     shaped = bool(options.keys() & {"re", "map"})
-    if options.get("exists") or field.is_url or want.many:
+    if options.get("exists") or field.is_url or wanted.many:
         if not selector or shaped or source.attribute:
             return None
         if options.get("exists"):
             return lambda parts: [part.node.first(selector) is not None or None for part in parts]
         if field.is_url:
-            return None if want.many else lambda parts: [_web_url(part, selector) for part in parts]
-        if want.kind is not str:
+            return None if wanted.many else lambda parts: [_web_url(part, selector) for part in parts]
+        if wanted.kind is not str:
             return None
         return lambda parts: [_texts(part, selector) for part in parts]
     raws = _first_raws(field, selector)
-    if raws is None or (want.kind is str and not shaped and "json" not in options):
+    if raws is None or (wanted.kind is str and not shaped and "json" not in options):
         return raws
-    ready, shape = want.kind if want.kind in _AS_THEY_ARE and not shaped else None, field.shape
+    ready, shape = wanted.kind if wanted.kind in _AS_THEY_ARE and not shaped else None, field.shape
 
     def converted(parts: list[Part]) -> list[Any]:
         values = raws(parts)
@@ -75,7 +76,7 @@ def _first_raws(field: Field, selector: str) -> ColumnReader | None:
     source, attribute = field.source, field.source.attribute
     if selector and attribute:
         return lambda parts: [part.node.attr(selector, attribute, default=None) for part in parts]
-    if selector and is_price(source, field.options, field.want.kind):
+    if selector and is_price(source, field.options, field.type.kind):
         return lambda parts: [price_text(part.node, selector) for part in parts]
     if selector:
         return lambda parts: [part.node.text(selector, default=None) for part in parts]

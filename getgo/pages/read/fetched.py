@@ -15,11 +15,11 @@ async def read_fetched(field: Field, part: Part, known: Mapping[str, Any]) -> An
         if url is None:
             return _nothing(field, part, f"{field.ajax.text!r} made no http or https URL")
         try:
-            part = await part.reading.fetch(url, render=field.source.kind is not None)
+            part = await part.read.fetch(url, render=field.source.kind is not None)
         except StatusError as error:
             _tolerate(field, error)
             return _nothing(field, part, str(error))
-    if nested := field.want.nested:
+    if nested := field.nested:
         return field.result(await nested.aread(field.parts(part)), part)
     values = field.values(part)
     if values and "download" in field.options:
@@ -31,20 +31,20 @@ async def read_fetched(field: Field, part: Part, known: Mapping[str, Any]) -> An
 
 async def _download(field: Field, part: Part, url: str) -> object:
     try:
-        path = await part.reading.download(url, field.options["download"])
+        path = await part.read.download(url, field.options["download"])
     except StatusError as error:
         _tolerate(field, error)
         return None
-    return str(path) if field.want.kind is str else path
+    return str(path) if field.type.kind is str else path
 
 
 def _tolerate(field: Field, error: StatusError) -> None:
-    if error.status not in (404, 410) or field.want.required:
+    if error.status not in (404, 410) or field.type.required:
         raise error
 
 
 def _nothing(field: Field, part: Part, why: str) -> Any:
     field.miss(part, why)
-    if field.want.required:
+    if field.type.required:
         raise NoMatch(f"{field.label}: {why}, on {part.url}")
     return field.result([], part)

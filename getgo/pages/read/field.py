@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
 from datetime import date, datetime
 from decimal import Decimal
 from reprlib import Repr
-from typing import Any
+from typing import Any, Protocol
 
+from getgo.counts import Count, Measure
 from getgo.errors import ExtractError, NoMatch, UsageError
-from getgo.pages.counts import missed_name
 from getgo.pages.read.part import Part
-from getgo.pages.read.raw import Link, address, raw_reader
+from getgo.pages.read.raw import address, raw_reader
 from getgo.pages.read.sources import Source
-from getgo.pages.read.want import FieldType, is_url
-from getgo.pages.spec.options import Options, at
+from getgo.pages.spec.options import at, is_url
 from getgo.pages.spec.template import Template
+from getgo.pages.spec.types import FieldSpec, Link
 from getgo.pages.values.convert import as_text, converter
 
 _SHORT = Repr()
@@ -25,45 +25,57 @@ _SHORT.maxstring = 100
 _BLANK_IS_NONE = (int, float, Decimal, bool, date, datetime)
 
 
-class Field:
-    """Raises `UsageError` for options that do not fit together. `params` are the names in the page's url."""
+class NestedReader(Protocol):
+    """What reads the fields within a field."""
 
-    def __init__(
-        self, label: str, name: str, options: Options, want: FieldType, params: Collection[str] | None
-    ):
-        self.label, self.name, self.options, self.want = label, name, options, want
-        self.missed = missed_name(label)
-        """The name that its misses are counted under."""
-        self.source = Source(name, options, params, want.many)
+    fields: Sequence[Field]
+    is_fetched: bool
+
+    def read(self, parts: list[Part]) -> list[Any]: ...
+
+    async def aread(self, parts: list[Part]) -> list[Any]: ...
+
+
+class Field:
+    """Compiles a checked spec. Raises `UsageError` for bad syntax. `params` are those of the page's url."""
+
+    def __init__(self, spec: FieldSpec, params: Collection[str] | None, nested: NestedReader | None = None):
+        self.label, self.name, self.options, self.type = spec.label, spec.name, spec.options, spec.type
+        self.path, self.nested = spec.path, nested
+        self.tried, self.missed = Count(Measure.TRIED, spec.label), Count(Measure.MISSED, spec.label)
+        with at(*spec.path, label=spec.label):
+            self._compile(spec, params)
+
+    def _compile(self, spec: FieldSpec, params: Collection[str] | None) -> None:
+        name, options, kind, many = spec.name, spec.options, spec.type.kind, spec.type.many
+        nested = self.nested or spec.fields is not None
+        self.source = Source(name, options, params, many)
         with at("ajax"):
             self.ajax = Template(options["ajax"]) if "ajax" in options else None
         self._exists = options.get("exists", False)
         self._follow = options.get("follow", False)
         self._map = options.get("map")
         self.is_url = is_url(options)
-        want.check(options, self.source)
-        self._raw = None if want.nested else raw_reader(self.source, options, want.kind, self.is_url)
+        self._raw = None if nested else raw_reader(self.source, options, kind, self.is_url)
         with at("re"):
             self._pattern = _compile(options["re"]) if "re" in options else None
-        self._address = address(options, params) if self.is_url and want.kind is not Link else None
+        self._address = address(options, params) if self.is_url and kind is not Link else None
         self._convert: Callable[[Any], Any] | None = options.get("convert")
-        if not (self._convert or want.nested or self.is_url or self._exists or want.kind is Link):
-            self._convert = converter(want.kind, options)
-        picks = self._pattern or self.source.attribute or self.is_url or want.kind is Link
-        self._find = self.source.all if want.many or picks else self.source.first
+        if not (self._convert or nested or self.is_url or self._exists or kind is Link):
+            self._convert = converter(kind, options)
+        picks = self._pattern or self.source.attribute or self.is_url or kind is Link
+        self._find = self.source.all if many or picks else self.source.first
         bare = options.keys() == {"css", "follow"} and self.source.attribute in (None, "href")
         self._bare_selector = self.source.selector if bare else None
 
     @property
     def is_fetched(self) -> bool:
         """It needs requests of its own, so it is read by `read_fetched`."""
-        return bool(
-            self.ajax or "download" in self.options or (self.want.nested and self.want.nested.is_fetched)
-        )
+        return bool(self.ajax or "download" in self.options or (self.nested and self.nested.is_fetched))
 
     def read(self, part: Part) -> Any:
         """The field's value in `part`. Raises `ExtractError`."""
-        if (nested := self.want.nested) is not None:
+        if (nested := self.nested) is not None:
             return self.result(nested.read(self.parts(part)), part)
         return self.result(self.values(part), part)
 
@@ -72,12 +84,12 @@ class Field:
         matches = self._find(part)
         if not matches:
             self.miss(part)
-        return part.within(matches if self.want.many else matches[:1])
+        return part.within(matches if self.type.many else matches[:1])
 
     def gather(self, part: Part) -> None:
         """Add the field's links to the reading. This is the path of every link in a crawl."""
         if self._bare_selector:
-            part.reading.links += (links := part.node.links(self._bare_selector))
+            part.read.links += (links := part.node.links(self._bare_selector))
             if not links:
                 self.miss(part)
         else:
@@ -110,7 +122,7 @@ class Field:
         for raw in raws:
             if raw is not None and (value := self._value(raw, part)) is not None:
                 values.append(value)
-                if not self.want.many:
+                if not self.type.many:
                     break
         # An element that a script would have filled is a miss. A null in JSON is the site's answer.
         if (not values and None not in raws) or (
@@ -118,7 +130,9 @@ class Field:
         ):
             self.miss(part)
         if self._follow:
-            part.reading.links += [getattr(each, "url", each).partition("#")[0] for each in values]
+            part.read.links += [
+                (each.url if type(each) is Link else each).partition("#")[0] for each in values
+            ]
         return values
 
     def _picked(self, pattern: re.Pattern[str], raw: Any, part: Part) -> list[str]:
@@ -129,7 +143,7 @@ class Field:
         return [_captured(found) for found in pattern.finditer(as_text(raw))]
 
     def _value(self, raw: Any, part: Part) -> Any:
-        value, kind = raw, self.want.kind
+        value, kind = raw, self.type.kind
         try:
             if self._map is not None and (text := as_text(raw)) in self._map:
                 value = self._map[text]
@@ -148,22 +162,20 @@ class Field:
 
     def miss(self, part: Part, why: str = "") -> None:
         """Count that `part` has nothing for this field."""
-        part.reading.miss(
-            self.missed, lambda: f"{part.url}.{f' {why}.' if why else self.source.explain(part)}"
-        )
+        part.read.miss(self.missed, lambda: f"{part.url}.{f' {why}.' if why else self.source.explain(part)}")
 
     def result(self, values: list[Any], part: Part) -> Any:
         """What the item holds, given the field's values. Raises `NoMatch` if one is required."""
         if values:
-            return values if self.want.many else values[0]
+            return values if self.type.many else values[0]
         if "default" in self.options:
             return deepcopy(self.options["default"])
-        if self.want.required:
+        if self.type.required:
             raise NoMatch(
                 f"{self.label}: {self.source} found no value on {part.url}.{self.source.explain(part)} "
                 "If that is to be expected, make the field optional."
             )
-        return [] if self.want.many and not self.want.nullable else None
+        return [] if self.type.many and not self.type.nullable else None
 
 
 def _captured(found: re.Match[str]) -> str:

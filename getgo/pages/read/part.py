@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
+from getgo.counts import Count
 from getgo.dom.links import resolve
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_xml
@@ -30,22 +31,31 @@ class PageRead:
         self.ctx = ctx
         self.request_options: Mapping[str, Any] = {}
         self.links: list[str] = []
-        self.counts: dict[str, int] = {}
-        self.misses: dict[str, Callable[[], str]] = {}
-        """Under the name that counts a field's misses, what says where and why the first was."""
-        self._errands: dict[object, asyncio.Future[Any]] = {}
+        self.counts: dict[Count, int] = {}
+        self._misses: dict[Count, Callable[[], str]] = {}
+        """For each kind of miss, what says where and why the first was."""
+        self._subrequests: dict[object, asyncio.Future[Any]] = {}
 
     @cached_property
     def params(self) -> Mapping[str, str]:
         """What the page's URL has in the holes of its template."""
         return self._match() or {}
 
-    def count(self, name: str, amount: int = 1) -> None:
-        self.counts[name] = self.counts.get(name, 0) + amount
+    def count(self, keys: Iterable[Count], amount: int = 1) -> None:
+        counts = self.counts
+        for key in keys:
+            counts[key] = counts.get(key, 0) + amount
 
-    def miss(self, name: str, explain: Callable[[], str]) -> None:
-        self.count(name)
-        self.misses.setdefault(name, explain)
+    def miss(self, key: Count, explain: Callable[[], str]) -> None:
+        self.counts[key] = self.counts.get(key, 0) + 1
+        self._misses.setdefault(key, explain)
+
+    def explain_misses(self, explained: set[Count]) -> None:
+        """Count an example of each kind of miss that is not yet in `explained`."""
+        for key, explain in self._misses.items():
+            if key not in explained:
+                explained.add(key)
+                self.counts[key._replace(example=explain()[:500])] = 1
 
     async def fetch(self, url: str, *, render: bool) -> Part:
         """The answer at `url`, fetched and parsed once however many fields read it."""
@@ -61,27 +71,27 @@ class PageRead:
 
     def close(self) -> None:
         """Give up the requests under way, and let go of the parts, so that no cycle keeps a tree alive."""
-        for errand in self._errands.values():
-            errand.cancel()
-        self._errands.clear()
-        self.misses.clear()
+        for subrequest in self._subrequests.values():
+            subrequest.cancel()
+        self._subrequests.clear()
+        self._misses.clear()
 
     def _request(self, url: str, render: bool) -> Request:
         # The page's own Render waits for things that other pages do not have, so the run's applies.
         return Request(url, **{**self.request_options, "render": None if render else False})
 
     def _once(self, key: object, start: Callable[[Context], Coroutine[Any, Any, T]]) -> Awaitable[T]:
-        if key not in self._errands:
+        if key not in self._subrequests:
             assert self.ctx is not None
-            self._errands[key] = asyncio.create_task(start(self.ctx))
-        return self._errands[key]
+            self._subrequests[key] = asyncio.create_task(start(self.ctx))
+        return self._subrequests[key]
 
 
 class Part:
     """What a field's source is given. `node` and `data` are parsed when first asked for."""
 
-    def __init__(self, reading: PageRead, value: Any, url: str, response: Response | None = None) -> None:
-        self.reading = reading
+    def __init__(self, read: PageRead, value: Any, url: str, response: Response | None = None) -> None:
+        self.read = read
         self.url = url
         self.response = response
         self._value = value
@@ -92,17 +102,15 @@ class Part:
 
     def within(self, matches: list[Any]) -> list[Part]:
         """A part for each of these matches in this one, but for nulls."""
-        reading, url, response = self.reading, self.url, self.response
+        read, url, response = self.read, self.url, self.response
         return [
-            self if each is self else Part(reading, each, url, response)
-            for each in matches
-            if each is not None
+            self if each is self else Part(read, each, url, response) for each in matches if each is not None
         ]
 
     @cached_property
     def node(self) -> Node:
         """The element or document. A JSON string is read as HTML."""
-        value, parser = self._value, self.reading.parser
+        value, parser = self._value, self.read.parser
         if isinstance(value, str):
             return parse_html(value, self.url, "", parser)
         if not isinstance(value, Response):
@@ -125,6 +133,11 @@ class Part:
             return None
         url = self.node.resolve(href) if "node" in vars(self) else resolve(self.url, href)
         return url if url and url.startswith(("http://", "https://")) else None
+
+
+def whole_page(response: Response, parser: str) -> Part:
+    """A response as fields read it, outside any crawl. Its `node` is HTML, or XML if it says so."""
+    return Part(PageRead(dict, parser, None), response, response.url, response)
 
 
 def json_in(value: Node | str, url: str) -> Any:

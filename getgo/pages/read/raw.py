@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -13,28 +12,16 @@ from getgo.pages.read.part import Part
 from getgo.pages.read.sources import Source
 from getgo.pages.spec.options import Options, at
 from getgo.pages.spec.template import Template, with_parameter
+from getgo.pages.spec.types import Link
 from getgo.pages.values.convert import as_text
 from getgo.pages.values.numbers import price_text
-
-
-@dataclass(frozen=True)
-class Link:
-    """A link's text and absolute URL."""
-
-    text: str
-    url: str
 
 
 def raw_reader(
     source: Source, options: Options, kind: Any, is_url: bool
 ) -> Callable[[list[Any], Part], list[Any]] | None:
     """The function from matches to raw values; None where they are that already."""
-    ways = [name for name in ("html", "own") if options.get(name)] + ["attr"] * bool(source.attribute)
-    if len(ways) > 1:
-        raise UsageError(f"it has both {ways[0]} and {ways[1]}; give one")
     if not source.gives_elements:
-        if ways or kind is Link:
-            raise UsageError(f"{ways[0] if ways else 'Link'} needs an element, from css or xpath")
         return None
     take = _taker(source.attribute, options, is_url or kind is Link)
     if is_price(source, options, kind):
@@ -78,8 +65,6 @@ def _href(node: Node) -> str | None:
 
 def address(options: Options, params: Collection[str] | None) -> Callable[[Any, Part], str | None]:
     """The function from a raw value to an absolute URL: the value itself, or what `url` or `query` make."""
-    if "url" in options and "query" in options:
-        raise UsageError("it has both url and query; give one")
     with at("url"):
         template = Template(options.get("url", "{value}"))
         check_names(template, ["value", *(params or ())])
@@ -93,7 +78,7 @@ def address(options: Options, params: Collection[str] | None) -> Callable[[Any, 
             return with_parameter(part.url, name, text)
         if "url" not in options:
             return part.resolve(text)
-        if (url := template.fill({**part.reading.params, "value": text})) is None:
+        if (url := template.fill({**part.read.params, "value": text})) is None:
             raise ValueError(f"this URL lacks a parameter that {template.text!r} needs. Use query instead")
         return part.resolve(url)
 

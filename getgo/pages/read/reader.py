@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Self
 
 from getgo.errors import NoMatch, UsageError
-from getgo.pages.counts import tried_name
 from getgo.pages.read.columns import column_reader
 from getgo.pages.read.fetched import read_fetched
-from getgo.pages.read.field import Field
+from getgo.pages.read.field import Field, NestedReader
 from getgo.pages.read.part import Part, together
 from getgo.pages.read.raw import check_names
+from getgo.pages.spec.classes import has_own_parts, maker
 from getgo.pages.spec.options import at
+from getgo.pages.spec.types import FieldSpec, PageSpec
 from getgo.pages.values.convert import TYPES
 
 _FOREIGN = {"convert", "source", "xpath"}
@@ -22,45 +23,45 @@ _FOREIGN = {"convert", "source", "xpath"}
 class Reader:
     """Reads one item from a part. It exists before its fields, so that one of them can nest it."""
 
-    def __init__(self, make: Callable[[dict[str, Any]], Any]) -> None:
+    def __init__(self, make: Callable[[dict[str, Any]], Any], key: Sequence[str] = ()) -> None:
         self.make = make
         self.fields: Sequence[Field] = ()
         self.is_fetched = False
         """A field needs requests of its own."""
-        self.key: Sequence[str] = ()
-        """The fields that identify an item."""
+        self._key = key
         self._waves: list[list[Field]] = []
 
-    def define(self, fields: Sequence[Field], params: Collection[str] | None) -> None:
-        """Raises `UsageError` for `ajax` templates that name no field, or that need each other."""
-        self.fields = fields
+    def define(self, specs: Sequence[FieldSpec], params: Collection[str] | None) -> Self:
+        """Compile checked specs. Raises `UsageError`, also for `ajax` templates that need each other."""
+        self.fields = fields = [Field(each, params, _nested(each, params)) for each in specs]
         self.is_fetched = any(each.is_fetched for each in fields)
         self.unshared = all(
-            each.want.kind in TYPES.values() and not each.options.keys() & _FOREIGN for each in fields
+            each.type.kind in TYPES.values() and not each.options.keys() & _FOREIGN for each in fields
         )
         """Its items hold only new lists and plain values, so storing one need not copy it."""
         self._blank = dict.fromkeys(each.name for each in fields)
-        self.tried = tried_name(each.label for each in fields)
+        self._tried = [each.tried for each in fields]
         self._columns = [(each.name, column_reader(each)) for each in fields if not each.is_fetched]
         named = {each.name: each for each in fields}
-        late = {each.name: each.ajax.names if each.ajax else [] for each in fields if each.is_fetched}
+        needing = {each.name: each.ajax.names if each.ajax else [] for each in fields if each.is_fetched}
         for each in fields:
             if each.ajax:
-                with at("fields", each.name, "ajax", label=each.label):
-                    single = [name for name, other in named.items() if not other.want.many]
+                with at(*each.path, "ajax", label=each.label):
+                    single = [name for name, other in named.items() if not other.type.many]
                     check_names(each.ajax, [*single, *(params or ())])
-        order = TopologicalSorter({name: late.keys() & needs for name, needs in late.items()})
+        order = TopologicalSorter({name: needing.keys() & needs for name, needs in needing.items()})
         try:
             order.prepare()
         except CycleError as error:
             first = error.args[1][0]
-            with at("fields", first, label=named[first].label):
+            with at(*named[first].path, label=named[first].label):
                 raise UsageError(
                     f"its ajax URL needs its own value: {' needs '.join(error.args[1])}"
                 ) from None
         while ready := order.get_ready():
             self._waves.append([named[name] for name in ready])
             order.done(*ready)
+        return self
 
     def read(self, parts: list[Part]) -> list[Any]:
         """An item for each part. Raises `ExtractError`."""
@@ -75,11 +76,11 @@ class Reader:
     def _rows(self, parts: list[Part]) -> list[dict[str, Any]]:
         if not parts:
             return []
-        parts[0].reading.count(self.tried, len(parts))
+        parts[0].read.count(self._tried, len(parts))
         rows = [self._blank.copy() for _ in parts]
         for name, column in self._columns:
             values = column(parts)
-            if name in self.key and len(self.key) == 1 and "" in values:
+            if name in self._key and len(self._key) == 1 and "" in values:
                 label = next(each.label for each in self.fields if each.name == name)
                 raise NoMatch(f"{label}: the key is empty on {parts[0].url}, so items would share a row")
             for row, value in zip(rows, values, strict=True):
@@ -88,14 +89,30 @@ class Reader:
 
     async def _complete(self, row: dict[str, Any], part: Part) -> Any:
         for wave in self._waves:
-            known = {**part.reading.params, **row}
+            known = {**part.read.params, **row}
             values = await together(read_fetched(each, part, known) for each in wave)
             row.update(zip((each.name for each in wave), values, strict=True))
         return self.make(row)
 
-    def walk(self, above: tuple[Reader, ...] = ()) -> Iterator[Field]:
-        """Its fields, and those of the models nested in it."""
-        for each in self.fields:
-            yield each
-            if (nested := each.want.nested) and nested not in (self, *above):
-                yield from nested.walk((self, *above))
+
+def walk(reader: NestedReader, above: tuple[NestedReader, ...] = ()) -> Iterator[Field]:
+    """A reader's fields, and those of the models nested in it."""
+    for each in reader.fields:
+        yield each
+        if each.nested and each.nested not in (reader, *above):
+            yield from walk(each.nested, (reader, *above))
+
+
+def class_reader(spec: PageSpec, params: Collection[str] | None) -> Reader:
+    """Compile the checked spec of a class, and leave both on it. Raises `UsageError`."""
+    spec.cls.__declared__ = spec
+    spec.cls.__reader__ = reader = Reader(maker(spec), spec.key or ())
+    reader.define(spec.fields, params).unshared &= not has_own_parts(spec)
+    return reader
+
+
+def _nested(spec: FieldSpec, params: Collection[str] | None) -> Reader | None:
+    if spec.fields is not None:
+        return Reader(dict).define(spec.fields, params)
+    reader: Reader | None = spec.model and spec.model.__reader__
+    return reader

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,14 +11,11 @@ from getgo.dom.select.selectors import check_css, check_xpath
 from getgo.errors import NoMatch, UsageError, nearest
 from getgo.pages.read.jsonpath import JSONPath
 from getgo.pages.read.part import Part, json_in
-from getgo.pages.spec.options import Options, at
+from getgo.pages.spec.options import SOURCES, Options, at, gives_elements, selector_and_attribute
 from getgo.urls import host_of
 
 Find = Callable[[Part], list[Any]]
 
-SOURCES = ("css", "xpath", "js", "json_ld", "param", "request", "source")
-_PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
-_PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
 _REQUEST: dict[str, Find] = {
     "url": lambda part: [part.url],
     "host": lambda part: [host_of(part.url)] if part.url else [],
@@ -36,11 +32,9 @@ class Source:
 
     def __init__(self, name: str, options: Options, params: Collection[str] | None, spread: bool) -> None:
         given = [each for each in SOURCES if each in options]
-        if len(given) > 1:
-            raise UsageError(f"it has both {given[0]} and {given[1]}; give one source")
         self.kind = given[0] if given else None
-        self.attribute = options.get("attr")
-        self.selector = ""
+        selector, self.attribute = selector_and_attribute(options)
+        self.selector = selector if selector.strip() else ""
         query: Any = options.get(self.kind or "")
         self._shown = "" if not given else f'"{query}"' if self.kind == "css" else f"{self.kind} {query!r}"
         with at(*given):
@@ -48,14 +42,12 @@ class Source:
         with at("json"):
             self.path = JSONPath(options["json"]) if "json" in options else None
         if self.path:
-            if self.attribute and self.kind not in ("css", "xpath"):
-                raise UsageError("attr needs an element, from css or xpath")
             self.all = _through(self.all, self.path, self.kind, self.attribute, spread)
             self._shown = f"{self._shown} json {self.path.text!r}".strip()
             self.attribute = None
         elif spread and self.kind == "js":
             self.all = _through(self.all, JSONPath("$"), self.kind, None, spread)
-        self.gives_elements = self.kind in ("css", "xpath", "source") and "json" not in options
+        self.gives_elements = gives_elements(options)
         self.first: Find = self._first if self.selector and self.gives_elements else self.all
         """As `all`, but it may stop after one match."""
 
@@ -79,13 +71,9 @@ class Source:
     def _compile(self, name: str, query: Any, params: Collection[str] | None) -> Find:
         match self.kind:
             case "css":
-                query = _PASTED_SPACE.sub(lambda found: found[1] or " ", query)
-                if pseudo := _PSEUDO.search(query):
-                    query, self.attribute = query[: pseudo.start()], pseudo[1] or self.attribute
-                if not query.strip():
+                if not (query := self.selector):
                     return lambda part: [part.node]
                 check_css(query)
-                self.selector = query
                 return lambda part: part.node.css(query)
             case "xpath":
                 check_xpath(query)
@@ -141,4 +129,4 @@ def _script_value(node: Node, name: str) -> list[Any]:
 def _parameter(name: str, params: Collection[str] | None) -> Find:
     if params is not None and name not in params:
         raise UsageError(f"the page's url has no {{{name}}}.{nearest(str(name), params)}")
-    return lambda part: [part.reading.params[name]] if name in part.reading.params else []
+    return lambda part: [part.read.params[name]] if name in part.read.params else []

@@ -1,4 +1,4 @@
-"""A class's fields, compiled. The annotation decides one or many, required or not, and the type."""
+"""A class as a page spec. The annotation decides one or many, required or not, and the type."""
 
 from __future__ import annotations
 
@@ -20,32 +20,66 @@ from typing import (
 
 from getgo.errors import UsageError
 from getgo.items.hints import unwrap
-from getgo.items.marks import KeepIfNone
-from getgo.pages.read.field import Field
-from getgo.pages.read.want import FieldType
-from getgo.pages.spec.options import Options, Spec, at, checked
-from getgo.pages.values.convert import TYPES
+from getgo.items.marks import KeepIfNone, Key
+from getgo.items.shape import declared_key
+from getgo.pages.spec.options import Declaration, Options, PageOptions, at
+from getgo.pages.spec.types import Declared, FieldSpec, FieldType, PageSpec
 
 
-def make_dataclass(cls: type) -> None:
-    """Make `cls` a dataclass, with each declared field's options in its metadata. Raises `UsageError`."""
+def spec_of_class(cls: Any, options: PageOptions | None) -> PageSpec:
+    """Make `cls` a dataclass, and describe it: as a model, if it has no `options`. Raises `UsageError`."""
+    _make_dataclass(cls)
+    every = dataclasses.fields(cls)
+    fields = tuple(_field(cls.__name__, each) for each in every if "options" in each.metadata)
+    unread = tuple(each.name for each in every if "options" not in each.metadata)
+    key = () if options is None else declared_key(cls)
+    if key is None:
+        key = tuple(each.name for each in every if Key in unwrap(each.type)[1]) or None
+    return PageSpec(cls.__name__, cls.__name__, options or {}, fields, key, cls, unread)
+
+
+def maker(spec: PageSpec) -> Callable[[dict[str, Any]], Any]:
+    """The function that makes an instance of the spec's class from the values of its fields."""
+    cls = spec.cls
+    if has_own_parts(spec):
+        return lambda values: cls(**values)
+
+    def fill(values: dict[str, Any]) -> Any:
+        # All that __init__ would do, in a third of the time.
+        item = object.__new__(cls)
+        item.__dict__ = values
+        return item
+
+    return fill
+
+
+def has_own_parts(spec: PageSpec) -> bool:
+    """Whether an instance may hold more than the values of the spec's fields."""
+    return bool(spec.unread) or "__post_init__" in dir(spec.cls)
+
+
+def _make_dataclass(cls: type[Declared]) -> None:
     hints = _own_hints(cls)
     for name, value in list(vars(cls).items()):
-        if isinstance(value, Spec) and name not in hints:
+        if isinstance(value, Declaration) and name not in hints:
             raise UsageError(f"{cls.__name__}.{name} needs a type, as in `{name}: str = ...`")
     for name, hint in hints.items():
-        spec = vars(cls).get(name, dataclasses.MISSING)
-        if isinstance(spec, Spec):
-            if spec.options.get("keep"):
+        given = vars(cls).get(name, dataclasses.MISSING)
+        if isinstance(given, Declaration):
+            if given.options.get("keep"):
                 hints[name] = Annotated[hint, KeepIfNone]
-            default: Any = {}
-            if "default" in spec.options:
-                default["default_factory"] = partial(deepcopy, spec.options["default"])
-            setattr(cls, name, dataclasses.field(metadata={"options": spec.options}, **default))
-        elif spec is dataclasses.MISSING and ClassVar not in (hint, get_origin(hint)):
+            default: Any = (
+                {"default_factory": partial(_default, cls, name)} if "default" in given.options else {}
+            )
+            setattr(cls, name, dataclasses.field(metadata={"options": given.options}, **default))
+        elif given is dataclasses.MISSING and ClassVar not in (hint, get_origin(hint)):
             raise UsageError(f"{cls.__name__}.{name} needs a source, such as css(...), or a default")
     cls.__annotations__ = hints
     dataclasses.dataclass(cls, kw_only=True)
+
+
+def _default(cls: type[Declared], name: str) -> Any:
+    return deepcopy(next(each for each in cls.__declared__.fields if each.name == name).options["default"])
 
 
 def _own_hints(cls: type) -> dict[str, Any]:
@@ -59,56 +93,23 @@ def _own_hints(cls: type) -> dict[str, Any]:
         raise UsageError(f"{cls.__name__}: {error}. Define it in the module, above this class") from None
 
 
-def compile_fields(cls: Any, params: list[str] | None) -> list[Field]:
-    """The declared fields of such a dataclass, inherited ones too. Raises `UsageError`."""
-    return [
-        _field(cls.__name__, each, params) for each in dataclasses.fields(cls) if "options" in each.metadata
-    ]
-
-
-def has_own_parts(cls: Any) -> bool:
-    """Whether an instance may hold more than the values of its declared fields."""
-    return hasattr(cls, "__post_init__") or any("options" not in f.metadata for f in dataclasses.fields(cls))
-
-
-def maker(cls: Any) -> Callable[[dict[str, Any]], Any]:
-    """The function that makes an instance from the values of its declared fields."""
-    if has_own_parts(cls):
-        return lambda values: cls(**values)
-
-    def fill(values: dict[str, Any]) -> Any:
-        # All that __init__ would do, in a third of the time.
-        item = object.__new__(cls)
-        item.__dict__ = values
-        return item
-
-    return fill
-
-
-def _field(owner: str, declared: dataclasses.Field[Any], params: list[str] | None) -> Field:
-    label = f"{owner}.{declared.name}"
-    with at(label=label):
-        options: Options = checked(declared.metadata["options"], Options)
-        return Field(label, declared.name, options, _want(declared.type, options), params)
-
-
-def _want(annotation: Any, options: Options) -> FieldType:
+def _field(owner: str, declared: dataclasses.Field[Any]) -> FieldSpec:
+    options: Options = declared.metadata["options"]
+    annotation = declared.type
     kind, nullable = unwrap(annotation)[0], _allows_none(annotation)
     many = list in (kind, get_origin(kind))
     if "convert" in options and options.get("list") is False:
         many = False
     elif many:
         kind = unwrap(get_args(kind)[0])[0] if get_args(kind) else Any
-    if kind is Any and "Any" not in str(annotation) and not many and "convert" not in options:
-        raise UsageError(f"{annotation} is more than one type. Give one, or pass convert=")
-    if options.get("list", many) != many or ("type" in options and TYPES[options["type"]] is not kind):
-        raise UsageError(f"its type or list option disagrees with its annotation, {annotation}")
-    optional = nullable or "default" in options or options.get("exists", False)
-    if options.get("required") is False and not (optional or many):
-        raise UsageError("required=False needs `| None` in the annotation, or a default")
-    required = options.get("required", not (optional or many))
-    optional = not options["required"] if "required" in options else optional
-    return FieldType(kind, many, required, optional, nullable, getattr(kind, "__reader__", None))
+    if kind is Any and not (many or "convert" in options or _names_any(annotation)):
+        with at(label=f"{owner}.{declared.name}"):
+            raise UsageError(f"{annotation} is more than one type. Give one, or pass convert=")
+    return FieldSpec(declared.name, options, FieldType(kind, many, not (many or nullable), nullable=nullable))
+
+
+def _names_any(annotation: Any) -> bool:
+    return annotation is Any or any(map(_names_any, get_args(annotation)))
 
 
 def _allows_none(annotation: Any) -> bool:

@@ -2,12 +2,12 @@
 
 from typing import Any, Literal, Unpack
 
-from getgo.pages.spec.options import Options, Shaping, Spec
+from getgo.pages.spec.options import Declaration, Options, Shaping
 
 
 def field(**options: Unpack[Options]) -> Any:
     """A field with any options. `source=` takes a function from a `Part` to a list of its matches."""
-    return Spec(options)
+    return Declaration(options)
 
 
 def css(selector: str = "", *, json: str | None = None, **options: Unpack[Shaping]) -> Any:
@@ -59,6 +59,6 @@ def ajax(
     return _spec(options, ajax=template, css=css, xpath=xpath, json=json, js=js, json_ld=json_ld)
 
 
-def _spec(options: Shaping, **sources: object) -> Spec:
+def _spec(options: Shaping, **sources: object) -> Declaration:
     given: Any = {name: value for name, value in sources.items() if value is not None}
-    return Spec(given | options)
+    return Declaration(given | options)

@@ -13,6 +13,10 @@ import msgspec
 
 from getgo.errors import UsageError, nearest
 
+SOURCES = ("css", "xpath", "js", "json_ld", "param", "request", "source")
+_PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
+_PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
+
 
 class Shaping(TypedDict, total=False):
     """The options of a field other than its source."""
@@ -54,8 +58,8 @@ class Options(Shaping, total=False):
 
 
 @dataclass(frozen=True)
-class Spec:
-    """A field as it is declared."""
+class Declaration:
+    """What `css(...)` and the like return."""
 
     options: Options
 
@@ -74,6 +78,25 @@ class PageOptions(TypedDict, total=False):
     client: str
     plugins: Sequence[Any]
     pipelines: Sequence[Any]
+
+
+def is_url(options: Options) -> bool:
+    """Whether the field's matches are made absolute URLs."""
+    implied = options.get("follow") or options.keys() & {"url", "query", "download"}
+    return bool(implied) or options.get("type") == "url"
+
+
+def gives_elements(options: Options) -> bool:
+    """Whether the field's matches may be elements."""
+    return bool(options.keys() & {"css", "xpath", "source"}) and "json" not in options
+
+
+def selector_and_attribute(options: Options) -> tuple[str, str | None]:
+    """The field's CSS without any `::text` or `::attr(name)`, and the attribute that it reads."""
+    selector = _PASTED_SPACE.sub(lambda found: found[1] or " ", options.get("css", ""))
+    if pseudo := _PSEUDO.search(selector):
+        return selector[: pseudo.start()], pseudo[1] or options.get("attr")
+    return selector, options.get("attr")
 
 
 @contextmanager
@@ -101,6 +124,15 @@ def checked(given: Mapping[str, Any], schema: type) -> Any:
                 raise UsageError(f'"{name}" is not an option.{nearest(name, hints)}')
             _check(name, value, hints[name])
     return given
+
+
+def check_keys(table: dict[str, Any], known: list[str], owner: str) -> None:
+    """Raise `UsageError` for the first key of `table` that is not known."""
+    for key in table:
+        if key not in known:
+            with at(key):
+                choices = nearest(key, known) or f" It has: {', '.join(sorted(known))}."
+                raise UsageError(f'{owner} has no key "{key}".{choices}')
 
 
 def several(given: Any) -> list[Any]:

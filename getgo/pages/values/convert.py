@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
@@ -14,7 +14,6 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from getgo.errors import UsageError
-from getgo.pages.spec.options import Options
 from getgo.pages.values.numbers import read_number
 
 TYPES: dict[str, type] = {
@@ -32,7 +31,7 @@ _TRUTH |= dict.fromkeys(("false", "no", "n", "off", "0"), False)
 _ONLY_FOR = {"decimal": (int, float, Decimal)} | dict.fromkeys(("order", "format", "tz"), (date, datetime))
 
 
-def converter(kind: Any, options: Options) -> Callable[[Any], Any]:
+def converter(kind: Any, options: Mapping[str, Any]) -> Callable[[Any], Any]:
     """The function that makes a `kind` of a text or a JSON value. Raises `UsageError` if there is none."""
     for name, kinds in _ONLY_FOR.items():
         if name in options and kind not in kinds:
@@ -101,7 +100,7 @@ def _choice(choices: dict[str, Any], value: Any) -> Any:
     return choices[text]
 
 
-def _dater(kind: type, options: Options) -> Callable[[Any], date]:
+def _dater(kind: type, options: Mapping[str, Any]) -> Callable[[Any], date]:
     from getgo.pages.values.dates import check_date_format, read_moment
 
     order, format = options.get("order"), options.get("format")

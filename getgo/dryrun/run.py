@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext, suppress
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from getgo.counts import SkipKind
+from getgo.dryrun.fakes import FakeClient
 from getgo.engine.api import arun
-from getgo.errors import RunFailed
+from getgo.engine.loops import running_loop
+from getgo.errors import RunFailed, Skip
 from getgo.frontier.scope import Scope
 from getgo.messages.request import Request
 from getgo.messages.response import Response
+from getgo.protocols import Prepared
 from getgo.report import Report
-from getgo.settings import Settings, check_setting
+from getgo.settings import Settings, layered
+from getgo.tasks import is_task
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
     from getgo.protocols import Client, Outcome, Ticket
+
+NOWHERE = "http://example.test/"
+"""The URL of a page that was given none."""
 
 _ALONE = {
     "max_pages": 1, "max_depth": None, "min_items": 0, "state": None, "workers": 1, "repeat": None,
@@ -46,31 +56,49 @@ class Result:
     """The URL of each of `follows`."""
     response: Response | None = field(default=None, repr=False)
     report: Report = field(default_factory=Report, repr=False)
+    warnings: list[str] = field(default_factory=list, repr=False)
+    """Those of the report that are about the page."""
+
+    def check(self) -> None:
+        """Raise what failed or skipped the task, or `RunFailed` for a fault of the run."""
+        report = self.report
+        if report.failures and report.failures[0].error:
+            raise report.failures[0].error
+        for skip in report.skips:
+            raise Skip(skip.reason if skip.kind is SkipKind.OWN else skip.kind)
+        if not (report.ok and report.done):
+            raise RunFailed(report)
 
 
-async def rehearse(subject: Any, url: str | None, page: Response | None, settings: dict[str, Any]) -> Result:
-    """Run the task `subject`, or read `url` with those pages. A failure is left in the result's report.
+async def dry_run(subject: Any, url: str | None, page: Response | None, settings: dict[str, Any]) -> Result:
+    """Run a task or a `Scraper`, or read `url` with pages. A failure is left in the result's report.
 
-    Given `page`, that is the answer to the first request, and every other goes to the `client` setting.
+    Given `page`, that answers the first request, and no other leaves a `FakeClient`.
     """
     watcher = _Watcher(page)
-    if is_task(subject):
-        tasks, active = subject, nullcontext()
-    else:
+    if not (is_task(subject) or isinstance(subject, Prepared)):
         from getgo.pages.api import Scraper
 
-        scraper = Scraper(subject, url, **settings)
-        tasks, settings, active = scraper.tasks, scraper.settings, scraper.active()  # type: ignore[assignment]
-    plugins = (*check_setting("plugins", settings.get("plugins")), watcher)
-    settings = settings | _ALONE | (_OFFLINE if page else {}) | {"plugins": plugins}
-    with active, suppress(RunFailed):
-        await arun(tasks, _Discarding(), **settings)
+        subject = Scraper(subject, url)
+    given = layered(settings, {"plugins": [watcher]})
+    if isinstance(subject, Prepared):
+        given, subject = layered(subject.settings, given), subject.tasks
+    forced: dict[str, Any] = {**given, **_ALONE}
+    if page:
+        client = given.get("client")
+        forced |= _OFFLINE | {"client": FakeClient() if isinstance(client, str | None) else client}
+    with suppress(RunFailed):
+        await arun(subject, _Discarding(), **forced)
     return watcher.result
 
 
-def is_task(subject: object) -> bool:
-    """`subject` is a task or a task class, rather than pages."""
-    return hasattr(subject, "adapt")
+def dry_run_now(subject: Any, url: str | None, page: Response | None, settings: dict[str, Any]) -> Result:
+    """`dry_run`, blocking. Inside a running loop it takes a thread."""
+    work = dry_run(subject, url, page, settings)
+    if running_loop() is None:
+        return asyncio.run(work)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()
 
 
 def in_scope(settings: Settings, host: str, tickets: Any) -> list[Ticket]:
@@ -108,13 +136,16 @@ class _Watcher:
 
     async def fetch(self, request: Request, /) -> Response:
         if self._page:
-            request = request.replace(render=False, client=None)
+            request = request.derive(render=False, client=None)
         if not self._first:
             return await self._client.fetch(request)
         self._first = False
         self.result.response = response = self._page or await self._client.fetch(request)
         response.url = response.url or request.url
         return response
+
+    def review(self, report: Report) -> None:
+        self.result.warnings = list(report.warnings)
 
     def on_done(self, outcome: Outcome) -> None:
         follows = in_scope(self._crawl.settings, outcome.ticket.host, outcome.follows)

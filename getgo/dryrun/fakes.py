@@ -10,6 +10,7 @@ from getgo.fetch.body import Body
 from getgo.items.encode import to_json
 from getgo.messages.request import Request
 from getgo.messages.response import Response
+from getgo.protocols import Offline
 from getgo.settings import Settings
 from getgo.urls import canonical
 from getgo.watch.saved import read_saved
@@ -21,14 +22,12 @@ Answer = Content | int | Exception | Callable[[Request], Any]
 _LIMITS = Settings()
 
 
-class FakeClient:
+class FakeClient(Offline):
     """A transport that answers from a table of URLs, and with 404 for any other. Pass it as `client=`.
 
     An answer is content, a status, an error to raise, or a function from the request to one of these.
     `requests` lists what was asked, as it would have gone on the wire.
     """
-
-    offline = True
 
     def __init__(self, pages: Mapping[str, Answer] | None = None) -> None:
         self.requests: list[Request] = []

@@ -1,0 +1,46 @@
+"""What a run counts, as typed keys. Counts add up across tasks, workers, resumes and machines."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class SkipKind(StrEnum):
+    """Why a task was skipped. The value is the reason that a report shows."""
+
+    OWN = "a reason of your own"
+    WAIVED = "on_error"
+    MISSING = "missing"
+    ROBOTS = "robots.txt"
+    OUT_OF_SCOPE = "out of scope"
+    TOO_LONG = "URL longer than max_url"
+    NOT_HTTP = "not an http URL"
+    PRIVATE = "private address"
+    NOT_A_PAGE = "not a page"
+    NO_PAGE = "no matching page"
+    KNOWN_REDIRECT = "redirect to a known page"
+
+
+class Measure(StrEnum):
+    """What is counted. State stores these values."""
+
+    OWN = "own"
+    """`ctx.count`. The subject is its name."""
+    SKIPPED = "skipped"
+    """Tasks. The subject is a `SkipKind`."""
+    TRIED = "tried"
+    """Readings of a page, field or selector. The subject is its label."""
+    MISSED = "missed"
+    """Those in which a field or selector found nothing."""
+    LED_NOWHERE = "led nowhere"
+    """Those of a page from which no link was taken."""
+    REPEATED = "repeated"
+    """Those of a page that repeated the start page."""
+
+
+class Count(NamedTuple):
+    """The key of one count."""
+
+    measure: Measure
+    subject: str
+    example: str = ""
+    """Where and why it happened once. A count with an example stands beside the one without."""

@@ -1,0 +1,70 @@
+"""The requests that a handler makes while it runs."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from getgo.errors import StatusError
+from getgo.messages.request import Request
+from getgo.messages.response import Response
+from getgo.protocols import Client, Staged, Ticket
+from getgo.settings import Settings
+
+
+class Subrequests(Protocol):
+    """Makes them here, or in the process that has the run's client."""
+
+    async def fetch(self, request: Request, /) -> Response: ...
+
+    async def download(self, request: Request, folder: str | Path, /) -> Path: ...
+
+
+class LocalSubrequests:
+    """Those of one attempt. `files` are its downloads."""
+
+    def __init__(self, client: Client, settings: Settings, ticket: Ticket) -> None:
+        self.files: list[Staged] = []
+        self._client, self._settings, self._ticket = client, settings, ticket
+        self._under_way: set[asyncio.Task[Any] | None] = set()
+
+    async def fetch(self, request: Request, /) -> Response:
+        with self._noted():
+            return accepted(request, await self._client.fetch(afresh(request, self._ticket)))
+
+    async def download(self, request: Request, folder: str | Path, /) -> Path:
+        from getgo.fetch.download import download  # It needs fcntl, which Windows lacks.
+
+        with self._noted():
+            self.files.append(
+                await download(self._client, afresh(request, self._ticket), folder, self._settings)
+            )
+        return self.files[-1].path
+
+    def close(self) -> None:
+        """Discard `files`, and cancel what is under way: `gather` leaves the rest running when one fails."""
+        for task in filter(None, self._under_way):
+            task.cancel()
+        for file in self.files:
+            file.discard()
+
+    @contextmanager
+    def _noted(self) -> Iterator[None]:
+        self._under_way.add(task := asyncio.current_task())
+        try:
+            yield
+        finally:
+            self._under_way.discard(task)
+
+
+def afresh(request: Request, ticket: Ticket) -> Request:
+    """A retry must not be given the cached answer that failed."""
+    return request.derive(caching="refresh") if ticket.retries and request.caching == "use" else request
+
+
+def accepted(request: Request, response: Response) -> Response:
+    """`response`, unless its status is outside 2xx and the request's `accept`. Raises `StatusError`."""
+    if 200 <= response.status < 300 or response.status in request.accept:
+        return response
+    raise StatusError(response)
