@@ -27,6 +27,8 @@ class Measure(StrEnum):
     """`ctx.count`. The subject is its name."""
     SKIPPED = "skipped"
     """Tasks. The subject is a `SkipKind`."""
+    UNFOLLOWED = "unfollowed"
+    """Links and entries that were picked, and became no task. The subject is why, and the example is one."""
     TRIED = "tried"
     """Readings of a page, field or selector. The subject is its label."""
     MISSED = "missed"

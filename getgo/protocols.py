@@ -214,6 +214,11 @@ class ReadsMarkup:
 class ListsPages:
     """A task such as a sitemap, which only leads to pages. `allow` and `max_depth` apply to those instead."""
 
+    @property
+    def is_window(self) -> bool:
+        """It lists only what is recent, so a page that it no longer lists may well be there still."""
+        return False
+
 
 class AdjustsRequest:
     """A task whose request depends on the run that it is in."""

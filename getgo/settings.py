@@ -89,6 +89,7 @@ class Settings:
     client: Any = _setting("http", "The transport: http, curl, an installed name, or a Client.", flag=str)
     plugins: tuple[Any, ...] = _setting((), "Plug-ins, or the names of installed ones.", flag=list)
     parser: Literal["html5", "lxml"] = _setting("html5", "The HTML parser: html5 or lxml.", flag=str)
+    locale: str | None = _setting(None, "How pages write numbers and dates, such as de-DE.", flag=str)
 
     state: str | None = _setting(
         None, "Where the crawl's progress is kept: memory, a file, or a PostgreSQL or Redis URL.",
@@ -157,6 +158,7 @@ class Keywords(TypedDict, total=False):
     client: str | Client | None
     plugins: Sequence[object] | None
     parser: Literal["html5", "lxml"] | None
+    locale: str | None
     state: _Path
     name: str | None
     fresh: bool | None

@@ -13,3 +13,7 @@ class Feed(Listing):
     """
 
     __stored_as__ = "getgo.discover.feed.Feed"
+
+    @property
+    def is_window(self) -> bool:
+        return True

@@ -42,6 +42,10 @@ class Listing(StorableTask, ListsPages):
         except ValueError:
             raise UsageError(f"{name}: since {self.since!r} is not a date such as 2026-03-04") from None
 
+    @property
+    def is_window(self) -> bool:
+        return bool(self.since)
+
     def key(self) -> object:
         task = getattr(self.task, "__qualname__", None)
         return canonical(as_request(self.request()).url), task, self.match
