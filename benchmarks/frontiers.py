@@ -33,7 +33,7 @@ from servers import PostgresServer, RedisServer
 
 PAGES = 40_000
 OPENERS = {
-    "memory": lambda location, database, settings: MemoryFrontier(settings),
+    "memory": lambda location, database, settings: MemoryFrontier(),
     "sqlite": open_sqlite,
     "postgres": open_postgres,
     "redis": open_redis,

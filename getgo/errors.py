@@ -72,6 +72,21 @@ class NoMatch(ExtractError, LookupError):
     cause = "no match"
 
 
+class UnexpectedPage(GetgoError):
+    """An answer that is not the kind of page that it was taken for, such as a block page."""
+
+    cause = "unexpected page"
+    may_ask_again = True
+
+    def __init__(self, kind: str, url: str, evidence: str, example: str | None) -> None:
+        like = f", such as {example}" if example else ""
+        super().__init__(
+            f"{url} is unlike the other {kind} pages{like}: {evidence}. "
+            "It may be a block page, an error or a login wall; or the selectors may need mending. "
+            "If the page is right, accept it once with check_pages=False (--no-check-pages)."
+        )
+
+
 class Skip(GetgoError):
     """Ends a task as skipped, from a policy or a handler. Tasks with one `reason` are counted together."""
 

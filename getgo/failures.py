@@ -2,14 +2,17 @@
 
 import os
 import sysconfig
+from dataclasses import is_dataclass
 from pathlib import Path
 from traceback import walk_tb
 
 from getgo.counts import Count, Measure, SkipKind
 from getgo.errors import GetgoError, Halt, Skip, StatusError
+from getgo.items.shape import fields_of
 from getgo.messages.response import Response
 from getgo.protocols import Outcome, Ticket
 from getgo.report import Failure, Skipped
+from getgo.secrets import Secrets
 from getgo.urls import redact
 
 _NOT_THE_USERS = (str(Path(__file__).parent) + os.sep, sysconfig.get_path("stdlib"), "<frozen")
@@ -53,7 +56,9 @@ def outcome_of(ticket: Ticket, error: BaseException, response: Response | None =
 
 def skipped(ticket: Ticket, kind: SkipKind, reason: str) -> Outcome:
     return Outcome(
-        ticket, counts={Count(Measure.SKIPPED, kind): 1}, skipped=Skipped(ticket.url, reason, kind)
+        ticket,
+        counts={Count(Measure.SKIPPED, kind): 1},
+        skipped=Skipped(ticket.url, reason, kind, ticket.referer),
     )
 
 
@@ -66,4 +71,37 @@ def failed(ticket: Ticket, error: BaseException, response: Response | None = Non
         response = error.response
     cause = error.cause if isinstance(error, GetgoError) else type(error).__name__
     failure = Failure(ticket.url, cause, message, ticket.retries + 1, ticket.task, error, response)
+    failure.referer = ticket.referer
     return Outcome(ticket, failure=failure)
+
+
+def conceal(outcome: Outcome, secrets: Secrets) -> None:
+    """Take the secrets out of all that will be stored or shown of an outcome, but for its tickets."""
+    hide = secrets.conceal
+    if failure := outcome.failure:
+        failure.url, failure.message = hide(failure.url), hide(failure.message)
+        failure.referer = failure.referer and hide(failure.referer)
+        conceal_error(failure.error, secrets)
+    if skip := outcome.skipped:
+        outcome.skipped = Skipped(
+            hide(skip.url), hide(skip.reason), skip.kind, skip.referer and hide(skip.referer)
+        )
+    outcome.counts = {
+        each._replace(example=hide(each.example)) if each.example else each: amount
+        for each, amount in outcome.counts.items()
+    }
+    for item in outcome.items:
+        if isinstance(item, dict):
+            item.update(secrets.conceal_in_urls(dict(item)))
+        elif is_dataclass(item):
+            for name, value in secrets.conceal_in_urls(fields_of(item)).items():
+                object.__setattr__(item, name, value)
+
+
+def conceal_error(error: BaseException | None, secrets: Secrets) -> None:
+    """Take the secrets out of what a traceback would show."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        error.args = tuple(secrets.conceal(each) if type(each) is str else each for each in error.args)
+        error = error.__cause__ or error.__context__

@@ -79,11 +79,35 @@ class Backend(Database, Protocol):
         """Finish the output and release what `start_run` took. Follows every `start_run` that returned."""
 
 
+class KeepsBaseline(Protocol):
+    """An output or a frontier with room for a few kilobytes about a crawl's last good runs."""
+
+    async def read_baseline(self, name: str, /) -> bytes | None:
+        """What was written; else b"" if a good run would replace items that it holds; else None."""
+
+    async def write_baseline(self, name: str, data: bytes, /) -> None:
+        """An output is asked after `end_run`. Raises `StorageError`, which is then a warning."""
+
+
+class Revising(Backend, Protocol):
+    """A backend that changes stored rows in place, and so must not let a bad run spoil them."""
+
+    def guard_values(self, started: float, varied: Collection[tuple[str, str]], /) -> None:
+        """After `start_run`: empty no value before `end_run` has an `ok` report, and be ready to take back
+        new values of these tables and fields, if the report's verdict finds them `spoilt`."""
+
+
 class Tracking(Backend, Protocol):
     """A backend that can record new, changed and gone rows."""
 
     def track_crawl(self, started: float, /) -> None:
         """Track the run that starts next. All runs of one crawl give the same time, and count as one."""
+
+    async def has_unseen_rows(self, reaches: Sequence[str], /) -> bool:
+        """Whether a good end, with these reaches in its verdict, would mark some row gone."""
+
+    async def keep_unseen(self, items: Sequence[Any], /) -> list[Any]:
+        """Those of `items` that have a key which this crawl has not stored yet."""
 
 
 class ExactlyOnce(Database, Protocol):
@@ -220,12 +244,23 @@ class ListsPages:
         return False
 
 
-class AdjustsRequest:
-    """A task whose request depends on the run that it is in."""
+class Routed:
+    """A task that the run's `router` gives its meaning."""
+
+    def kind_at(self, url: str, settings: Settings, /) -> str:
+        """What kind of page it takes `url` for. Any other task's kind is its class."""
+        raise NotImplementedError
 
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         """What to fetch in place of `request`, which is the task's own."""
         raise NotImplementedError
+
+
+class Routing(Protocol):
+    """What the engine asks of the `router` setting."""
+
+    def digest(self) -> str | None:
+        """Stands for the rules that pages are read with. None if they may change during the run."""
 
 
 Tasks = AnyTask | Iterable[AnyTask] | AsyncIterable[AnyTask]
@@ -332,6 +367,8 @@ class Ticket(Struct):
     referer: str | None = None
     required: bool = False
     """A 404 or 410 fails it."""
+    second_look: bool = False
+    """It reads a list once more, for rows that the first reading missed."""
     retries: int = 0
     """How often this run has put it back."""
 
@@ -357,6 +394,8 @@ class Outcome(Struct):
     follows: Sequence[Ticket] = ()
     files: Sequence[Staged] = ()
     counts: dict[Count, int] = {}
+    links: int = 0
+    """How many tasks the handler followed, known ones included."""
     failure: Failure | None = None
     skipped: Skipped | None = None
 
@@ -376,21 +415,21 @@ class Frontier(Protocol):
     warnings: Sequence[str]
     """What `open` found amiss, for the report."""
 
-    async def open(self, name: str, starts: bytes | None, /) -> CrawlTotals | None:
+    async def open(self, name: str, starts: bytes | None, rules: str | None = None, /) -> CrawlTotals | None:
         """Start the crawl `name`, or join it and return its totals so far.
 
-        `starts` is a digest of the start tasks, or None if they are read lazily. Raises `UsageError` if
-        they differ from those of the unfinished crawl.
+        `starts` is a digest of the start tasks, and `rules` one of what reads their pages; None is unknown.
+        Raises `UsageError` if either differs from that of the unfinished crawl.
         """
 
     def knows(self, key: bytes, /) -> bool:
         """True only if adding this key would certainly change nothing. Called for every link."""
 
     async def add(self, tickets: Sequence[Ticket], /) -> None:
-        """Queue those with new keys. A known one that is too deep to run takes the lesser depth."""
+        """Queue those with new keys."""
 
     async def claim(self, held: Mapping[str, int], /) -> Sequence[Ticket]:
-        """Lease more tickets, by priority and then age, none deeper than `max_depth`.
+        """Lease more tickets, by priority and then age.
 
         `held` counts, by host, the claimed tickets that have not started, so that a slow host's backlog
         does not crowd out the others. Called after each commit and whenever the engine runs short.
@@ -416,6 +455,16 @@ class Frontier(Protocol):
 
     async def close(self, finished: bool, /) -> None:
         """Give back any leases. After `finished`, the next `open` starts anew."""
+
+
+class SharesCensus(Protocol):
+    """A frontier whose crawl may have several runs and machines, each of which sees a part of it."""
+
+    async def share_census(self, census: bytes, /) -> None:
+        """Keep this worker's latest, for as long as the crawl's counts."""
+
+    async def read_censuses(self) -> list[bytes]:
+        """Those of all other workers, past and present."""
 
 
 # Plug-ins

@@ -32,6 +32,8 @@ class Failure:
     response: Response | None = field(default=None, repr=False)
     snapshot: str | None = None
     """The file that the response was saved to."""
+    referer: str | None = None
+    """The page that linked to it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Skipped:
     url: str
     reason: str
     kind: SkipKind = SkipKind.OWN
+    referer: str | None = None
+    """The page that linked to it."""
 
 
 class Guarantee(StrEnum):
@@ -48,6 +52,20 @@ class Guarantee(StrEnum):
 
     EXACTLY_ONCE = "exactly once"
     AT_LEAST_ONCE = "at least once"
+
+
+@dataclass
+class Verdict:
+    """What comparing a run with its baseline tells a backend, besides whether the report is `ok`."""
+
+    spoilt: set[tuple[str, str]] = field(default_factory=set)
+    """Each table and field whose new values are not to be believed."""
+    may_empty: bool = False
+    """Values that the run found empty are to be believed."""
+    reach: str = ""
+    """A digest of the run's start tasks and scope."""
+    covers: list[str] = field(default_factory=list)
+    """The reaches whose every page it could come to, so that a row of theirs that it did not see has gone."""
 
 
 @dataclass
@@ -66,6 +84,19 @@ class _Counts:
     def tally(self) -> Counter[str]:
         """The sums of `ctx.count` over the tasks that were done."""
         return Counter({key.subject: n for key, n in list(self.counts.items()) if key.measure is Measure.OWN})
+
+    @property
+    def unfollowed(self) -> dict[str, tuple[int, list[str]]]:
+        """The links and entries that were picked and became no task: by reason, how many, and examples."""
+        counts = [each for each in list(self.counts.items()) if each[0].measure is Measure.UNFOLLOWED]
+        return {
+            key.subject: (
+                amount,
+                [each.example for each, _ in counts if each.subject == key.subject and each.example],
+            )
+            for key, amount in counts
+            if not key.example
+        }
 
     def as_json(self) -> dict[str, Any]:
         """Its fields as plain values."""
@@ -97,14 +128,15 @@ class Report(_Counts):
     """For each `page.field`, the share of items in which it matched."""
     dead_ends: int = 0
     """How many `follow` selectors of pages never matched."""
+    repeats: int = 0
+    """When the crawl has finished, how many start tasks and links were for a task that was known."""
     problems: list[str] = field(default_factory=list)
     """What fails the run as a whole."""
     warnings: list[str] = field(default_factory=list)
     finished: bool = False
     """Every start task was read, and nothing is pending."""
     resumed: bool = False
-    starts: str = ""
-    """A digest of the start tasks read so far, whatever their order."""
+    verdict: Verdict = field(default_factory=Verdict, repr=False)
     crawl: CrawlTotals | None = None
     """With durable state, the whole crawl when this run ended."""
     guarantee: Guarantee | None = None
@@ -132,10 +164,17 @@ class Report(_Counts):
         for cause, count in self.causes.most_common():
             example = examples.get(cause)
             detail = f": {example.message.removeprefix(f'{cause} for ')}" if example else ""
-            lines.append(f"  failed, {cause} ({count:,}){detail}")
-        urls = {skip.reason: skip.url for skip in reversed(self.skips)}
+            lines.append(f"  failed, {cause} ({count:,}){detail}{_linked_from(example)}")
+        skips = {skip.reason: skip for skip in reversed(self.skips)}
         for reason, count in self.reasons.most_common():
-            lines.append(f"  skipped, {reason} ({count:,})" + (f": {urls[reason]}" if reason in urls else ""))
+            detail = f": {skip.url}" if (skip := skips.get(reason)) else ""
+            lines.append(f"  skipped, {reason} ({count:,}){detail}{_linked_from(skip)}")
+        for reason, (count, urls) in self.unfollowed.items():
+            lines.append(f"  not followed, {reason} ({count:,}){': ' * bool(urls)}{', '.join(urls[:3])}")
+        if looks := self.counts[Count(Measure.LOOKED_AGAIN, "")]:
+            lines.append(f"  lists read again, to be sure of the rows that have gone ({looks:,})")
+        if self.repeats:
+            lines.append(f"  not run again, known already ({self.repeats:,})")
         if self.crawl and (others := self.crawl.failed - self.failed) > 0:
             remedy = "retry_failed=True (--retry-failed) redoes them"
             lines.append(f"  failed elsewhere in this crawl ({others:,}); {remedy}")
@@ -146,11 +185,19 @@ class Report(_Counts):
     def as_json(self) -> dict[str, Any]:
         """The report as plain values."""
         nested = {"skips": list(map(asdict, self.skips)), "crawl": self.crawl and self.crawl.as_json()}
-        return super().as_json() | nested | {"ok": self.ok}
+        plain = super().as_json() | nested | {"ok": self.ok, "unfollowed": self.unfollowed}
+        del plain["verdict"]
+        return plain
+
+
+def _linked_from(ended: Failure | Skipped | None) -> str:
+    return f" (linked from {ended.referer})" if ended and ended.referer else ""
 
 
 def _plain(failure: Failure) -> dict[str, Any]:
-    return {name: getattr(failure, name) for name in ("url", "cause", "message", "attempt", "snapshot")}
+    return {
+        name: getattr(failure, name) for name in ("url", "cause", "message", "attempt", "snapshot", "referer")
+    }
 
 
 def printable(text: str) -> str:

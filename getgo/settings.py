@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Natural = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Seconds = Annotated[float, msgspec.Meta(ge=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Span = Annotated[float, msgspec.Meta(gt=0)]
 
 
@@ -56,13 +57,20 @@ class Settings:
     allow: tuple[str, ...] = _setting((), "Follow only URLs that match one of these regexes.", flag=list)
     deny: tuple[str, ...] = _setting((), "Follow no URL that matches one of these regexes.", flag=list)
     max_pages: Natural | None = _setting(None, "Stop after this many pages; the rest is pending.", flag=int)
-    max_depth: Natural | None = _setting(
-        None, "Leave links deeper than this pending; starts are 0.", flag=int
-    )
+    max_depth: Natural | None = _setting(None, "Skip links deeper than this; starts are 0.", flag=int)
     max_url: Positive = _setting(4096, "Skip followed URLs longer than this.", flag=int)
     max_body: Positive = _setting(64 * 2**20, "Refuse a page of more decoded bytes than this.", flag=int)
     max_download: Positive = _setting(16 * 2**30, "Refuse a download of more bytes than this.", flag=int)
     min_items: Natural = _setting(0, "Fail a crawl that ends with fewer items than this.", flag=int)
+    max_loss: Share = _setting(
+        0.2, "Fail a run that lost more than this share of the last good run's rows or values.", flag=float
+    )
+    check_pages: bool = _setting(
+        True, "Fail a page that is unlike those of its kind, as a block page is.", flag=bool
+    )
+    baseline: str | None = _setting(
+        None, "A file for the baseline. Unset, it is kept beside the output or state.", flag=str
+    )
     private: bool = _setting(False, "Let a public crawl reach loopback and private addresses.", flag=bool)
 
     headers: dict[str, str] | None = _setting(
@@ -109,6 +117,9 @@ class Settings:
     deps: Any = _setting(None, "Anything that handlers need, as ctx.deps.", secret=True)
     pipelines: tuple[Any, ...] = _setting((), "Functions that each item passes through; None drops it.")
     on_error: Any = _setting(None, "Called with each Failure; may answer retry, skip or stop.")
+    secrets: dict[str, str] | None = _setting(
+        None, "Values to keep out of state, reports and stored URLs, by name.", secret=True
+    )
     router: Any = _setting(None, "The pages that read each Visit. A Scraper sets it.")
 
     @property
@@ -144,6 +155,9 @@ class Keywords(TypedDict, total=False):
     max_body: int | None
     max_download: int | None
     min_items: int | None
+    max_loss: float | None
+    check_pages: bool | None
+    baseline: _Path
     private: bool | None
     headers: Mapping[str, str] | None
     cookies: Mapping[str, str] | CookieJar | _Path
@@ -173,6 +187,7 @@ class Keywords(TypedDict, total=False):
     deps: object
     pipelines: Sequence[Callable[[Any], object]] | None
     on_error: Callable[[Failure], object] | None
+    secrets: Mapping[str, str] | None
     router: object
 
 

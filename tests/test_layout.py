@@ -19,12 +19,12 @@ ROOT = Path(__file__).parents[1]
 # A module imports from its own layer and those before it. The longest prefix names its layer.
 LAYERS = [
     "counts errors awaiting",
-    "urls report settings installed",
+    "urls report settings installed secrets",
     "items messages",
     "dom protocols",
     "failures tasks",
     "fetch frontier",
-    "discover login watch",
+    "discover login watch verdict",
     "engine",
     "pages.values",
     "pages.spec",

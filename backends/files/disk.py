@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -64,5 +65,5 @@ def writing(output: Path, remedy: str = "") -> Iterator[None]:
     """Turn what the system refuses into a `StorageError`."""
     try:
         yield
-    except OSError as error:
+    except (OSError, sqlite3.Error) as error:
         raise StorageError(f"cannot write {output}: {error}. {remedy}".strip()) from error

@@ -6,7 +6,7 @@ import asyncio
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -15,10 +15,12 @@ import msgspec
 
 from getgo.backends.files.disk import Lock, writing
 from getgo.backends.files.journal import START_ANEW, JournalFolder, Mark, read_mark
+from getgo.backends.files.merging import label
 from getgo.backends.files.output import Output
 from getgo.errors import StorageError, UsageError, require
-from getgo.items.shape import Shape, shape_for
+from getgo.items.shape import shape_for
 from getgo.protocols import Journal
+from getgo.verdict.keepers import BaselineFile
 
 if TYPE_CHECKING:
     from getgo.report import Report
@@ -43,7 +45,7 @@ class File(Journal):
         self._held = ExitStack()
         self._entered = self._running = False
         self._complete = True
-        self._shapes: dict[int, Shape] = {}
+        self._baseline = BaselineFile(self.path.with_name(f".{self.path.name}.baseline"))
         self._loose: Lines = {}
         """What was committed outside a run and outside `async with`."""
 
@@ -58,16 +60,22 @@ class File(Journal):
         """Write the output, and say in `report.warnings` where the items are if not under its name."""
         self._running = False
         self._complete &= report.ok and report.finished and not report.pending
-        report.warnings += _unmerged(self._shapes.values())
         if not self._entered:
             report.warnings += await asyncio.to_thread(self._close)
 
     def begin(self) -> FileTx:
         """Raises what `start_run` does, if no run has started."""
         if self._journal:
-            return FileTx(self._output.format.line, self._append, self._shapes)
+            return FileTx(self._output.format.line, self._append)
         with self._locked():
-            return FileTx(self._output.format.line, self._write_anew, self._shapes)
+            return FileTx(self._output.format.line, self._write_anew)
+
+    async def read_baseline(self, name: str, /) -> bytes | None:
+        has_items = self.path.is_file() and self.path.stat().st_size > len("[]\n")
+        return await self._baseline.read_baseline(name) or (b"" if has_items else None)
+
+    async def write_baseline(self, name: str, data: bytes, /) -> None:
+        await self._baseline.write_baseline(name, data)
 
     async def __aenter__(self) -> Self:
         self._open()
@@ -179,7 +187,7 @@ class File(Journal):
         again = ", and the same run again writes them out" if journal.durable else " until the next run"
         notes = []
         try:
-            with writing(self.path, f"The items are kept in {journal.folder} as JSON lines{again}."):
+            with writing(self.path, f"The items are kept in {journal.folder}{again}."):
                 if journal.folder.exists():
                     notes = self._output.publish(journal, complete=self._complete, last=last)
                 elif not (journal.durable and self._output.has_all(journal.mark)):
@@ -202,15 +210,13 @@ class File(Journal):
 
 
 class FileTx:
-    """Holds encoded items, by table, until it commits. It adds their shapes to `shapes`."""
+    """Holds encoded items, by table, until it commits."""
 
     def __init__(
         self,
         line: Callable[[Any], bytes],
         append: Callable[[Lines], Awaitable[None]],
-        shapes: dict[int, Shape],
     ) -> None:
-        self._shapes = shapes
         self._line = line
         self._append = append
         self._lines: defaultdict[str, bytearray] | None = defaultdict(bytearray)
@@ -218,8 +224,7 @@ class FileTx:
     def store(self, item: Any, /) -> None:
         """Raises `ItemError`, naming the field, for an item that the format cannot hold."""
         line, shape = self._line(item), shape_for(item)
-        self._shapes[id(shape)] = shape
-        self._pending()[shape.table] += line
+        self._pending()[shape.table] += label(item, shape) + line if shape.key else line
 
     async def commit(self) -> None:
         """Raises `StorageError` if the disk refuses; nothing then took effect."""
@@ -233,18 +238,3 @@ class FileTx:
         if self._lines is None:
             raise UsageError("this transaction has ended. A Tx is used once: call begin() again.")
         return self._lines
-
-
-def _unmerged(shapes: Collection[Shape]) -> list[str]:
-    """A warning for each table whose items look meant to fill one row between them."""
-    keyed = [shape for shape in shapes if shape.key]
-    tables = {
-        shape.table
-        for shape in keyed
-        if shape.keep or any(each.table == shape.table and each.columns != shape.columns for each in keyed)
-    }
-    return [
-        f"{table}: a file does not merge items by key, so each page's part is a row of its own. "
-        "Store to a database, or read the detail page with an ajax field or ctx.fetch."
-        for table in sorted(tables)
-    ]

@@ -15,7 +15,7 @@ import msgspec
 from getgo.backends.files.disk import checksum, sync
 from getgo.errors import StorageError, UsageError
 
-VERSION = 1
+VERSION = 2
 START_ANEW = "Restore it, or start the crawl anew with fresh=True (--fresh)."
 
 
@@ -25,6 +25,8 @@ class Segment(msgspec.Struct, frozen=True):
     file: str
     length: int = 0
     crc: int = 0
+    keyed: bool = False
+    """Some of its lines have a label, which gives their key and ends in a tab. JSON has no bare tab."""
 
 
 class Versioned(msgspec.Struct, frozen=True):
@@ -77,7 +79,12 @@ class JournalFolder:
             for table, data in lines.items():
                 part = parts.get(table) or Segment(f"{len(parts) + 1}.jsonl")
                 written = self._extend(part, data)
-                parts[table] = Segment(part.file, part.length + len(data), zlib.crc32(data, part.crc))
+                parts[table] = Segment(
+                    part.file,
+                    part.length + len(data),
+                    zlib.crc32(data, part.crc),
+                    part.keyed or b"\t" in data,
+                )
             return Mark(parts=parts, written=written)
 
     def settle(self) -> dict[str, Path]:

@@ -15,6 +15,7 @@ import msgspec
 from getgo.backends.files.disk import checksum, sync
 from getgo.backends.files.formats import FORMATS, Tables, extension_of
 from getgo.backends.files.journal import JournalFolder, Mark
+from getgo.backends.files.merging import merge
 from getgo.backends.files.names import Names
 from getgo.errors import UsageError
 
@@ -80,14 +81,19 @@ class Output:
             return [f"the crawl is incomplete and has no items, so the earlier {_list(kept)} stays"]
 
         targets = self.targets(tables, partial=bool(kept))
-        self._write(journal, tables, targets, own, last=last)
+        clashes = self._write(journal, tables, targets, own, last=last)
         # The partial files of another crawl hold items that an incomplete one may lack.
         stale = {self.path, *ours} if complete else own if kept else own | {self.path}
         for path in stale - targets.keys():
             path.unlink(missing_ok=True)
         sync(self.path.parent)
 
-        notes = []
+        notes = [
+            f"{table}: items with one key had different values, and the last were kept ({count:,} rows). "
+            "If they are different things, give a key that tells them apart."
+            for table, count in clashes.items()
+            if count
+        ]
         if kept:
             notes.append(
                 f"the crawl is incomplete, so the earlier {_list(kept)} stays; "
@@ -107,15 +113,22 @@ class Output:
         own: set[Path],
         *,
         last: bool,
-    ) -> None:
-        """Make every file, then name them."""
+    ) -> dict[str, int]:
+        """Make every file, then name them. Returns, by table, in how many rows merged items differed."""
         staging = self.workspace / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         try:
+            merged = {
+                name: staging / f"merged-{part.file}"
+                for name, part in journal.mark.parts.items()
+                if part.keyed
+            }
+            clashes = {name: merge(tables[name], path) for name, path in merged.items()}
+            tables = {**tables, **merged}
             for target, names in targets.items():
                 staged = staging / target.name
-                if last and self.format.verbatim and names:
+                if self.format.verbatim and names and (last or names[0] in merged):
                     with suppress(OSError):  # not every file system has links
                         os.link(tables[names[0]], staged)
                 if not staged.exists():
@@ -132,6 +145,7 @@ class Output:
                 _write_receipt(journal, receipt)
             for target in targets:
                 _replace(staging / target.name, target)
+            return clashes
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 

@@ -63,9 +63,17 @@ class PostgresTx(BufferedTx):
         super().__init__()
         self._connector = Connector(dsn, patience)
         self._transaction = Transaction(self._connector, self._replay)
+        self._beside = Postgres(dsn, patience=patience)
         self._notes = Notes()
         self._spool: IO[bytes] | None = None
         self._sent = 0
+
+    async def read_baseline(self, name: str, /) -> bytes | None:
+        async with self._beside:
+            return await self._beside.read_baseline(name)
+
+    async def write_baseline(self, name: str, data: bytes, /) -> None:
+        await self._beside.write_baseline(name, data)
 
     def _relieve(self) -> Awaitable[None] | None:
         if not self._connector.reached:

@@ -35,7 +35,6 @@ class RowGroup:
     deleting: bool
     fields: dict[str, RowField] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
-    expected: frozenset[str] = frozenset()
 
 
 class Batch:
@@ -91,7 +90,6 @@ class Batch:
             group.fields |= {
                 _named(name, label): RowField(f"{label}.{name}", kinds.get(name)) for name in names
             }
-            group.expected |= shape.expected
             phase[shape.table, shape.key] = group
         for name in shape.keep:
             if row.get(name) is None:

@@ -7,15 +7,18 @@ import logging
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Generator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from getgo.backends.sql.baselines import select_baseline, upsert_baseline
 from getgo.backends.sql.batch import Batch
-from getgo.backends.sql.dialect import Dialect
+from getgo.backends.sql.dialect import Dialect, quoted
+from getgo.backends.sql.held import IF_GOOD, IF_SPOILT, Held
 from getgo.backends.sql.tracking import Tracker
-from getgo.backends.sql.withheld import Withheld
 from getgo.backends.sql.writer import write
-from getgo.errors import UsageError
+from getgo.counts import Count, Measure
+from getgo.errors import StorageError, UsageError
 from getgo.protocols import SqlAddress
 
 if TYPE_CHECKING:
@@ -26,6 +29,8 @@ T = TypeVar("T")
 Work = Callable[[Dialect], Awaitable[T]]
 Hook = Callable[[Any], Any]
 
+_MOST_COUNTED = 1_000_000
+
 log = logging.getLogger("getgo")
 
 
@@ -35,7 +40,8 @@ class SqlDatabase(ABC):
     def __init__(self) -> None:
         self._tracked_from: float | None = None
         self._tracker: Tracker | None = None
-        self._notes, self._withheld = Notes(), Withheld()
+        self._held: Held | None = None
+        self._notes, self._keyless = Notes(), set[str]()
 
     @abstractmethod
     async def transact(self, work: Work[T], steps: Sequence[Hook] = ()) -> T:
@@ -54,24 +60,11 @@ class SqlDatabase(ABC):
     def begin(self) -> SqlTx:
         return SqlTx(self._commit)
 
-    async def _commit(self, batch: Batch, steps: Sequence[Hook]) -> None:
-        async def work(db: Dialect) -> list[str]:
-            notes: dict[str, None] = {}
-            if self._tracker:
-                await self._tracker.record(db, batch)
-            await write(db, batch, notes.setdefault)
-            return list(notes)
-
-        sequels = self._withheld.sift(batch)
-        self._notes.add(*await self.transact(work, steps))
-        for sequel in sequels:
-            sequel()
-
     async def start_run(self, settings: Settings) -> None:
         """Connect. Raises `StorageError` or `UsageError` if the location is wrong."""
-        self._notes, self._withheld = Notes(), Withheld()
+        self._notes, self._keyless, self._settings = Notes(), set(), settings
         started, self._tracked_from = self._tracked_from, None
-        tracker = None if started is None else Tracker(settings, started)
+        tracker = None if started is None else Tracker(settings.name or "", started)
         try:
             await self.transact(tracker.start if tracker else _nothing)
         except BaseException:
@@ -79,19 +72,95 @@ class SqlDatabase(ABC):
             raise
         self._tracker = tracker
 
+    def guard_values(self, started: float, varied: Collection[tuple[str, str]], /) -> None:
+        self._held = Held(self._settings.name or "", started, varied, durable=self._settings.durable)
+
+    async def has_unseen_rows(self, reaches: Sequence[str], /) -> bool:
+        tracker = self._tracker
+        assert tracker is not None
+        return await self.transact(lambda db: tracker.has_unseen_rows(db, reaches))
+
+    async def keep_unseen(self, items: Sequence[Any], /) -> list[Any]:
+        tracker = self._tracker
+        assert tracker is not None
+        return await self.transact(lambda db: tracker.keep_unseen(db, items)) if items else []
+
     async def end_run(self, report: Report) -> None:
-        """Mark the rows that are gone, warn of values that had to be adapted, and close."""
+        """Act on the verdict, warn of values that had to be adapted, and close."""
         try:
-            if report.ok and (nulls := self._withheld.rest()).phases:
-                await self._commit(nulls, ())
+            if self._held and self._held.is_used:
+                await self._release(self._held, report)
             report.warnings += self._notes.texts
             if tracker := self._tracker:
                 problems, warnings = await self.transact(lambda db: tracker.finish(db, report))
                 report.problems += problems
                 report.warnings += warnings
+            for table in sorted(self._keyless) if report.finished else ():
+                await self._warn_of_earlier_rows(table, report)
         finally:
-            self._tracker = None
+            if self._held:
+                self._held.close()
+            self._tracker = self._held = None
             await self.aclose()
+
+    async def read_baseline(self, name: str, /) -> bytes | None:
+        # A role that may not read the table has none, and hears of that when it cannot write one.
+        with suppress(StorageError):
+            return await self.transact(lambda db: select_baseline(db, name))
+        return None
+
+    async def write_baseline(self, name: str, data: bytes, /) -> None:
+        async with self:
+            await self.transact(lambda db: upsert_baseline(db, name, data))
+
+    async def _commit(self, batch: Batch, steps: Sequence[Hook]) -> None:
+        async def work(db: Dialect) -> list[str]:
+            return await self._write(db, await self._held.sift(db, batch) if self._held else batch)
+
+        self._notes.add(*await self.transact(work, steps))
+        self._keyless.update(group.table for group in batch.groups() if not group.key)
+        if self._held:
+            self._held.commit()
+
+    async def _write(self, db: Dialect, batch: Batch) -> list[str]:
+        notes: dict[str, None] = {}
+        if self._tracker:
+            await self._tracker.record(db, batch)
+        await write(db, batch, notes.setdefault)
+        return list(notes)
+
+    async def _release(self, held: Held, report: Report) -> None:
+        """Empty the values that a good run found empty, or take back those that a bad one spoilt."""
+        is_good = report.ok and report.verdict.may_empty
+
+        async def work(db: Dialect) -> bool:
+            batch = await (
+                held.release(db, IF_GOOD) if is_good else held.release(db, IF_SPOILT, report.verdict.spoilt)
+            )
+            if batch is None:
+                await held.clear(db, ours=is_good)
+                return False
+            await self._write(db, batch)
+            return True
+
+        while await self.transact(work):
+            held.commit()
+
+    async def _warn_of_earlier_rows(self, table: str, report: Report) -> None:
+        ours = (report.crawl or report).counts[Count(Measure.ROWS, table)]
+
+        async def count(db: Dialect) -> int:
+            some = f"SELECT 1 FROM {quoted(db.identifier(table))} LIMIT {ours + _MOST_COUNTED}"
+            return int((await db.fetch(f"SELECT count(*) FROM ({some}) AS t", [()]))[0][0])
+
+        with suppress(StorageError):  # A role may be allowed only to insert.
+            if ours and (earlier := await self.transact(count) - ours) > 0:
+                more = " or more" * (earlier == _MOST_COUNTED)
+                report.warnings.append(
+                    f"{table}: {ours:,} rows were added to {earlier:,}{more} that were there already, since "
+                    "the items have no key. To update rows instead, give one: "
+                    "Annotated[T, Key] in Python, key = [...] in a rules file."
+                )
 
     async def __aenter__(self) -> Self:
         return self

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from hashlib import blake2b
@@ -10,18 +11,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import msgspec
 
-from getgo.backends.sql.batch import Batch, Row, RowField, RowGroup
-from getgo.backends.sql.dialect import Dialect, Table
-from getgo.backends.sql.gone import Sweep, reach_of
-from getgo.backends.sql.schema import prepare
-from getgo.backends.sql.statements import Statements
+from getgo.backends.sql.batch import Batch, Row, RowGroup
+from getgo.backends.sql.dialect import Dialect
+from getgo.backends.sql.gone import Sweep
+from getgo.backends.sql.ledger import Ledger
 from getgo.backends.sql.values import Json, from_json
 from getgo.counts import Count, Measure, SkipKind
-from getgo.errors import UsageError
+from getgo.errors import ItemError, UsageError
 
 if TYPE_CHECKING:
     from getgo.report import Report
-    from getgo.settings import Settings
 
 FORMAT = 1
 
@@ -34,11 +33,8 @@ class _Totals(NamedTuple):
     tables: str = "{}"
     """Each table that it stored to, with whether its items have a key."""
     reach: str = ""
-    skipped: int = 0
     barred: int = 0
     """Pages skipped for robots.txt, and `follow` selectors that never matched."""
-    waived: int = 0
-    """Failures that `on_error` made skips."""
 
 
 # A run is the time at which its crawl started, in microseconds. JSON is kept as text, which holds any value.
@@ -58,58 +54,32 @@ _CHANGES = (
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-class _Ledger:
-    """One of the tracking tables. Rows are tuples in the order of its columns."""
-
-    def __init__(self, db: Dialect, table: Table, key: Sequence[str], others: Sequence[str]) -> None:
-        self._others = [table.columns[name] for name in others]
-        self._statements = Statements(db, table.name, [table.columns[name] for name in key])
-        self.delete = self._statements.delete
-
-    @classmethod
-    async def open(cls, db: Dialect, name: str, key: dict[str, Any], others: dict[str, Any]) -> _Ledger:
-        fields = {column: RowField(f"{name}.{column}", kind) for column, kind in (key | others).items()}
-        table = await prepare(db, RowGroup(name, tuple(key), name, False, fields), lambda _: None)
-        return cls(db, table, list(key), list(others))
-
-    async def get(self, keys: Sequence[Sequence[Any]]) -> dict[int, Sequence[Any]]:
-        return await self._statements.select([column.name for column in self._others], keys)
-
-    async def put(self, rows: Sequence[Sequence[Any]]) -> None:
-        await self._statements.insert(self._others, rows, upsert=True)
-
-
 class Tracker:
     """One run of one crawl. Other crawls in the same database have records of their own."""
 
-    def __init__(self, settings: Settings, started: float) -> None:
-        self._settings = settings
-        self._crawl = settings.name or ""
+    def __init__(self, crawl: str, started: float) -> None:
+        self._crawl = crawl
+        self._checked: set[str] = set()
         self._run = round(started * 1e6)
 
     async def start(self, db: Dialect) -> None:
         await check_tracking_format(db)
         for ledger in (_RUNS, _ROWS, _CHANGES):
-            await _Ledger.open(db, *ledger)
+            await Ledger.open(db, *ledger)
         await self._count(db, [])
 
     async def _count(self, db: Dialect, groups: Sequence[RowGroup], report: Report | None = None) -> _Totals:
         """Add these groups, and the report of a process that has ended, to the run's totals."""
         await db.lock(f"getgo_runs {self._crawl}")
-        runs = await _Ledger.open(db, *_RUNS)
+        runs = await Ledger.open(db, *_RUNS)
         totals = _Totals(*(await runs.get([(self._crawl, self._run)])).get(0, ()))
         totals = totals._replace(
             items=totals.items + sum(len(group.rows) for group in groups),
             tables=_text(from_json(totals.tables) | {group.table: bool(group.key) for group in groups}),
         )
         if report:
-            by_robots = report.counts[Count(Measure.SKIPPED, SkipKind.ROBOTS)]
-            totals = totals._replace(
-                reach=reach_of(report.starts, self._settings),
-                skipped=totals.skipped + report.skipped,
-                barred=totals.barred + by_robots + (report.dead_ends if report.finished else 0),
-                waived=totals.waived + report.counts[Count(Measure.SKIPPED, SkipKind.WAIVED)],
-            )
+            by_robots = (report.crawl or report).counts[Count(Measure.SKIPPED, SkipKind.ROBOTS)]
+            totals = totals._replace(reach=report.verdict.reach, barred=by_robots + report.dead_ends)
         await runs.put([(self._crawl, self._run, *totals)])
         return totals
 
@@ -119,16 +89,17 @@ class Tracker:
             await self._count(db, groups)
         for group in groups:
             if group.key:
+                if group.table not in self._checked:
+                    await self._check_key(db, group)
                 await self._compare(db, group)
 
     async def _compare(self, db: Dialect, group: RowGroup) -> None:
         seen: dict[str, Row] = {}
         for row in group.rows:
-            identity = {name: row.get(name) for name in group.key}
-            if None not in identity.values():
-                seen.setdefault(_text(_comparable(identity)), {}).update(row)
-        rows, changes = await _Ledger.open(db, *_ROWS), await _Ledger.open(db, *_CHANGES)
-        digests = [blake2b(key.encode(), digest_size=16).hexdigest() for key in seen]
+            if key := _key_of(group, row):
+                seen.setdefault(key, {}).update(row)
+        rows, changes = await Ledger.open(db, *_ROWS), await Ledger.open(db, *_CHANGES)
+        digests = list(map(_digest, seen))
         ids = [(self._crawl, self._run, group.table, digest) for digest in digests]
         known = await rows.get([(self._crawl, group.table, digest) for digest in digests])
         again = [number for number, (_, _, run, *_) in known.items() if run == self._run]
@@ -167,27 +138,72 @@ class Tracker:
         if keyless and not any(tables.values()):
             return [f"track recorded nothing, because no item has a key ({keyless}). {remedy}"], []
         warnings = [f"track leaves out the items that have no key ({keyless}). {remedy}"] if keyless else []
-        sweep = Sweep(db, self._crawl, self._run, totals.reach)
-        await sweep.claim()
-        if not (report.finished and report.ok):
+        sweep = Sweep(db, self._crawl, self._run)
+        await sweep.claim(totals.reach)
+        if not (report.finished and report.ok and report.verdict.covers):
             return [], warnings
         if doubt := _doubt(totals, report):
             return [], [*warnings, f"no row was marked gone, because {doubt}"]
-        if spared := sum([await sweep.mark_gone(table, totals.barred) for table in tables]):
+        if spared := sum(
+            [await sweep.mark_gone(table, report.verdict.covers, totals.barred) for table in tables]
+        ):
             warnings.append(
                 "rows not marked gone, because robots.txt bars more pages, or fewer follow selectors match, "
                 f"than when they were seen: {spared:,}. Leave out barred pages that hold no items with deny."
             )
         return [], warnings
 
+    async def has_unseen_rows(self, db: Dialect, reaches: Sequence[str]) -> bool:
+        sweep, tables = Sweep(db, self._crawl, self._run), from_json((await self._count(db, [])).tables)
+        return any([await sweep.count_unseen(table, reaches) for table in tables])
+
+    async def keep_unseen(self, db: Dialect, items: Sequence[Any]) -> list[Any]:
+        keyed, ids = [], []
+        for item in items:
+            with suppress(ItemError):  # The first look has reported it.
+                (batch := Batch()).add(item)
+                if (group := batch.groups()[0]).key and (key := _key_of(group, group.rows[0])):
+                    keyed.append(item)
+                    ids.append((self._crawl, group.table, _digest(key)))
+        known = await (await Ledger.open(db, *_ROWS)).get(ids)
+        return [
+            item for number, item in enumerate(keyed) if number not in known or known[number][2] < self._run
+        ]
+
+    async def _check_key(self, db: Dialect, group: RowGroup) -> None:
+        """Under another key, every row would be gone and new."""
+        slot = db.text_slot.format
+        select = f'SELECT "key" FROM getgo_rows WHERE crawl = {slot(1)} AND table_name = {slot(2)} LIMIT 1'
+        for (key,) in await db.fetch(select, [(self._crawl, group.table)]):
+            if (names := tuple(from_json(key))) != group.key:
+                raise UsageError(
+                    f'the crawl "{self._crawl}" tracks {group.table} by {", ".join(names)}, and the key is '
+                    f"now {', '.join(group.key)}. Give the old key, or another table or output."
+                )
+        self._checked.add(group.table)
+
 
 def _doubt(totals: _Totals, report: Report) -> str | None:
     """Why a run that is complete, with no failure, may yet have missed rows."""
+    whole = report.crawl or report
     if report.crawl and report.crawl.items > totals.items:
         return "part of this crawl ran without track"
-    if report.crawl and report.crawl.skipped > totals.skipped:
-        return "another process of this crawl skipped pages, and has not said why"
-    return "on_error skipped pages that failed" if totals.waived else None
+    if whole.skipped > sum(n for count, n in whole.counts.items() if count.measure is Measure.SKIPPED):
+        return "an earlier release skipped pages of this crawl, and did not say why"
+    return (
+        "on_error skipped pages that failed"
+        if whole.counts[Count(Measure.SKIPPED, SkipKind.WAIVED)]
+        else None
+    )
+
+
+def _key_of(group: RowGroup, row: Row) -> str | None:
+    identity = {name: row.get(name) for name in group.key}
+    return None if None in identity.values() else _text(_comparable(identity))
+
+
+def _digest(key: str) -> str:
+    return blake2b(key.encode(), digest_size=16).hexdigest()
 
 
 async def check_tracking_format(db: Dialect) -> bool:

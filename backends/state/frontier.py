@@ -7,13 +7,12 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 
-from getgo.backends.state.catalog import Membership, read_totals
+from getgo.backends.state.catalog import CATALOG, Membership, census_of, read_totals
 from getgo.backends.state.claims import ClaimSizer
 from getgo.backends.state.hostlimits import StoredHostLimits
 from getgo.backends.state.leases import Heartbeat
 from getgo.backends.state.records import (
     ENDLESS,
-    READY,
     SUSPECTED,
     Batcher,
     Claimed,
@@ -25,12 +24,14 @@ from getgo.backends.state.store import SharedStore, Store
 from getgo.backends.state.strategies import CommitStrategy
 from getgo.errors import LeaseLost
 from getgo.protocols import Outcome, SharedHostLimits, Ticket, Tx
-from getgo.report import CrawlTotals, Failure, Guarantee
+from getgo.report import CrawlTotals, Failure, Guarantee, printable
+from getgo.secrets import Secrets
 from getgo.settings import Settings
 
 FATAL = SUSPECTED + 4
 """The strikes that fail a task: it was then in a small group at one death, and alone at three."""
 REMEMBERED = 100_000
+_BASELINE = "baseline:"
 
 log = logging.getLogger("getgo")
 
@@ -47,14 +48,16 @@ class DurableFrontier:
         self._strategy = strategy
         self.guarantee: Guarantee | None = strategy.guarantee
         self._settings = settings
+        self._secrets = Secrets(settings.secrets)
         self._resources = AsyncExitStack()
 
-    async def open(self, name: str, starts: bytes | None, /) -> CrawlTotals | None:
+    async def open(self, name: str, starts: bytes | None, rules: str | None = None, /) -> CrawlTotals | None:
         store = self._store
         self._known, self._older = set[bytes](), set[bytes]()
         self._sizer = ClaimSizer(self._settings)
         self._suspecting = self._finished = False
         self._next_tidying = 0.0
+        self._census: bytes | None = None
         self._member = member = Membership(store, name, self._settings, self._strategy.drop)
         async with AsyncExitStack() as resources:
             resources.push_async_callback(store.aclose)
@@ -64,10 +67,11 @@ class DurableFrontier:
             self.warnings = store.warnings
             for warning in self.warnings:
                 log.warning("%s", warning)
-            resumed = await member.join(starts, self._strategy.sink)
+            resumed = await member.join(starts, rules, self._strategy.sink)
             resources.push_async_callback(lambda: member.quit(self._finished))
             self._seat = member.seat
-            self._batcher = Batcher(self._seat.max_depth, self.knows)
+            self.warnings = [*self.warnings, *member.warnings]
+            self._batcher = Batcher(self._secrets, self.knows)
             if isinstance(store, SharedStore):
                 heartbeat = Heartbeat(store, self._seat)
                 resources.push_async_callback(heartbeat.aclose)
@@ -95,7 +99,7 @@ class DurableFrontier:
     async def claim(self, held: Mapping[str, int], /) -> Sequence[Ticket]:
         while claimed := await self._lease(held):
             claimed = await self._fail_poison_task(await self._strategy.replay(claimed))
-            if tickets := self._sizer.take(map(ticket_of, sorted(claimed))):
+            if tickets := self._sizer.take(ticket_of(each, self._secrets) for each in sorted(claimed)):
                 return tickets
         return ()
 
@@ -133,6 +137,21 @@ class DurableFrontier:
         self._pending = totals.pending
         return totals
 
+    async def share_census(self, census: bytes, /) -> None:
+        swaps = {self._seat.worker: (self._census, census)}
+        await self._store.swap(census_of(self._seat.crawl), swaps)
+        self._census = census
+
+    async def read_censuses(self) -> list[bytes]:
+        notes = await self._store.notes(census_of(self._seat.crawl))
+        return [census for worker, census in notes.items() if worker != self._seat.worker]
+
+    async def read_baseline(self, name: str, /) -> bytes | None:
+        return (await self._store.notes(CATALOG, [note := _BASELINE + printable(name)])).get(note)
+
+    async def write_baseline(self, name: str, data: bytes, /) -> None:
+        await self._store.swap(CATALOG, {_BASELINE + printable(name): (await self.read_baseline(name), data)})
+
     async def close(self, finished: bool, /) -> None:
         self._finished = finished
         await self._resources.aclose()
@@ -154,18 +173,18 @@ class DurableFrontier:
         """Fail the suspect in `claimed` if it has had its last chance, and return the rest."""
         if len(claimed) != 1 or claimed[0][4] < FATAL:
             return claimed
-        ticket = ticket_of(claimed[0])
+        ticket = ticket_of(claimed[0], self._secrets)
+        url = self._secrets.conceal(ticket.url)
         message = (
-            f"{FATAL} workers died while they held {ticket.url}, the last three with no other task. "
+            f"{FATAL} workers died while they held {url}, the last three with no other task. "
             "Its handler may crash the process or run out of memory."
         )
         log.error("%s", message)
-        outcome = Outcome(ticket, failure=Failure(ticket.url, "worker died", message))
+        outcome = Outcome(ticket, failure=Failure(url, "worker died", message))
         await self._strategy.force(self._batcher.batch([outcome]))
         return ()
 
     def _remember(self, rows: Sequence[TaskRow]) -> None:
-        # A task that is too deep may yet be found by a shorter way, so its key stays unknown.
-        self._known.update(row[0] for row in rows if row[4] == READY)
+        self._known.update(row[0] for row in rows)
         if len(self._known) > REMEMBERED:
             self._known, self._older = set(), self._known

@@ -17,6 +17,8 @@ from getgo.backends.state.records import Seat
 from getgo.backends.state.store import SharedStore, Store
 from getgo.errors import StorageError
 
+_BEAT = 0.5
+
 log = logging.getLogger("getgo")
 
 
@@ -59,6 +61,14 @@ async def survivors(store: Store, crawl: int) -> set[str]:
     if dead := _dead(now, leases):
         await store.revoke(crawl, list(dead))
     return leases.keys() - dead
+
+
+async def count_present(store: Store, crawl: int, lease: float) -> int:
+    """How many workers have just renewed their leases. One that has not may be dead, with time to run."""
+    if not isinstance(store, SharedStore):
+        return 0
+    now, leases = await store.leases(crawl)
+    return len(leases.keys() - _dead(now + max(lease - 3 * _BEAT, 0), leases))
 
 
 async def leave(store: Store, seat: Seat) -> None:
@@ -105,7 +115,7 @@ class Heartbeat:
                 overdue = await self._beat(overdue)
             except StorageError as error:
                 log.warning("the lease could not be renewed: %s", error)
-            await asyncio.sleep(min(self._seat.lease / 4, 0.5))
+            await asyncio.sleep(min(self._seat.lease / 4, _BEAT))
 
     async def _beat(self, overdue: set[str]) -> set[str]:
         await self._store.renew(self._seat)

@@ -88,17 +88,14 @@ _ADD = f"""WITH new AS (
     FROM unnest($2::bytea[], $3::text[], $4::bytea[], $5::int[], $6::smallint[], $7::bytea[])
         AS n (key, host, place, depth, state, body)
     LEFT JOIN LATERAL (
-        SELECT state, depth FROM getgo_tasks WHERE key = n.key AND crawl = $1 LIMIT 1) known ON true
-    WHERE known.state IS NULL OR known.state = {DEEP} AND known.depth > n.depth),
+        SELECT state FROM getgo_tasks WHERE key = n.key AND crawl = $1 LIMIT 1) known ON true
+    WHERE known.state IS NULL),
 moved AS (
-    INSERT INTO getgo_tasks AS t (crawl, key, host, place, depth, state, body)
+    INSERT INTO getgo_tasks (crawl, key, host, place, depth, state, body)
     SELECT $1, key, host, place, depth, state, body FROM new ORDER BY key
-    ON CONFLICT (key, crawl) DO UPDATE
-    SET place = excluded.place, depth = excluded.depth, state = excluded.state, body = excluded.body
-    WHERE t.state = {DEEP} AND t.depth > excluded.depth
-    RETURNING host, place, state, xmax = 0 AS inserted),
+    ON CONFLICT DO NOTHING RETURNING host, place, state),
 {_NOTE_HEADS}
-SELECT count(*) FROM moved WHERE inserted"""
+SELECT count(*) FROM moved"""
 # State and worker are tested apart from the look-up, so that no plan can walk a queue's index instead.
 _END = f"""WITH ended AS MATERIALIZED (
     SELECT t.*, e.failure FROM unnest($2::bytea[], $3::bytea[]) AS e (key, failure),
@@ -145,14 +142,13 @@ _CLAIM_SUSPECTS = f"""WITH taken AS MATERIALIZED (
 _LOST = """SELECT k FROM unnest($3::bytea[]) AS k
     WHERE $2 IS DISTINCT FROM (SELECT worker FROM getgo_tasks WHERE key = k AND crawl = $1)"""
 
-_CLAIM_REDIRECT = f"""INSERT INTO getgo_tasks AS t (crawl, key, state, body) VALUES ($1, $2, {DONE}, $3)
-    ON CONFLICT (key, crawl) DO UPDATE SET state = {DONE}, body = $3 WHERE t.state = {DEEP}
-    RETURNING host IS NOT NULL"""
+_CLAIM_REDIRECT = f"""INSERT INTO getgo_tasks (crawl, key, state, body) VALUES ($1, $2, {DONE}, $3)
+    ON CONFLICT DO NOTHING"""
 _HAS_REDIRECT = "SELECT body = $3 FROM getgo_tasks WHERE crawl = $1 AND key = $2"
 
 
 def _requeue(where: str, strikes: str) -> str:
-    state = f"CASE WHEN depth > $2 THEN {DEEP} WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT} ELSE {READY} END"
+    state = f"CASE WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT} ELSE {READY} END"
     return f"""WITH moved AS (
         UPDATE getgo_tasks SET state = {state}, strikes = {strikes}, worker = NULL, failure = NULL
         WHERE ctid = ANY (ARRAY(SELECT ctid FROM getgo_tasks t
@@ -163,10 +159,10 @@ def _requeue(where: str, strikes: str) -> str:
 
 _LEASED = "SELECT FROM getgo_workers WHERE crawl = $1 AND worker = t.worker"
 _REQUEUE = {
-    "mine": _requeue(f"state = {LEASED} AND worker = $3", "strikes"),
+    "mine": _requeue(f"state = {LEASED} AND worker = $2", "strikes"),
     "orphans": _requeue(f"state = {LEASED} AND NOT EXISTS ({_LEASED})", "strikes + 1"),
     "failed": _requeue(f"state = {FAILED}", "0"),
-    "waiting": _requeue(f"state IN ({READY}, {SUSPECT}, {DEEP})", "strikes"),
+    "deep": _requeue(f"state = {DEEP}", "strikes"),
 }
 
 _PURGE = f"""WITH gone AS (DELETE FROM getgo_{{table}} WHERE ctid = ANY (ARRAY(
@@ -253,8 +249,7 @@ class PostgresStore:
 
     async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
         async def step(db: Connection[Any]) -> bool:
-            if await db.fetchval(_CLAIM_REDIRECT, seat.crawl, key, by):
-                await _count(db, seat, {"pending": -1})
+            await db.execute(_CLAIM_REDIRECT, seat.crawl, key, by)
             return bool(await db.fetchval(_HAS_REDIRECT, seat.crawl, key, by))
 
         return await self._run(step)
@@ -264,7 +259,7 @@ class PostgresStore:
             if which == "orphans":
                 await db.execute(_END_STALLED)
             worker = [seat.worker] if which == "mine" else []
-            moved: int = await db.fetchval(_REQUEUE[which], seat.crawl, seat.max_depth, *worker)
+            moved: int = await db.fetchval(_REQUEUE[which], seat.crawl, *worker)
             if which == "failed":
                 await _count(db, seat, {"failed": -moved, "pending": moved})
             return moved

@@ -12,14 +12,17 @@ from msgspec import Struct
 
 from getgo.backends.state.format1 import TALLY, counts_in_tally
 from getgo.counts import Count
+from getgo.errors import UsageError
 from getgo.protocols import Outcome, Ticket
 from getgo.report import Failure, printable
+from getgo.secrets import Secrets
 from getgo.urls import host_of, redact
 
 FORMAT = 2
 """The version of the tables, the keys and these records."""
 
 # A task's states. SQL indexes those above READY together, since they are few or seldom read.
+# Only format 1 kept tasks DEEP, past `max_depth`.
 DONE, READY, LEASED, SUSPECT, DEEP, FAILED = range(6)
 
 SUSPECTED = 2
@@ -33,7 +36,18 @@ LONGEST = 600
 _PLACE = struct.Struct(">QQ")
 _MIDDLE = 2**63 - 1
 _encode = msgspec.msgpack.Encoder().encode
-_decode_body = msgspec.msgpack.Decoder(tuple[str, bytes, int, str | None, bool]).decode
+
+
+class _Body(Struct, array_like=True):
+    url: str
+    packed: bytes
+    priority: int
+    referer: str | None
+    required: bool
+    second_look: bool = False
+
+
+_decode_body = msgspec.msgpack.Decoder(_Body).decode
 
 TaskRow = tuple[bytes, str, bytes, int, int, bytes]
 """A new task: key, host, place, depth, state and body. Places sort by priority, then age."""
@@ -48,7 +62,6 @@ class Seat(Struct, frozen=True):
     crawl: int
     worker: str
     lease: float
-    max_depth: int
 
 
 class ClaimSize(Struct, frozen=True):
@@ -79,8 +92,8 @@ class StateBatch(Struct):
 class Batcher:
     """Turns tickets into rows and outcomes into batches."""
 
-    def __init__(self, max_depth: int, knows: Callable[[bytes], bool]) -> None:
-        self._max_depth = max_depth
+    def __init__(self, secrets: Secrets, knows: Callable[[bytes], bool]) -> None:
+        self._secrets = secrets
         self._knows = knows
         self._age = 0
 
@@ -95,10 +108,13 @@ class Batcher:
                 continue
             age += 1
             priority = ticket.priority and max(-_MIDDLE, min(_MIDDLE, ticket.priority))
-            body = _encode((ticket.url, ticket.packed, priority, ticket.referer, ticket.required))
-            state = DEEP if depth > self._max_depth else READY
+            body = _Body(
+                ticket.url, ticket.packed, priority, ticket.referer, ticket.required, ticket.second_look
+            )
+            if self._secrets:
+                _rewrite(body, self._secrets.seal)
             place = _PLACE.pack(_MIDDLE - priority, age)
-            rows[key] = (key, ticket.host[:LONGEST], place, depth, state, body)
+            rows[key] = (key, ticket.host[:LONGEST], place, depth, READY, _encode(body))
         self._age = age
         return list(rows.values())
 
@@ -140,26 +156,50 @@ def decode_counts(amounts: Mapping[str, int]) -> Counter[Count]:
 
 
 def heads(rows: Iterable[TaskRow]) -> dict[str, bytes]:
-    """For each host, the first place among the `rows` that are ready."""
+    """For each host, the first place among the `rows`."""
     first: dict[str, bytes] = {}
-    for _, host, place, _, state, _ in rows:
-        if state == READY and (host not in first or place < first[host]):
+    for _, host, place, *_ in rows:
+        if host not in first or place < first[host]:
             first[host] = place
     return first
 
 
-def ticket_of(claimed: Claimed) -> Ticket:
-    _, key, host, depth, _, body = claimed
-    url, packed, priority, referer, required = _decode_body(body)
-    host = host if len(host) < LONGEST else host_of(url)
-    return Ticket(key, url, host, None, packed, depth, priority, referer, required)
+def ticket_of(claimed: Claimed, secrets: Secrets) -> Ticket:
+    """Raises `UsageError` if the task holds a secret that this run was not given."""
+    _, key, host, depth, _, data = claimed
+    body = _decode_body(data)
+    if "\0" in body.url or b"\0" in body.packed or "\0" in (body.referer or ""):
+        try:
+            _rewrite(body, secrets.unseal)
+        except KeyError as error:
+            raise UsageError(
+                f"the crawl's state needs the secret {error.args[0]}, which is not set"
+            ) from None
+    host = host if len(host) < LONGEST else host_of(body.url)
+    return Ticket(
+        key,
+        body.url,
+        host,
+        None,
+        body.packed,
+        depth,
+        body.priority,
+        body.referer,
+        body.required,
+        body.second_look,
+    )
+
+
+def _rewrite(body: _Body, change: Callable[[str], str]) -> None:
+    body.url, body.packed = change(body.url), change(body.packed.decode()).encode()
+    body.referer = body.referer and change(body.referer)
 
 
 def _encode_failure(failure: Failure) -> bytes:
     texts = (failure.url, failure.cause, failure.message, failure.snapshot or "")
-    return _encode((*(printable(redact(text)) for text in texts), failure.attempt))
+    return _encode((*(printable(redact(text)) for text in texts), failure.attempt, failure.referer))
 
 
 def decode_failure(data: bytes) -> Failure:
-    url, cause, message, snapshot, attempt = msgspec.msgpack.decode(data)
-    return Failure(url, cause, message, attempt, snapshot=snapshot or None)
+    url, cause, message, snapshot, attempt, *referer = msgspec.msgpack.decode(data)
+    return Failure(url, cause, message, attempt, snapshot=snapshot or None, referer=next(iter(referer), None))

@@ -129,9 +129,9 @@ class RedisStore:
         return {field.decode(): value for field, value in pairs.items()}
 
     async def _call(self, seat: Seat | int, operation: str, *arguments: _Argument) -> Any:
-        seat = seat if isinstance(seat, Seat) else Seat(seat, "", 0, 0)
+        seat = seat if isinstance(seat, Seat) else Seat(seat, "", 0)
         keys = [_key(seat.crawl, name) for name in KEYS]
-        values = [operation, seat.worker, seat.max_depth, *arguments]
+        values = [operation, seat.worker, *arguments]
         return await self._patiently(lambda: self._script(keys, values))
 
     async def _command(self, *words: _Argument) -> Any:

@@ -1,4 +1,4 @@
-"""The Redis store's one script. ARGV is the operation, the worker, `max_depth`, then its own arguments."""
+"""The Redis store's one script. ARGV is the operation, the worker, then its own arguments."""
 
 from getgo.backends.state.records import DEEP, DONE, FAILED, LEASED, READY, SUSPECT, SUSPECTED
 
@@ -13,12 +13,11 @@ written: each worker's last batch, so that one sent again after a lost reply is 
 SCRIPT = f"""
 local {", ".join(KEYS)} = unpack(KEYS)
 local DONE, READY, LEASED, SUSPECT, DEEP, FAILED = {DONE}, {READY}, {LEASED}, {SUSPECT}, {DEEP}, {FAILED}
-local call, worker, max_depth = redis.call, ARGV[2], tonumber(ARGV[3])
-local cursor, touched, ops = 3, {{}}, {{}}
+local call, worker = redis.call, ARGV[2]
+local cursor, touched, ops = 2, {{}}, {{}}
 
 local function take() cursor = cursor + 1; return ARGV[cursor] end
 local function times(action) for _ = 1, tonumber(take()) do action(take(), take()) end end
-local function depth_of(task) return (struct.unpack('>I4', task, 3)) end
 local function host_of(task) return (struct.unpack('>Hc0', task, 23)) end
 local function state_of(task) return task and task:byte(1) end
 local function count(name, amount) call('HINCRBY', counts, name, amount) end
@@ -97,11 +96,7 @@ function ops.write()
       call('HSET', failed, key, failure)
     end)
     times(function(key, task)
-      local known = call('HGET', tasks, key)
-      if not known then added = added + 1 end
-      if not known or state_of(known) == DEEP and depth_of(known) > depth_of(task) then
-        put(key, task, state_of(task))
-      end
+      if call('HEXISTS', tasks, key) == 0 then added = added + 1; put(key, task, READY) end
     end)
     times(count)
     count('pending', added - closed)
@@ -134,8 +129,7 @@ end
 function ops.claim_redirect()
   local key, alias = take(), string.char(DONE) .. take()
   local known = call('HGET', tasks, key)
-  if known and state_of(known) ~= DEEP then return known == alias end
-  if known then count('pending', -1) end
+  if known then return known == alias end
   call('HSET', tasks, key, alias)
   return true
 end
@@ -143,18 +137,17 @@ end
 -- One step of a scan, so that a long queue does not stall the server. Returns the next cursor.
 function ops.requeue()
   local which = take()
-  local page = call('HSCAN', ({{failed = failed, waiting = tasks}})[which] or leased, take(), 'COUNT', 2000)
+  local page = call('HSCAN', ({{failed = failed, deep = tasks}})[which] or leased, take(), 'COUNT', 2000)
   for at = 1, #page[2], 2 do
     local key, value = page[2][at], page[2][at + 1]
     local task = call('HGET', tasks, key)
     local was, strikes = state_of(task), nil
-    if which == 'waiting' then strikes = (was == READY or was == SUSPECT or was == DEEP) and task:byte(2)
+    if which == 'deep' then strikes = was == DEEP and task:byte(2)
     elseif which == 'failed' then strikes = was == FAILED and 0
     elseif was ~= LEASED then strikes = nil
     elseif which == 'mine' then strikes = value == worker and task:byte(2)
     else strikes = call('HEXISTS', workers, value) == 0 and task:byte(2) + 1 end
-    local state = strikes
-      and (depth_of(task) > max_depth and DEEP or strikes >= {SUSPECTED} and SUSPECT or READY)
+    local state = strikes and (strikes >= {SUSPECTED} and SUSPECT or READY)
     if state and state ~= was then
       unlist(key, task)
       put(key, task, state, strikes)

@@ -52,15 +52,13 @@ _SUSPECTS = f"{_ASIDE} = {SUSPECT} AND strikes <= :strikes ORDER BY strikes LIMI
 _LOWER_HEAD = "ON CONFLICT DO UPDATE SET place = excluded.place WHERE excluded.place < place"
 # The crawl's number is written into the statements that run for each task, which saves a binding each.
 _ADD = "INSERT OR IGNORE INTO getgo_tasks VALUES ({}, ?, ?, ?, ?, ?, ?, 0, NULL)"
-_RAISE = f"""UPDATE getgo_tasks SET place = ?3, depth = ?4, state = ?5, body = ?6
-    WHERE crawl = {{}} AND key = ?1 AND state = {DEEP} AND depth > ?4"""
 _OPEN = f"state NOT IN ({DONE}, {FAILED})"
 _BLANK = f"state = {DONE}, host = NULL, place = NULL"
 _REQUEUED: dict[str, tuple[str, str]] = {
     "mine": (f"{_ASIDE} = {LEASED}", "strikes"),
     "orphans": (f"{_ASIDE} = {LEASED}", "strikes + 1"),
     "failed": (f"{_ASIDE} = {FAILED}", "0"),
-    "waiting": (f"crawl = :crawl AND state IN ({READY}, {SUSPECT}, {DEEP})", "strikes"),
+    "deep": (f"{_ASIDE} = {DEEP}", "strikes"),
 }
 
 
@@ -158,19 +156,14 @@ class SQLiteStore:
     async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
         known, values = "crawl = ?1 AND key = ?2", (seat.crawl, key, by)
         with self._writing() as db:
-            deep = f"UPDATE getgo_tasks SET {_BLANK}, body = ?3 WHERE {known} AND state = {DEEP}"
-            _count(db, seat.crawl, {"pending": -db.execute(deep, values).rowcount})
             db.execute(_ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
             return any(db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values))
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
         where, strikes = _REQUEUED[which]
-        state = f"""CASE WHEN depth > :depth THEN {DEEP} WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT}
-            ELSE {READY} END"""
-        values = {"crawl": seat.crawl, "depth": seat.max_depth}
+        state = f"CASE WHEN {strikes} >= {SUSPECTED} THEN {SUSPECT} ELSE {READY} END"
+        values = {"crawl": seat.crawl}
         with self._writing() as db:
-            if which == "waiting":
-                db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl", values)
             firsts = f"SELECT crawl, host, min(place) FROM getgo_tasks WHERE {where} AND {state} = {READY}"
             db.execute(f"INSERT INTO getgo_heads {firsts} GROUP BY host {_LOWER_HEAD}", values)
             update = f"UPDATE getgo_tasks SET state = {state}, strikes = {strikes}, failure = NULL"
@@ -252,8 +245,6 @@ def _write(db: sqlite3.Connection, crawl: int, batch: StateBatch) -> int:
     if closed < len(batch.ended):
         raise StorageError("another process changed the crawl's state. Was its lock removed?")
     added = db.executemany(_ADD.format(crawl), batch.rows).rowcount
-    if added < len(batch.rows):
-        db.executemany(_RAISE.format(crawl), batch.rows)
     db.executemany(f"INSERT INTO getgo_heads VALUES ({crawl}, ?, ?) {_LOWER_HEAD}", heads(batch.rows).items())
     if batch.mark:
         db.execute("REPLACE INTO getgo_notes VALUES (?, 'mark', ?)", (crawl, batch.mark))

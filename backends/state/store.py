@@ -8,13 +8,13 @@ from typing import Literal, Protocol, Self, runtime_checkable
 from getgo.backends.state.records import Claimed, ClaimSize, Seat, StateBatch
 from getgo.protocols import HookedTx
 
-Requeued = Literal["mine", "orphans", "failed", "waiting"]
+Requeued = Literal["mine", "orphans", "failed", "deep"]
 """Which tasks to queue again.
 
 - mine: those leased to this worker.
 - orphans: those leased to a worker that has no lease. Each gets a strike.
 - failed: their strikes are forgiven, and they count as pending again.
-- waiting: all that are neither leased nor ended, because `max_depth` has changed.
+- deep: those that format 1 kept aside, past `max_depth`.
 """
 
 Swaps = Mapping[str, tuple[bytes | None, bytes | None]]
@@ -67,10 +67,10 @@ class Store(Protocol):
         """Those of `keys` that are not leased to this worker."""
 
     async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        """Make a `key` that is new or too deep a second name of the task `by`. True if it now is one."""
+        """Make a new `key` a second name of the task `by`. True if it now is one."""
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
-        """Make tasks ready, suspect or too deep, as their strikes and depth say."""
+        """Make tasks ready or suspect, as their strikes say."""
 
     async def busy(self, crawl: int, /) -> bool:
         """Some task is ready, suspect or leased."""

@@ -10,7 +10,7 @@ from typing import cast
 import msgspec
 
 from getgo.awaiting import settled
-from getgo.backends.state.records import DEEP, READY, Batcher, Claimed, Seat, StateBatch, TaskRow
+from getgo.backends.state.records import READY, Batcher, Claimed, Seat, StateBatch, TaskRow
 from getgo.backends.state.store import SQLStore, Store
 from getgo.errors import LeaseLost, ReceiptsExist, UsageError
 from getgo.protocols import Database, HookedTx, Journal, Outcome, Receipts, Tx, offers
@@ -155,11 +155,9 @@ class WithReceipts(CommitStrategy):
 
     async def _replay(self, keys: Collection[bytes]) -> set[bytes]:
         receipts = await self._receipts.read(self._seat.crawl, [key.hex() for key in keys])
-        limit = self._seat.max_depth
         for receipt in receipts.values():
             batch = msgspec.msgpack.decode(receipt, type=StateBatch)
-            # max_depth may have changed since the receipt was written.
-            batch.rows = [(*row[:4], DEEP if row[3] > limit else READY, row[5]) for row in batch.rows]
+            batch.rows = [(*row[:4], READY, row[5]) for row in batch.rows]  # Format 1 had other states.
             await self.force(batch)
         return set(map(bytes.fromhex, receipts))
 

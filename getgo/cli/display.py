@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -17,7 +18,9 @@ def say(text: str = "", *, err: bool = False, **style: Any) -> None:
     """Print a line, in a `click.style` if it goes to a terminal."""
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     text = printable(text).encode(encoding, "backslashreplace").decode(encoding)
-    click.echo(click.style(text, **style) if style else text, err=err)
+    # Nobody may be reading standard error any more, and the exit status must still tell how the run went.
+    with suppress(*[OSError] * err):
+        click.echo(click.style(text, **style) if style else text, err=err)
 
 
 def paragraph(text: str, *, err: bool = False, **style: Any) -> None:

@@ -10,6 +10,7 @@ from getgo.dryrun.trace import FieldTrace, Trace
 from getgo.errors import ItemError
 from getgo.items.shape import fields_of, label_of
 from getgo.messages.response import Response
+from getgo.secrets import Secrets
 
 _FEW = 5
 
@@ -19,11 +20,12 @@ class Findings:
 
     def __init__(self, whole: bool) -> None:
         self.ok = True
+        self.secrets = Secrets()
         self._most = sys.maxsize if whole else _FEW
         self._longest = sys.maxsize if whole else 60
 
     def heading(self, name: str, response: Response) -> None:
-        say(f"{name} on {response.url} (HTTP {response.status})", bold=True)
+        say(f"{name} on {self.secrets.conceal(response.url)} (HTTP {response.status})", bold=True)
 
     def fields(self, trace: Trace, *, fetched: str) -> None:
         """The first item that would fail, or else the first. `fetched` stands for what needs a request."""
@@ -42,6 +44,7 @@ class Findings:
                 paragraph(f"{column[0].name}: {column[0].source} misses in {len(missed):,} of the items.")
 
     def unread(self, url: str) -> None:
+        url = self.secrets.conceal(url)
         paragraph(f"\nSome fields need requests. To read them, try {url} in place of the saved page.")
 
     def outcome(self, result: Result) -> None:
@@ -72,7 +75,7 @@ class Findings:
         for kind, colour, messages in (("Warning", "yellow", warnings), ("Error", "red", errors)):
             for message in messages:
                 say()
-                paragraph(f"{kind}: {message}", fg=colour)
+                paragraph(f"{kind}: {self.secrets.conceal(message)}", fg=colour)
 
     def _row(self, field: FieldTrace, fetched: str) -> list[str]:
         value = "(error)" if field.error else fetched if field.fetched else self._shown(field.value)
@@ -86,7 +89,7 @@ class Findings:
 
     def _shown(self, value: Any) -> str:
         try:
-            return brief(as_json(value), self._longest)
+            return brief(as_json(self.secrets.conceal_in_urls(value)), self._longest)
         except ItemError:
             return brief(repr(value), self._longest)
 
@@ -100,7 +103,7 @@ class Findings:
     def _list(self, title: str, noun: str, lines: Sequence[str]) -> None:
         say(f"\n{title} {_count(len(lines), noun)}{':' if lines else '.'}")
         for line in lines[: self._most]:
-            say(f"  {line}")
+            say(f"  {self.secrets.conceal(line)}")
         if len(lines) > self._most:
             say(f"  ... and {len(lines) - self._most:,} more; --all lists them.", dim=True)
 

@@ -20,6 +20,7 @@ from getgo.messages.response import Response
 from getgo.pages.api import Scraper, plans_of
 from getgo.pages.plan import Plan
 from getgo.protocols import Ticket
+from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.tasks import members
 from getgo.urls import host_of
@@ -38,6 +39,7 @@ class Replay:
         self._program = program
         self._settings = settings
         self._findings = findings
+        findings.secrets = Secrets(settings.get("secrets"))
         self._start = program.start() if isinstance(program, Script) else program.start
         self._saved = where if isinstance(where, Saved) else None
         url = where.response.url if isinstance(where, Saved) else where

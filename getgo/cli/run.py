@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import click
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 _SNAPSHOTS = ".getgo/snapshots"
+_BASELINES = ".getgo/baselines"
 _MOST_LISTED = 100_000
 """More start URLs than this become tasks as the crawl needs them."""
 
@@ -59,12 +61,16 @@ def run_command(
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
     from getgo.cli.program import given_urls, load_program
+    from getgo.installed import open_backend
+    from getgo.protocols import KeepsBaseline, offers
     from getgo.watch.summary import scraper_file, summary
 
     program = load_program(file)
     defaults = {"name": file.stem, "state": state_for(output or "-"), "snapshots": _SNAPSHOTS}
     settings = settings_from(flags, defaults | {"progress": True} | program.settings)
     settings["progress"] &= not quiet
+    if settings["state"] in (None, "memory") and not offers(open_backend(output or "-"), KeepsBaseline):
+        settings.setdefault("baseline", f"{_BASELINES}/{quote(settings['name'], safe='')}")
     _check_report(report, [file, output, settings["state"], *lists])
     usher = _Usher(report)
     settings["plugins"] = (*settings.get("plugins", ()), usher)

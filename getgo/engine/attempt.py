@@ -10,8 +10,8 @@ from typing import Any
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
 from getgo.engine.context import Handlers
-from getgo.engine.subrequests import LocalSubrequests, accepted, afresh
-from getgo.errors import Skip
+from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, is_repeatable
+from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
@@ -70,10 +70,11 @@ class Performer:
         scope: Scope,
         tickets: Tickets,
         handlers: Handlers,
+        inspect: Callable[[Outcome, Sequence[Response]], None],
         claim_redirect: Callable[[bytes, Ticket], Awaitable[bool]],
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
-        self._handlers, self._claim_redirect = handlers, claim_redirect
+        self._handlers, self._inspect, self._claim_redirect = handlers, inspect, claim_redirect
 
     def prepare(self, ticket: Ticket, begin: Callable[[Attempt], None]) -> Attempt:
         """Unpack the task, check its scope, and make its requests."""
@@ -101,24 +102,32 @@ class Performer:
         return responses
 
     async def handle(self, attempt: Attempt, responses: Sequence[Response], seeding: bool) -> Outcome:
-        """Run the handler and the pipelines. `seeding` says that start tasks may still come."""
+        """Run the handler, the page check and the pipelines. While `seeding`, start tasks may still come."""
         subrequests = LocalSubrequests(self._client, self._settings, attempt.ticket)
         try:
             attempt.handling = self._settings.workers == 1
-            outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
+            try:
+                outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
+            except Skip as skip:
+                if skip.kind is SkipKind.NO_PAGE:  # It may have been sent to a wall.
+                    self._inspect(Outcome(attempt.ticket), responses)
+                raise
+            self._inspect(outcome, responses)
             attempt.handling = True
             for pipeline in self._settings.pipelines:
                 outcome.items = await _through(pipeline, outcome.items)
-            if seeding:
-                outcome.follows = self._scope.defer_out_of_scope(outcome.follows, self._tickets)
+            outcome.follows = self._scope.defer_out_of_scope(outcome.follows, self._tickets, seeding)
             outcome.files, subrequests.files = subrequests.files, []
             return outcome
+        except UnexpectedPage as error:
+            error.may_ask_again = is_repeatable(attempt.request())
+            raise
         finally:
             attempt.handling = False
             subrequests.close()
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
-        request = afresh(self._tickets.request_of(task), ticket)
+        request = afresh(self._tickets.request_of(task), ticket, self._settings)
         markup = isinstance(task, ReadsMarkup)
         if ticket.referer is None:
             return request.derive(markup=markup)

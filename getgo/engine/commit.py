@@ -11,10 +11,12 @@ from getgo.awaiting import settled
 from getgo.counts import SkipKind
 from getgo.engine.destination import Destination
 from getgo.engine.events import Events
-from getgo.errors import Halt, LeaseLost, StorageError, UsageError
-from getgo.failures import describe, failed, skipped
+from getgo.engine.judge import Judge
+from getgo.errors import Halt, LeaseLost, StorageError, UnexpectedPage, UsageError
+from getgo.failures import conceal, describe, failed, skipped
 from getgo.protocols import Frontier, Outcome, Storer, Ticket, Tx
 from getgo.report import LISTED, Failure, Report, Skipped, printable
+from getgo.secrets import Secrets
 from getgo.settings import Settings
 
 MOST_TRIES = 25
@@ -36,13 +38,19 @@ class Committer:
     """Commits many tasks at once, and narrows a refused batch down to the tasks at fault."""
 
     def __init__(
-        self, settings: Settings, frontier: Frontier, destination: Destination, events: Events, report: Report
+        self,
+        settings: Settings,
+        frontier: Frontier,
+        destination: Destination,
+        judge: Judge,
+        events: Events,
+        report: Report,
     ) -> None:
         self.frontier_lock = asyncio.Lock()
         """Held around every call to the frontier."""
         self.batches = destination.database is not None or frontier.durable
         """A commit has a cost of its own, so outcomes should wait for each other."""
-        self._on_error = settings.on_error
+        self._on_error, self._secrets, self._judge = settings.on_error, Secrets(settings.secrets), judge
         self._frontier, self._destination, self._events, self._report = frontier, destination, events, report
         self._retries: list[Ticket] = []
         self._stop = False
@@ -61,6 +69,9 @@ class Committer:
                             break
             finally:
                 await self._settle(ended)
+            if ended:
+                async with self.frontier_lock:
+                    await self._judge.share()
         finally:
             discard_files(outcomes)
         return Sequel(self._retries, self._stop)
@@ -72,6 +83,12 @@ class Committer:
 
     async def _prepare(self, outcome: Outcome) -> Outcome | None:
         """Give a storer the task's items, and `on_error` its failure. None if it is to be tried again."""
+        if outcome.ticket.second_look and outcome.failure is None:
+            async with self.frontier_lock:
+                outcome = await self._judge.keep_news(outcome)
+        self._judge.count(outcome)
+        if self._secrets:
+            conceal(outcome, self._secrets)
         if (storer := self._destination.storer) is not None:
             try:
                 await _store(storer, outcome.items)
@@ -80,6 +97,7 @@ class Committer:
             except Exception as error:
                 outcome = failed(outcome.ticket, error)
                 if self._destination.whole is not None:
+                    conceal(outcome, self._secrets)
                     # The Tx may now hold part of this task, which no answer of on_error can mend.
                     return outcome
         return outcome if outcome.failure is None else await self._ask_on_error(outcome)
@@ -128,7 +146,13 @@ class Committer:
     async def _ask_on_error(self, outcome: Outcome) -> Outcome | None:
         """How a failed task ends: as it is, as a skip, or not yet (None)."""
         failure, ticket = outcome.failure, outcome.ticket
-        if failure is None or self._on_error is None:
+        assert failure is not None
+        if isinstance(failure.error, UnexpectedPage) and failure.error.may_ask_again and not ticket.retries:
+            self._retry(ticket)
+            return None
+        if self._secrets:
+            conceal(outcome, self._secrets)
+        if self._on_error is None:
             return outcome
         try:
             answer = await settled(self._on_error(failure))
@@ -138,13 +162,16 @@ class Committer:
             self._report.problems.append(f"on_error failed: {describe(error)}")
             answer = "stop"
         if answer == "retry" and failure.attempt < MOST_TRIES:
-            ticket.retries += 1
-            self._retries.append(ticket)
+            self._retry(ticket)
             return None
         self._stop |= answer == "stop"
-        return (
-            skipped(ticket, SkipKind.WAIVED, f"on_error ({failure.cause})") if answer == "skip" else outcome
-        )
+        if answer == "skip":
+            conceal(outcome := skipped(ticket, SkipKind.WAIVED, f"on_error ({failure.cause})"), self._secrets)
+        return outcome
+
+    def _retry(self, ticket: Ticket) -> None:
+        ticket.retries += 1
+        self._retries.append(ticket)
 
     async def _record(self, outcomes: Sequence[Outcome]) -> None:
         report, counts = self._report, self._report.counts

@@ -1,6 +1,7 @@
 """Runs a task's handler, and collects what it asks for without yet doing any of it."""
 
 from collections.abc import Awaitable, Generator, Mapping, Sequence
+from contextlib import suppress
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any, Protocol
@@ -8,7 +9,7 @@ from typing import Any, Protocol
 from getgo.counts import Count, Measure
 from getgo.dom.links import resolve
 from getgo.engine.subrequests import Subrequests
-from getgo.errors import UsageError
+from getgo.errors import BadURL, UsageError
 from getgo.failures import gravest
 from getgo.frontier.tickets import Tickets
 from getgo.items.shape import capture
@@ -38,7 +39,7 @@ class LocalHandlers:
         self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
     ) -> Outcome:
         """Give each member of the task its response. Raises what the handler raises."""
-        ctx = TaskContext(self._settings, self._tickets, ticket.depth + 1, subrequests)
+        ctx = TaskContext(self._settings, self._tickets, ticket, subrequests)
         try:
             for task, ctx.response in zip(members(self._tickets.task_of(ticket)), responses, strict=True):
                 result: object = task.adapt(ctx.response, ctx)
@@ -51,7 +52,10 @@ class LocalHandlers:
             raise gravest(group) from None
         finally:
             ctx.ended = True
-        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts)
+        if self._tickets.differences:
+            ctx.measure(self._tickets.differences)
+            self._tickets.differences.clear()
+        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts, links=ctx.links)
 
 
 class _Done:
@@ -67,15 +71,19 @@ class TaskContext:
 
     response: Response
 
-    def __init__(self, settings: Settings, tickets: Tickets, depth: int, subrequests: Subrequests) -> None:
+    def __init__(
+        self, settings: Settings, tickets: Tickets, ticket: Ticket, subrequests: Subrequests
+    ) -> None:
         self.settings = settings
         self.deps = settings.deps
         self.items: list[Any] = []
         self.follows: list[Ticket] = []
         self.counts: dict[Count, int] = {}
+        self.links = 0
         self.ended = False
         self._tickets = tickets
-        self._depth = depth
+        self._depth = ticket.depth + 1
+        self._second_look = ticket.second_look
         self._subrequests = subrequests
 
     def store(self, item: Any, /) -> Awaitable[None]:
@@ -87,8 +95,12 @@ class TaskContext:
     def follow(self, task: AnyTask, /, *, again: bool = False, required: bool = False) -> Awaitable[None]:
         if self.ended:
             raise _too_late("follow")
+        self.links += 1
         if ticket := self._tickets.for_link(task, self._depth, self.response.url, again, required):
             self.follows.append(ticket)
+        if self._second_look and not again:
+            with suppress(BadURL):
+                self.follows.append(self._tickets.for_second_look(task, self._depth, self.response.url))
         return _DONE
 
     def count(self, name: str, amount: int = 1, /) -> None:

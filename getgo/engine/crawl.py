@@ -19,6 +19,7 @@ from getgo.protocols import AnyTask, Runner, Tasks
 from getgo.report import Report
 from getgo.settings import Settings
 from getgo.tasks import check_task
+from getgo.verdict.keepers import BaselineInMemory
 
 log = logging.getLogger("getgo")
 
@@ -35,7 +36,8 @@ class Crawl:
         self.settings = settings
         self.control = Control(accepting=accepting and not settings.repeat)
         self._parts = (tasks, to, runner)
-        self._run = Run(*self._parts, settings, self.control)
+        self._baseline = BaselineInMemory() if settings.repeat else None
+        self._run = Run(*self._parts, settings, self.control, self._baseline)
         self._result: Future[Report] = Future()
         self._task: asyncio.Task[None] | None = None
 
@@ -128,7 +130,10 @@ class Crawl:
             if self.control.stopped:
                 break
             self._run = Run(
-                *self._parts, replace(self.settings, fresh=False, retry_failed=False), self.control
+                *self._parts,
+                replace(self.settings, fresh=False, retry_failed=False),
+                self.control,
+                self._baseline,
             )
         if not self.report.ok:
             first = self.report.failures[0].error if self.report.failures else None

@@ -12,17 +12,19 @@ from getgo.engine.context import Handlers, LocalHandlers
 from getgo.engine.control import Control
 from getgo.engine.destination import Destination, To
 from getgo.engine.events import Events, load_plugins
+from getgo.engine.judge import Judge
 from getgo.engine.schedule import Phase, Scheduler
 from getgo.errors import OutputClosed, UsageError
-from getgo.failures import describe
+from getgo.failures import conceal_error, describe
 from getgo.fetch.session import Session
 from getgo.frontier.memory import MemoryFrontier
 from getgo.frontier.scope import Scope
 from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
-from getgo.protocols import Frontier, Runner, Tasks
+from getgo.protocols import Frontier, KeepsBaseline, Runner, Tasks
 from getgo.report import Report
+from getgo.secrets import Secrets, concealing_log
 from getgo.settings import Settings
 
 log = logging.getLogger("getgo")
@@ -31,7 +33,15 @@ log = logging.getLogger("getgo")
 class Run:
     """Making one checks the call and touches nothing; `complete` does the work."""
 
-    def __init__(self, tasks: Tasks, to: To, runner: Runner, settings: Settings, control: Control) -> None:
+    def __init__(
+        self,
+        tasks: Tasks,
+        to: To,
+        runner: Runner,
+        settings: Settings,
+        control: Control,
+        baseline: KeepsBaseline | None,
+    ) -> None:
         self.report = Report()
         self.error: BaseException | None = None
         """What stopped the run, if anything did."""
@@ -47,6 +57,13 @@ class Run:
         self._frontier = _frontier_for(settings, self._destination)
         self._tickets = Tickets(settings, self._frontier.knows)
         self._seeds = Seeds(tasks, self._tickets, self._trust, self.report)
+        output = (
+            self._destination.storer if self._destination.database is None else self._destination.database
+        )
+        self._judge = Judge(
+            settings, self._seeds, self._tickets, self._scope, self._frontier, output, baseline, self.report
+        )
+        self._secrets = Secrets(settings.secrets)
         self._written = False
 
     async def complete(self, crawl: object) -> None:
@@ -54,6 +71,8 @@ class Run:
         began = time.monotonic()
         try:
             async with AsyncExitStack() as stack:
+                stack.callback(self._seeds.close)
+                stack.enter_context(concealing_log(self._secrets))
                 try:
                     await self._crawl(stack, crawl)
                 except BaseException as error:
@@ -61,6 +80,9 @@ class Run:
         except Exception as error:
             self._note(error)
         self.report.seconds = time.monotonic() - began
+        for texts in (self.report.problems, self.report.warnings):
+            texts[:] = map(self._secrets.conceal, texts)
+        conceal_error(self.error, self._secrets)
         await self._events.emit("on_stop", self.report)
         if isinstance(self.error, UsageError) or not isinstance(self.error, Exception | None):
             raise self.error
@@ -77,29 +99,38 @@ class Run:
         if not self._control.accepting:
             # The first task names the crawl, and says which origin the login may send `headers` to.
             await self._control.unless_stopped(seeds.await_first())
-        name = await seeds.open(frontier, settings.name)
+        name = await seeds.open(frontier, settings.name, settings.router)
         stack.push_async_callback(self._close_frontier)
         report.warnings += frontier.warnings
         report.guarantee = frontier.guarantee
         if frontier.host_limits is not None:
             session.share(frontier.host_limits)
         totals = report.crawl or await frontier.totals()
-        await self._destination.start(replace(settings, name=name), totals.started if totals else time.time())
+        started = totals.started if totals else time.time()
+        await self._destination.start(replace(settings, name=name), started)
         stack.push_async_callback(self._finish)
+        await self._judge.open(name, started)
         await seeds.catch_up(frontier)
         await self._events.emit("on_start", crawl)
         await self._control.unless_stopped(session.log_in())
 
-        committer = Committer(settings, frontier, self._destination, self._events, report)
+        committer = Committer(settings, frontier, self._destination, self._judge, self._events, report)
         self.scheduler = Scheduler(
             settings=settings,
             seeds=seeds,
             frontier=frontier,
             runner=self._runner,
             performer=Performer(
-                settings, session, self._scope, self._tickets, handlers, committer.claim_redirect
+                settings,
+                session,
+                self._scope,
+                self._tickets,
+                handlers,
+                self._judge.inspect,
+                committer.claim_redirect,
             ),
             committer=committer,
+            judge=self._judge,
             throttle=session.throttle,
             control=self._control,
             events=self._events,
@@ -140,8 +171,15 @@ class Run:
         items = (report.crawl or report).items
         if report.finished and items < least:
             report.problems.append(f"the crawl gave {items:,} items, and min_items is {least:,}")
+        try:
+            if self.scheduler:
+                await self._judge.conclude()
+        except Exception as error:
+            self._note(error)
+            report.finished = False
         await self._events.emit("review", report)
         self._written = await self._destination.end(report, stopped=stopped)
+        await self._judge.record()
 
     async def _close_frontier(self) -> None:
         await self._frontier.close(self.report.finished and self._written)
@@ -151,7 +189,7 @@ def _frontier_for(settings: Settings, destination: Destination) -> Frontier:
     if settings.state is None or not settings.durable:
         if settings.retry_failed:
             raise UsageError("retry_failed needs the state of the crawl that failed")
-        return MemoryFrontier(settings)
+        return MemoryFrontier()
     opener = installed.load("frontier", installed.scheme_of(settings.state) or "sqlite")
     frontier: Frontier = opener(settings.state, destination.database, settings)
     return frontier

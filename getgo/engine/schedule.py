@@ -11,6 +11,7 @@ from getgo.engine.attempt import Attempt, Performer
 from getgo.engine.commit import Committer, discard_files
 from getgo.engine.control import Control
 from getgo.engine.events import Events
+from getgo.engine.judge import Judge
 from getgo.engine.queues import HostQueues
 from getgo.errors import Halt, UsageError
 from getgo.failures import outcome_of
@@ -51,6 +52,7 @@ class Scheduler:
         runner: Runner,
         performer: Performer,
         committer: Committer,
+        judge: Judge,
         throttle: Throttle,
         control: Control,
         events: Events,
@@ -60,7 +62,7 @@ class Scheduler:
         self.error: BaseException | None = None
         """What stopped the run, if anything did."""
         self._settings, self._seeds, self._frontier = settings, seeds, frontier
-        self._runner, self._performer, self._committer = runner, performer, committer
+        self._runner, self._performer, self._committer, self._judge = runner, performer, committer, judge
         self._throttle, self._control, self._events, self._report = throttle, control, events, report
 
         self._queues = HostQueues(settings.per_host)
@@ -160,6 +162,9 @@ class Scheduler:
                 self._turn_within(0)
                 return False
             if not seeds.exhausted or not await frontier.drained():
+                return False
+            if not control.accepting and await self._judge.look_again():
+                self._turn_within(0)
                 return False
         control.announce(has_room=True, idle=True)
         return not control.accepting and (self._settings.repeat is not None or control.end(unless_added=True))

@@ -31,14 +31,16 @@ class LocalSubrequests:
 
     async def fetch(self, request: Request, /) -> Response:
         with self._noted():
-            return accepted(request, await self._client.fetch(afresh(request, self._ticket)))
+            return accepted(request, await self._client.fetch(afresh(request, self._ticket, self._settings)))
 
     async def download(self, request: Request, folder: str | Path, /) -> Path:
         from getgo.fetch.download import download  # It needs fcntl, which Windows lacks.
 
         with self._noted():
             self.files.append(
-                await download(self._client, afresh(request, self._ticket), folder, self._settings)
+                await download(
+                    self._client, afresh(request, self._ticket, self._settings), folder, self._settings
+                )
             )
         return self.files[-1].path
 
@@ -58,9 +60,10 @@ class LocalSubrequests:
             self._under_way.discard(task)
 
 
-def afresh(request: Request, ticket: Ticket) -> Request:
-    """A retry must not be given the cached answer that failed."""
-    return request.derive(caching="refresh") if ticket.retries and request.caching == "use" else request
+def afresh(request: Request, ticket: Ticket, settings: Settings) -> Request:
+    """A retry or a second look must not be given the cached answer again."""
+    again = ticket.retries or ticket.second_look or settings.retry_failed
+    return request.derive(caching="refresh") if again and request.caching == "use" else request
 
 
 def accepted(request: Request, response: Response) -> Response:
@@ -68,3 +71,8 @@ def accepted(request: Request, response: Response) -> Response:
     if 200 <= response.status < 300 or response.status in request.accept:
         return response
     raise StatusError(response)
+
+
+def is_repeatable(request: Request) -> bool:
+    """Whether it may be sent again although it was answered."""
+    return request.method == "GET" or request.idempotent

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from getgo.awaiting import settled
 from getgo.protocols import Outcome, SharedHostLimits, Ticket, Tx
 from getgo.report import CrawlTotals, Guarantee
-from getgo.settings import Settings
 
 
 class MemoryFrontier:
@@ -16,15 +15,13 @@ class MemoryFrontier:
     host_limits: SharedHostLimits | None = None
     warnings: Sequence[str] = ()
 
-    def __init__(self, settings: Settings) -> None:
-        self._max_depth = settings.max_depth
+    def __init__(self) -> None:
         self._seen: set[bytes] = set()
-        self._too_deep: set[bytes] = set()
         self._claimants: dict[bytes, bytes] = {}
         self._unclaimed: list[Ticket] = []
         self._claimed = 0
 
-    async def open(self, name: str, starts: bytes | None, /) -> CrawlTotals | None:
+    async def open(self, name: str, starts: bytes | None, rules: str | None = None, /) -> CrawlTotals | None:
         return None
 
     def knows(self, key: bytes, /) -> bool:
@@ -32,12 +29,8 @@ class MemoryFrontier:
 
     async def add(self, tickets: Sequence[Ticket], /) -> None:
         for ticket in tickets:
-            if ticket.key in self._seen:
-                continue
-            if self._max_depth is not None and ticket.depth > self._max_depth:
-                self._too_deep.add(ticket.key)
-            else:
-                self._take(ticket.key)
+            if ticket.key not in self._seen:
+                self._seen.add(ticket.key)
                 self._unclaimed.append(ticket)
 
     async def claim(self, held: Mapping[str, int], /) -> Sequence[Ticket]:
@@ -47,7 +40,7 @@ class MemoryFrontier:
 
     async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
         if key not in self._seen:
-            self._take(key)
+            self._seen.add(key)
             self._claimants[key] = ticket.key
         return self._claimants.get(key) == ticket.key
 
@@ -61,14 +54,10 @@ class MemoryFrontier:
         return not self._unclaimed and not self._claimed
 
     def pending(self) -> int:
-        return len(self._unclaimed) + self._claimed + len(self._too_deep)
+        return len(self._unclaimed) + self._claimed
 
     async def totals(self) -> CrawlTotals | None:
         return None
 
     async def close(self, finished: bool, /) -> None:
         self._seen.clear()
-
-    def _take(self, key: bytes) -> None:
-        self._seen.add(key)
-        self._too_deep.discard(key)

@@ -1,5 +1,6 @@
 """Which URLs a crawl may follow."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -10,12 +11,12 @@ from getgo.protocols import ListsPages, Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
 
-_DEFERRED = "out of scope"
-"""Stands for the host of a deferred link, and salts its key. State stores it."""
+_DEFERRABLE = {kind.value: kind for kind in (SkipKind.OUT_OF_SCOPE, SkipKind.TOO_DEEP)}
+"""By what stands for the host of a deferred link, and salts its key. State stores it."""
 
 
 class Scope:
-    """The `hosts`, `allow`, `deny` and `max_url` settings. Start tasks are not subject to them."""
+    """The `hosts`, `allow`, `deny`, `max_url` and `max_depth` settings. Start tasks are exempt."""
 
     def __init__(self, settings: Settings) -> None:
         self._anywhere = settings.hosts is None
@@ -23,6 +24,7 @@ class Scope:
         self._allow = [_compile("allow", pattern) for pattern in settings.allow]
         self._deny = [_compile("deny", pattern) for pattern in settings.deny]
         self._max_url = settings.max_url
+        self._max_depth = math.inf if settings.max_depth is None else settings.max_depth
         self._starts: set[str] = set()
 
     def add_start(self, host: str) -> None:
@@ -35,23 +37,29 @@ class Scope:
             return None
         if not ticket.host:
             return SkipKind.NOT_HTTP
-        if ticket.host == _DEFERRED:
-            return SkipKind.OUT_OF_SCOPE
-        return self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
+        if ticket.host in _DEFERRABLE:
+            return _DEFERRABLE[ticket.host]
+        kind = self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
+        return kind or (SkipKind.TOO_DEEP if ticket.depth > self._max_depth else None)
 
-    def defer_out_of_scope(self, follows: Sequence[Ticket], tickets: Tickets) -> list[Ticket]:
-        """`follows`, with those out of scope under other keys and on no real host.
+    def defer_out_of_scope(
+        self, follows: Sequence[Ticket], tickets: Tickets, seeding: bool
+    ) -> Sequence[Ticket]:
+        """`follows`, with those that are refused for now under other keys and on no real host.
 
-        A start task that comes later may be one of them or widen the scope, so they must not become known.
+        They must not become known: a shorter way may turn up to one that is too deep, and while `seeding`, a
+        start task may come that widens the scope.
         """
+        if not seeding and self._max_depth == math.inf:
+            return follows
         deferred = []
         for ticket in follows:
-            if self.refusal(ticket) is SkipKind.OUT_OF_SCOPE:
-                if tickets.knows(key := digest(_DEFERRED, ticket.key)):
+            if (kind := self.refusal(ticket)) and kind in _DEFERRABLE:
+                if tickets.knows(digest(kind, ticket.key)):
                     continue
                 tickets.task_of(ticket)  # A packed one may turn out to list pages.
-                if self.refusal(ticket) is SkipKind.OUT_OF_SCOPE:
-                    ticket.key, ticket.host = key, _DEFERRED
+                if (kind := self.refusal(ticket)) and kind in _DEFERRABLE:
+                    ticket.key, ticket.host = digest(kind, ticket.key), kind.value
             deferred.append(ticket)
         return deferred
 

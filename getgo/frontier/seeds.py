@@ -1,15 +1,18 @@
 """Start tasks: read from a task or any iterable, and queued no faster than the crawl needs them."""
 
 import asyncio
+import sqlite3
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from getgo.errors import UsageError
 from getgo.failures import describe
+from getgo.frontier.code import digest_of_tasks
+from getgo.frontier.sample import KeySample
 from getgo.frontier.tickets import Tickets, digest
 from getgo.messages.request import Request
-from getgo.protocols import AnyTask, Frontier, Tasks, Ticket
+from getgo.protocols import AnyTask, Frontier, Routing, Tasks, Ticket
 from getgo.report import Report
 from getgo.tasks import Kind, check_task, members
 
@@ -18,6 +21,7 @@ Seed = tuple[AnyTask, bool]
 
 _CHUNK = 256
 """How many tasks are read from a lazy source at a time."""
+_KEPT = 10_000
 
 
 class Seeds:
@@ -31,13 +35,17 @@ class Seeds:
     ) -> None:
         self.error: Exception | None = None
         """What the source raised. It is not read further."""
+        self.rules: str | None = None
+        """A digest of what reads their pages, once the crawl is open."""
+        self.keys = KeySample()
+        self.first_tasks: list[AnyTask] = []
         self._tickets, self._on_request, self._report = tickets, on_request, report
         self._read: deque[AnyTask] = deque()
         self._iterator: Iterator[AnyTask] | None = None
         self._source: AsyncIterator[AnyTask] | None = None
         self._wanted = asyncio.Event()
         self._first: list[Ticket] = []
-        self._sum_of_keys = 0
+        self._variants: sqlite3.Connection | None = None
         if isinstance(tasks, Kind | type | str | bytes | dict):
             tasks = [check_task(tasks)]
         self._listed = isinstance(tasks, Collection)
@@ -70,7 +78,7 @@ class Seeds:
         except Exception as error:
             self.error, self._source = error, None
 
-    async def open(self, frontier: Frontier, name: str | None) -> str:
+    async def open(self, frontier: Frontier, name: str | None, router: Routing | None) -> str:
         """Open the crawl and return its name: `name`, or else that of its first task."""
         tasks = [task for task, _ in self.take()]
         if isinstance(self.error, UsageError):
@@ -78,8 +86,9 @@ class Seeds:
         self._first = first = [self._ticket(task) for task in tasks]
         whole = self._listed and frontier.durable
         fingerprint = digest("", b"".join(sorted({ticket.key for ticket in first}))) if whole else None
+        self.rules = router.digest() if router else digest_of_tasks(tasks)
         name = name or (type(members(tasks[0])[0]).__name__ if tasks else "crawl")
-        self._report.crawl = await frontier.open(name, fingerprint)
+        self._report.crawl = await frontier.open(name, fingerprint, self.rules)
         self._report.resumed = self._report.crawl is not None
         return name
 
@@ -139,6 +148,29 @@ class Seeds:
         if ticket.host:
             for member in members(task):
                 self._on_request(self._tickets.request_of(member))
-        self._sum_of_keys = (self._sum_of_keys + int.from_bytes(ticket.key)) % 2**128
-        self._report.starts = f"{self._sum_of_keys:032x}"
+            if (
+                not again
+                and (variant := self._tickets.variant_of(task))
+                and self._differs(ticket.key, variant)
+            ):
+                ticket.key = digest("variant", ticket.key + variant)
+            if len(self.first_tasks) < _KEPT:
+                self.first_tasks.append(task)
+        self.keys.add(ticket.key)
         return ticket
+
+    def _differs(self, key: bytes, variant: bytes) -> bool:
+        """Whether an earlier start task had this key, and other fields or headers."""
+        if self._variants is None:
+            # It has no name, so SQLite keeps it in a temporary file once it has outgrown its cache.
+            self._variants = sqlite3.connect("")
+            self._variants.execute("CREATE TABLE firsts (key BLOB PRIMARY KEY, variant BLOB) WITHOUT ROWID")
+        if self._variants.execute("INSERT OR IGNORE INTO firsts VALUES (?, ?)", (key, variant)).rowcount:
+            return False
+        return not self._variants.execute(
+            "SELECT 1 FROM firsts WHERE key = ? AND variant = ?", (key, variant)
+        ).fetchone()
+
+    def close(self) -> None:
+        if self._variants is not None:
+            self._variants.close()

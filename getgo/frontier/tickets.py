@@ -4,24 +4,31 @@ import copy
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
 from functools import lru_cache, partial
 from hashlib import blake2b
+from types import NoneType
 
 import msgspec
 
+from getgo.counts import Count, Measure
 from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
 from getgo.messages.request import Request, as_request
-from getgo.protocols import AdjustsRequest, AnyTask, ListsPages, Ticket
+from getgo.protocols import AnyTask, ListsPages, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import Group, check_task
-from getgo.urls import canonical
+from getgo.urls import canonical, normalize
 
 _Identity = tuple[bytes, str, str, int]
 """Key, URL, host and priority."""
 
 _ABSOLUTE = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:")
 _CREDENTIALS = re.compile(r"^(\s*https?://)[^/?#]*@", re.IGNORECASE)
+_COMPARISONS = 5000
+_COMPARABLE = (str, int, float, bool, Decimal, date, datetime, tuple, list, dict, NoneType)
 
 
 class Tickets:
@@ -32,6 +39,11 @@ class Tickets:
         self.codec = Codec()
         self._settings = settings
         self._packing = settings.durable or settings.workers > 1
+        self.differences: dict[Count, int] = {}
+        """`DIFFERED` counts that wait to be put in an outcome."""
+        self._named: set[str] = set()
+        self._first_fields: dict[bytes, AnyTask] = {}
+        self._comparisons_left = _COMPARISONS
         self._of_url: dict[type, Callable[[str], _Identity]] = {}
 
     def for_start(self, task: AnyTask, *, again: bool = False) -> Ticket:
@@ -51,6 +63,8 @@ class Tickets:
             if required or not _ABSOLUTE.match(error.url):
                 raise UsageError(f"cannot follow: {error}. Node.url and Node.links give such URLs.") from None
             key, url, host, priority = digest(error.url), error.url[:200], "", 0
+        if self._comparisons_left and not again:
+            self._compare(key, task, url)
         if again:
             key = os.urandom(16)
         elif self.knows(key):
@@ -68,9 +82,32 @@ class Tickets:
     def request_of(self, task: AnyTask) -> Request:
         """What the task asks for in this run."""
         request = task.request()
-        return as_request(
-            task.adjust(request, self._settings) if isinstance(task, AdjustsRequest) else request
+        return as_request(task.adjust(request, self._settings) if isinstance(task, Routed) else request)
+
+    def kind_of(self, task: AnyTask, url: str) -> str:
+        """The kind of page that the task takes `url` for."""
+        return task.kind_at(url, self._settings) if isinstance(task, Routed) else type(task).__name__
+
+    def for_second_look(self, task: AnyTask, depth: int, referer: str | None) -> Ticket:
+        """The ticket with which a task reads its page once more. Raises `BadURL`."""
+        key, url, host, priority = self._identify(task)
+        ticket = Ticket(
+            digest("second look", key), url, host, None, b"", depth, priority, referer, second_look=True
         )
+        return self._fill(ticket, _without_credentials(task) if self._packing else task)
+
+    def variant_of(self, task: AnyTask) -> bytes | None:
+        """A digest of what tells a start task from another with its identity. None if nothing can."""
+        fields = {name: value for name, value in fields_of_task(task).items() if name != "url"}
+        if task.key() is not None or isinstance(task, Routed | Group):
+            return None
+        headers = {name.lower(): value for name, value in self.request_of(task).headers.items()}
+        if not (fields or headers):
+            return None
+        try:
+            return digest("", msgspec.json.encode((fields, headers), enc_hook=repr, order="deterministic"))
+        except (TypeError, ValueError, RecursionError):
+            return digest(repr((fields, headers)))
 
     def alias(self, ticket: Ticket, url: str) -> bytes | None:
         """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
@@ -79,6 +116,22 @@ class Tickets:
             return None
         key = of_url(url)[0]
         return None if key == ticket.key else key
+
+    def _compare(self, key: bytes, task: AnyTask, url: str) -> None:
+        """Note a field in which a link differs from the first with its key, among a run's first links."""
+        if isinstance(task, Routed | Group) or task.key() is not None:
+            return
+        self._comparisons_left -= 1
+        first = self._first_fields.setdefault(key, task)
+        if first is not task:
+            old, new = fields_of_task(first), fields_of_task(task)
+            for name, value in new.items():
+                if type(value) in _COMPARABLE and value != old.get(name) and not _is_spelling_of(value, url):
+                    if (label := f"{type(task).__name__}.{name}") not in self._named:
+                        self.differences[Count(Measure.DIFFERED, label, url)] = 1
+                    self._named.add(label)
+        if not self._comparisons_left:
+            self._first_fields.clear()
 
     def _meet(self, cls: type) -> Callable[[str], _Identity]:
         """Most links have been seen before, so each class remembers the identities of its last URLs."""
@@ -98,7 +151,7 @@ class Tickets:
         except (AttributeError, TypeError):
             check_task(task)
             raise
-        if isinstance(task, AdjustsRequest):
+        if isinstance(task, Routed):
             request = task.adjust(request, self._settings)
         of_url = self._of_url.get(type(task)) or self._meet(type(task))
         if type(request) is str and own is None and type(task) is not Group:
@@ -118,6 +171,12 @@ class Tickets:
 def digest(text: str, data: bytes = b"") -> bytes:
     """Sixteen bytes that stand for `text` and `data`, the same in every process and release."""
     return blake2b(text.encode(errors="surrogatepass") + b"\0" + data, digest_size=16).digest()
+
+
+def _is_spelling_of(value: object, url: str) -> bool:
+    with suppress(BadURL):
+        return type(value) is str and canonical(normalize(value)) == canonical(url)
+    return False
 
 
 def _of_request(name: str, given: Request | str) -> _Identity:

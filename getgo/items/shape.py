@@ -40,8 +40,6 @@ class Shape:
     key: tuple[str, ...] = ()
     keep: frozenset[str] = frozenset()
     """The fields marked `KeepIfNone`."""
-    expected: frozenset[str] = frozenset()
-    """Fields that may be None in any item, but whose being None in all of them fails the run."""
     unread: tuple[str, ...] = dataclasses.field(default=(), compare=False)
     """The fields whose annotation cannot be evaluated, and so may hide a `Key`."""
 

@@ -40,7 +40,7 @@ class Health:
             )
         if report.finished and (report.done or report.skipped) and not report.failed:
             _judge_reach([plan for plan in plans if plan.reader.fields], report, counts)
-        self._router.explained.clear()
+        self._router.forget_examples()
 
 
 def _judge_reach(plans: list[Plan], report: Report, counts: Counter[Count]) -> None:

@@ -107,8 +107,7 @@ def _shape(spec: PageSpec) -> Shape:
         name: GenericAlias(list, each.kind) if each.many else each.kind for name, each in types.items()
     }
     keep = frozenset(each.name for each in spec.fields if each.options.get("keep"))
-    expected = frozenset(name for name, each in types.items() if key and not (each.required or each.optional))
-    return Shape(spec.table, columns, key, keep, expected)
+    return Shape(spec.table, columns, key, keep)
 
 
 def _request_option(name: str, options: Any) -> Any:

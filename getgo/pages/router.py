@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 
 from getgo.counts import Count
 from getgo.errors import UsageError, nearest
 from getgo.pages.plan import Plan
+from getgo.pages.spec.digest import digest_of_pages
 from getgo.settings import Settings
+from getgo.urls import redact
+
+_EXAMPLES = 5
 
 
 class Router:
@@ -21,6 +25,7 @@ class Router:
         """The misses that have been explained once."""
         self.for_starts: Plan | None = None
         """The page that reads every start URL, whatever its own url."""
+        self._examples_left = _EXAMPLES
         self.use(plans)
 
     def use(self, plans: Sequence[Plan]) -> None:
@@ -34,6 +39,24 @@ class Router:
         """As `route`. A lone list page takes any start: sites serve its first page under another address."""
         lone = self.plans[0] if len(self.plans) == 1 and self.plans[0].each else None
         return self.for_starts or self.route(url) or lone
+
+    def give_example(self, key: Count, urls: Iterable[str], counts: dict[Count, int]) -> None:
+        """Put the first of `urls` in `counts` as an example of `key`, until a run has had a few."""
+        if (
+            self._examples_left
+            and (example := key._replace(example=redact(next(iter(urls)))[:500])) not in self.explained
+        ):
+            self._examples_left -= 1
+            self.explained.add(example)
+            counts[example] = 1
+
+    def forget_examples(self) -> None:
+        self.explained.clear()
+        self._examples_left = _EXAMPLES
+
+    def digest(self) -> str | None:
+        """Stands for what the pages read. None while they may change."""
+        return None if self.refresh else digest_of_pages([(plan.spec, plan.handle) for plan in self.plans])
 
     def named(self, name: str) -> Plan:
         """Raises `UsageError` if no page has this name."""

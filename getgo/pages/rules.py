@@ -19,6 +19,7 @@ from getgo.pages.spec.options import at, check_keys, path_of, several
 from getgo.pages.spec.tables import specs_of_tables
 from getgo.protocols import AnyTask
 from getgo.report import printable
+from getgo.secrets import Secrets
 from getgo.settings import Settings, check_setting
 from getgo.urls import normalize
 
@@ -46,7 +47,7 @@ def load_rules(path: str | os.PathLike[str]) -> Rules:
         text = _read(path)
         return _compile(path, toml.parse(text), environment)
     except UsageError as error:
-        keys, message = path_of(error), environment.conceal(str(error))
+        keys, message = path_of(error), Secrets(environment.used).conceal(str(error))
     # Raised out here, so that no traceback shows the first error, which may hold a secret.
     line = toml.line_of(text, keys) if keys else None
     place = f":{line}" if line else ": " + ".".join(map(str, keys)) if keys[1:] else ""
@@ -103,6 +104,8 @@ def _compile(path: Path, top: dict[str, Any], environment: toml.Environment) -> 
         with at("login"):
             check_keys(table, [each.name for each in dataclasses.fields(Login)], "[login]")
             settings["login"] = Login.of(table)
+    if environment.used:
+        settings["secrets"] = environment.used
     return Rules(path, pages, start, settings)
 
 

@@ -13,7 +13,7 @@ from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
 from getgo.pages.router import router_of
-from getgo.pages.visit import Visit
+from getgo.pages.visit import UNMATCHED, Visit
 from getgo.protocols import AnyTask, Context
 from getgo.urls import normalize, redact
 
@@ -24,8 +24,11 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 class _ForPages:
     def visit(self, url: str, ctx: Context) -> None:
-        if router_of(ctx.settings).route(url.partition("#")[0]):
+        if (router := router_of(ctx.settings)).route(url.partition("#")[0]):
             ctx.follow(Visit(url, start=False))
+        else:
+            router.give_example(UNMATCHED, [url], counts := {UNMATCHED: 1})
+            ctx.measure(counts)
 
 
 @dataclass

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import filterfalse
 from typing import Any, Protocol
 from zlib import crc32
 
@@ -20,10 +21,12 @@ from getgo.messages.response import Response
 from getgo.pages.plan import Plan
 from getgo.pages.read.part import Part
 from getgo.pages.router import Router, router_of
-from getgo.protocols import AdjustsRequest, AnyTask, Context, ReadsMarkup
+from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
 from getgo.urls import normalize, redact
+
+UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
 
 
 class PageContext(Context, Protocol):
@@ -36,7 +39,7 @@ class PageContext(Context, Protocol):
 
 
 @dataclass
-class Visit(Kind, ReadsMarkup, AdjustsRequest):
+class Visit(Kind, ReadsMarkup, Routed):
     """Fetch `url`, and read it with the first page whose url matches where it ends up."""
 
     url: str
@@ -53,6 +56,10 @@ class Visit(Kind, ReadsMarkup, AdjustsRequest):
             plan = self._plan(router, redact(normalize(request)))
             return Request(request, **plan.request_options) if plan else request
         return request
+
+    def kind_at(self, url: str, settings: Settings, /) -> str:
+        plan = self._plan(router_of(settings), url)
+        return plan.name if plan else ""
 
     def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
         router = router_of(ctx.settings)
@@ -105,6 +112,9 @@ class Visit(Kind, ReadsMarkup, AdjustsRequest):
                 page.read.count([Count(Measure.REPEATED, "")])
         for url in taken:
             ctx.follow(_link(url, front))
+        if len(taken) < len(links):
+            page.read.count([UNMATCHED], len(links) - len(taken))
+            router.give_example(UNMATCHED, filterfalse(router.route, links), page.read.counts)
         if links and not taken:
             page.read.miss(plan.led_nowhere, lambda: f"{page.url}, which links to {redact(links[0])}")
         elif not taken:

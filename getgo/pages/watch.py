@@ -52,7 +52,7 @@ class Watch:
             self._tell(logging.WARNING, f"the old rules stay: {error}")
             return
         self._router.use(rules.pages)
-        self._router.explained.clear()
+        self._router.forget_examples()
         self._tell(logging.INFO, f"took new rules from {rules.path}")
         if (rules.start, rules.settings) != (self._rules.start, self._rules.settings):
             self._tell(

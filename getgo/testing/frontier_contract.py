@@ -85,7 +85,9 @@ class FrontierContract:
 
     async def test_a_ticket_comes_back_as_it_went_in(self, opened: Opener) -> None:
         frontier = await opened()
-        sent = ticket("é", depth=70_000, priority=-3, referer="http://a.test/", required=True)
+        sent = ticket(
+            "é", depth=70_000, priority=-3, referer="http://a.test/", required=True, second_look=True
+        )
         await frontier.add([sent])
         assert list(await frontier.claim({})) == [sent]
 
@@ -166,17 +168,6 @@ class FrontierContract:
         assert await frontier.drained()
         assert frontier.pending() == 0
 
-    async def test_a_ticket_too_deep_is_pending_until_a_shorter_way_is_found(self, opened: Opener) -> None:
-        frontier = await opened(max_depth=1)
-        await frontier.add([ticket(1, depth=3), ticket(2, depth=2)])
-        assert not await frontier.claim({})
-        assert await frontier.drained()
-        assert frontier.pending() == 2
-        assert not frontier.knows(ticket(1).key)
-        await frontier.add([ticket(1, depth=1)])
-        assert await work_off(frontier) == [ticket(1, depth=1)]
-        assert frontier.pending() == 1
-
     async def test_a_redirect_target_goes_to_one_task(self, opened: Opener) -> None:
         frontier = await opened()
         await frontier.add([ticket(1), ticket(2)])
@@ -189,14 +180,6 @@ class FrontierContract:
         await frontier.add([target])
         assert not await frontier.claim({})
         assert frontier.pending() == 2
-
-    async def test_a_redirect_may_take_a_target_that_is_too_deep(self, opened: Opener) -> None:
-        frontier = await opened(max_depth=0)
-        await frontier.add([ticket(1), ticket("deep", depth=1)])
-        (claimed,) = await frontier.claim({})
-        assert await frontier.claim_redirect(ticket("deep").key, claimed)
-        await frontier.commit([Outcome(claimed)], None)
-        assert frontier.pending() == 0
 
     async def test_each_page_of_a_tangled_site_is_claimed_once(self, opened: Opener) -> None:
         def page(number: int) -> Ticket:

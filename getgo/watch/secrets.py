@@ -41,6 +41,7 @@ _ESCAPED_BELOW = 128
 
 def secrets_of(settings: Settings, task: AnyTask | None, response: Response) -> Iterator[str]:
     """The values that the run sent or was set with, and those that this response sets or lists."""
+    yield from (settings.secrets or {}).values()
     yield from _in_headers(settings.headers or {})
     yield from _in_cookies(settings.cookies, response.url)
     if offers(settings.login, Credentials):

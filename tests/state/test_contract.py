@@ -7,7 +7,7 @@ from getgo.testing.frontier_contract import FrontierContract
 class TestMemory(FrontierContract):
     @pytest.fixture
     def make_frontier(self):
-        return MemoryFrontier
+        return lambda settings: MemoryFrontier()
 
 
 class TestDurable(FrontierContract):

@@ -58,10 +58,10 @@ def _depth(table: Any, path: Sequence[str | int]) -> int:
 
 
 class Environment:
-    """Fills in `${NAME}`, and keeps what it filled in out of messages. `$${NAME}` is those characters."""
+    """Fills in `${NAME}`, and notes the values that it `used`. `$${NAME}` is those characters."""
 
     def __init__(self) -> None:
-        self._used: dict[str, str] = {}
+        self.used: dict[str, str] = {}
 
     def expand(self, value: Any) -> Any:
         """`value` with every string in it filled in. Raises `UsageError` for a variable that is not set."""
@@ -73,18 +73,6 @@ class Environment:
             return {key: self._expand_at(key, each) for key, each in value.items()}
         return value
 
-    def conceal(self, message: str) -> str:
-        """`message` with the variables' names in place of their values."""
-        names = {
-            form: name for name, value in self._used.items() if value for form in (value, repr(value)[1:-1])
-        }
-        if not names:
-            return message
-        # A value of a few characters would otherwise be found inside every word.
-        forms = [re.escape(form) if len(form) > 3 else rf"(?<!\w){re.escape(form)}(?!\w)" for form in names]
-        pattern = "|".join(sorted(forms, key=len, reverse=True))
-        return re.sub(pattern, lambda found: f"${{{names[found[0]]}}}", message)
-
     def _expand_at(self, key: str, value: Any) -> Any:
         with at(key):
             return self.expand(value)
@@ -95,4 +83,4 @@ class Environment:
             return found[0][1:]
         if name not in os.environ:
             raise UsageError(f"the environment variable {name} is not set")
-        return self._used.setdefault(name, os.environ[name])
+        return self.used.setdefault(name, os.environ[name])

@@ -1,0 +1,209 @@
+"""Takes the census of a run's pages as they are read, and refuses those that are not what they seem."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from getgo.counts import Count, Measure
+from getgo.errors import ItemError, UnexpectedPage
+from getgo.items.encode import to_json
+from getgo.items.shape import fields_of, shape_for
+from getgo.messages.response import Response
+from getgo.verdict.census import (
+    BARREN,
+    LINKS_ONLY,
+    MANY_ROWS,
+    ONE_ROW,
+    Census,
+    KindCensus,
+    Look,
+    Sample,
+    is_filled,
+    place_of_page,
+    thinned,
+)
+from getgo.verdict.outline import outline_of
+from getgo.verdict.pages import Sighting, novelties, objection
+
+_OUTLINES = 5
+"""So many pages of each kind and grade have their outline taken. Later, only those of an unusual size."""
+_PRINTS_KEPT = 4096
+_ROWS_AT_ONCE = 100
+_SAMPLE_ROWS, _SAMPLE_LENGTH = 20, 2000
+_MOST_GRADES = 40
+
+
+class Inspector:
+    """`known` is the census of the last good run with these rules. Unless `refusing`, every page is taken."""
+
+    def __init__(self, known: Census, *, refusing: bool) -> None:
+        self.news = False
+        """The census has learnt of a new look or break, which is not to be lost in a crash."""
+        self.doubted: set[tuple[str, str]] = set()
+        """The tables and fields in which a page that was taken gave the same as one that was refused."""
+        self._known, self._refusing = known, refusing
+        self._census = Census()
+        self._prints: dict[int, str] = {}
+        self._uncounted: dict[tuple[str, int], list[tuple[str, Mapping[str, Any]]]] = {}
+
+    def census(self) -> Census:
+        """Of the pages so far."""
+        for table, weight in list(self._uncounted):
+            self._count_rows(table, weight)
+        return Census().absorb(self._census)
+
+    def inspect(
+        self, name: str, url: str, response: Response, items: Sequence[Any], links: int
+    ) -> Count | None:
+        """Note the answer to `url`, a page of the kind `name`. Returns what it counts as, if anything.
+
+        Raises `UnexpectedPage`.
+        """
+        kind, size = self._census.kind(name), len(response.body)
+        grade, values = _grade(items, links, response.url)
+        twin = self._twin_of(hash((name, values)), url) if values else None
+        look, is_new = kind.looks.get(grade), False
+        is_usual = look is not None and look.smallest <= size <= look.largest and look.samples >= _OUTLINES
+        if look and is_usual and not (twin and self._twins_are_rare(name)):
+            look.pages += 1
+        else:
+            is_new = self._examine(name, kind, response, items, grade, twin)
+        kind.twins += twin is not None
+        if grade == BARREN or (grade == LINKS_ONLY and self._usual(name) == MANY_ROWS):
+            return self.note_break(name, url, "empty in a new way" if is_new else "empty")
+        if grade in (LINKS_ONLY, MANY_ROWS):
+            place = place_of_page(url)
+            if twin and place_of_page(twin)[0] == place[0]:
+                return self.note_break(name, max(url, twin, key=place_of_page), "a copy")
+            kind.note_number(*place)
+        if items and not links:
+            kind.end = url
+        return Count(Measure.PAGES, name)
+
+    def note_break(self, name: str, url: str, how: str) -> Count | None:
+        """Note a page that gave nothing new, if it is one of a sequence of list pages."""
+        kind, sequence = self._census.kind(name), place_of_page(url)[0]
+        if sequence not in kind.last_numbers and sequence not in self._known.kind(name).last_numbers:
+            return None
+        if len(kind.breaks) < 20:
+            kind.breaks.append(url)
+            self.news = True
+        return Count(Measure.BROKE_OFF, name, how)
+
+    def note_rows(self, table: str, items: Sequence[Any], url: str) -> None:
+        stride = self._census.table(table).stride
+        if chosen := thinned(items, stride):
+            waiting = self._uncounted.setdefault((table, stride), [])
+            waiting += [(url, dict(_fields(item))) for item in chosen]
+            if len(waiting) >= _ROWS_AT_ONCE:
+                self._count_rows(table, stride)
+
+    def _count_rows(self, table: str, weight: int) -> None:
+        self._census.table(table).count(self._uncounted.pop((table, weight)), weight)
+
+    def _twin_of(self, values: int, url: str) -> str | None:
+        if len(self._prints) > _PRINTS_KEPT:
+            self._prints.clear()
+        first = self._prints.setdefault(values, url)
+        return None if first == url else first
+
+    def _usual(self, name: str) -> int:
+        known = self._known.kind(name)
+        return (known if known.looks else self._census.kind(name)).usual
+
+    def _twins_are_rare(self, name: str) -> bool:
+        known = self._known.kinds.get(name)
+        return known is not None and known.twins * 20 < known.pages and not known.is_list
+
+    def _examine(
+        self,
+        name: str,
+        kind: KindCensus,
+        response: Response,
+        items: Sequence[Any],
+        grade: int,
+        twin: str | None,
+    ) -> bool:
+        """Check the page and learn from it. Returns whether it differs from the baseline's of its grade."""
+        size, look, is_new = len(response.body), kind.looks.get(grade) or Look(), False
+        this = Look(1, size, size)
+        if look.samples < _OUTLINES or size < 0.9 * look.smallest or twin:
+            page = Sighting(grade, size, outline_of(response), bool(twin) and self._twins_are_rare(name))
+            this = Look(1, size, size, 1, page.outline, set(page.outline))
+            if fault := self._fault(name, kind, page, response.url):
+                if page.is_twin:
+                    self.doubted |= {(table_of(items[0]), field) for field in _fields(items[0])}
+                samples = self._known.kind(name).samples or kind.samples
+                raise UnexpectedPage(name, response.url, fault, samples[0].url if samples else None)
+            if grade in (known := self._known.kind(name)).looks:
+                is_new = bool(novelties(page, known) & novelties(page, kind))
+        self.news |= not look.pages
+        if look.pages or len(kind.looks) < _MOST_GRADES:
+            kind.looks.setdefault(grade, look).absorb(this)
+        if grade and grade >= kind.usual and len(kind.samples) < _OUTLINES:
+            kind.samples.append(Sample(response.url, _as_json(items[:_SAMPLE_ROWS])))
+        return is_new
+
+    def _fault(self, name: str, kind: KindCensus, page: Sighting, url: str) -> str | None:
+        """A page is refused only if it is unlike both the baseline's pages and this run's."""
+        known = self._known.kind(name)
+        usual = self._usual(name)
+        references = [each for each in (known, kind) if usual in each.looks and each.looks[usual].samples]
+        faults = [objection(page, each, usual) for each in references]
+        # With all its values, a page may be the first in a new look. It takes this run's others to tell.
+        if not (faults and all(faults)) or (
+            page.grade >= usual and not page.is_twin and usual not in kind.looks
+        ):
+            return None
+        had = known.looks.get(page.grade)
+        if had and had.spans(page.size) and not (page.is_twin and not known.twins):
+            is_refused = False
+        elif known.looks and not known.odd:
+            is_refused = True
+        else:
+            # On a first run, or a site whose pages are of all sorts, only the plainest case will do.
+            among = references[0]
+            sequences = {*among.last_numbers, *(place_of_page(each.url)[0] for each in among.samples)}
+            is_refused = page.grade == BARREN and place_of_page(url)[0] in sequences
+            is_refused &= among.looks[usual].pages >= 0.9 * among.pages
+        if is_refused and self._refusing:
+            return faults[0]
+        kind.odd += 1
+        return None
+
+
+def table_of(item: Any) -> str:
+    """The table of an item; for any other object, its class."""
+    try:
+        return shape_for(item).table
+    except ItemError:
+        return type(item).__name__
+
+
+def _fields(item: Any) -> Mapping[str, Any]:
+    try:
+        return fields_of(item)
+    except ItemError:
+        return {}
+
+
+def _grade(items: Sequence[Any], links: int, url: str) -> tuple[int, tuple[str, ...]]:
+    """What a page gave, and those texts of its first and last rows that do not come from its URL."""
+    if not items:
+        return LINKS_ONLY if links else BARREN, ()
+    values = list(_fields(items[0]).values())
+    if len(items) > 1:
+        grade, values = MANY_ROWS, [*values, *_fields(items[-1]).values()]
+    else:
+        grade = ONE_ROW + sum(map(is_filled, values))
+    return grade, tuple([each for each in values if type(each) is str and each not in url])
+
+
+def _as_json(items: Sequence[Any]) -> list[str]:
+    rows = []
+    for item in items:
+        with suppress(ItemError):
+            rows.append(to_json(_fields(item)).decode())
+    return [row for row in rows if len(row) <= _SAMPLE_LENGTH]
