@@ -6,9 +6,9 @@ import json
 import os
 from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 import click
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 _SNAPSHOTS = ".getgo/snapshots"
-_BASELINES = ".getgo/baselines"
 _MOST_LISTED = 100_000
 """More start URLs than this become tasks as the crawl needs them."""
 
@@ -70,7 +69,8 @@ def run_command(
     settings = settings_from(flags, defaults | {"progress": True} | program.settings)
     settings["progress"] &= not quiet
     if settings["state"] in (None, "memory") and not offers(open_backend(output or "-"), KeepsBaseline):
-        settings.setdefault("baseline", f"{_BASELINES}/{quote(settings['name'], safe='')}")
+        name = sha256(os.fsencode(file.resolve())).hexdigest()[:16]
+        settings.setdefault("baseline", os.path.join(click.get_app_dir("getgo"), "baselines", name))
     _check_report(report, [file, output, settings["state"], *lists])
     usher = _Usher(report)
     settings["plugins"] = (*settings.get("plugins", ()), usher)

@@ -53,8 +53,7 @@ class LocalHandlers:
         finally:
             ctx.ended = True
         if self._tickets.differences:
-            ctx.measure(self._tickets.differences)
-            self._tickets.differences.clear()
+            ctx.measure(self._tickets.take_differences())
         return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts, links=ctx.links)
 
 

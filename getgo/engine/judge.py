@@ -191,12 +191,12 @@ class Judge:
         report, whole = self._report, self._report.crawl or self._report
         await self.share(at_once=True)
         report.verdict.spoilt |= self._inspector.doubted
-        for count in whole.counts:
-            if count.measure is Measure.DIFFERED:
-                report.warnings.append(
-                    f"{count.subject}: {count.example} was followed with two values of this field, and ran "
-                    "with the first. To run it with each, return the field from the task's key() method."
-                )
+        differed = {each.subject: each.example for each in whole.counts if each.measure is Measure.DIFFERED}
+        report.warnings += [
+            f"{field}: {url} was followed with two values of this field, and ran with the first. "
+            "To run it with each, return the field from the task's key() method."
+            for field, url in differed.items()
+        ]
         if report.finished:
             ended = whole.done + whole.failed + whole.skipped - whole.counts[_LOOKED_AGAIN]
             report.repeats = max(0, self._seeds.keys.count + whole.counts[_LINKS] - ended)

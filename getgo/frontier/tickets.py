@@ -43,7 +43,7 @@ class Tickets:
         """`DIFFERED` counts that wait to be put in an outcome."""
         self._named: set[str] = set()
         self._first_fields: dict[bytes, AnyTask] = {}
-        self._comparisons_left = _COMPARISONS
+        self.comparisons_left = _COMPARISONS
         self._of_url: dict[type, Callable[[str], _Identity]] = {}
 
     def for_start(self, task: AnyTask, *, again: bool = False) -> Ticket:
@@ -63,8 +63,8 @@ class Tickets:
             if required or not _ABSOLUTE.match(error.url):
                 raise UsageError(f"cannot follow: {error}. Node.url and Node.links give such URLs.") from None
             key, url, host, priority = digest(error.url), error.url[:200], "", 0
-        if self._comparisons_left and not again:
-            self._compare(key, task, url)
+        if self.comparisons_left and not again:
+            self.compare(key, task, url)
         if again:
             key = os.urandom(16)
         elif self.knows(key):
@@ -117,11 +117,11 @@ class Tickets:
         key = of_url(url)[0]
         return None if key == ticket.key else key
 
-    def _compare(self, key: bytes, task: AnyTask, url: str) -> None:
+    def compare(self, key: bytes, task: AnyTask, url: str) -> None:
         """Note a field in which a link differs from the first with its key, among a run's first links."""
+        self.comparisons_left -= 1
         if isinstance(task, Routed | Group) or task.key() is not None:
             return
-        self._comparisons_left -= 1
         first = self._first_fields.setdefault(key, task)
         if first is not task:
             old, new = fields_of_task(first), fields_of_task(task)
@@ -130,8 +130,12 @@ class Tickets:
                     if (label := f"{type(task).__name__}.{name}") not in self._named:
                         self.differences[Count(Measure.DIFFERED, label, url)] = 1
                     self._named.add(label)
-        if not self._comparisons_left:
+        if not self.comparisons_left:
             self._first_fields.clear()
+
+    def take_differences(self) -> dict[Count, int]:
+        differences, self.differences = self.differences, {}
+        return differences
 
     def _meet(self, cls: type) -> Callable[[str], _Identity]:
         """Most links have been seen before, so each class remembers the identities of its last URLs."""

@@ -81,8 +81,9 @@ def shape_of(cls: Any) -> Shape:
     for name in key:
         if name not in names:
             raise ItemError(f'{cls.__name__}.__key__: "{name}" is not a field.{nearest(name, names)}')
+    table = getattr(cls, "__table__", None)  # An ORM has an object of its own there.
     return Shape(
-        table=getattr(cls, "__table__", None) or _WORD_START.sub("_", cls.__name__).lower(),
+        table=table if isinstance(table, str) and table else _WORD_START.sub("_", cls.__name__).lower(),
         columns={name: found[name][0] for name in names},
         key=key,
         keep=frozenset(marked(KeepIfNone)),

@@ -14,12 +14,15 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
-from getgo.verdict.outline import Mark, Outline
+from getgo.verdict.outline import Outline, Showing
 
 T = TypeVar("T")
 
 BARREN, LINKS_ONLY, ONE_ROW, MANY_ROWS = 0, 1, 2, 1000
 """A page's grade says what it gave. That of one row is `ONE_ROW` plus its number of filled fields."""
+
+HANDFUL = 5
+"""So many rows are never too many to lose."""
 
 _VARIES = -1
 _MOST_NAMES = 200
@@ -61,7 +64,7 @@ class Look(Struct):
                 (part, mark, other.core[part]) for part, mark in self.core.items() if part in other.core
             ]
             self.core = {
-                part: Mark(min(one.times, two.times), one.text if one.text == two.text else _VARIES)
+                part: Showing(min(one.times, two.times), one.text if one.text == two.text else _VARIES)
                 for part, one, two in shared
             }
         elif other.samples:

@@ -25,7 +25,7 @@ from getgo.verdict.census import (
     thinned,
 )
 from getgo.verdict.outline import outline_of
-from getgo.verdict.pages import Sighting, novelties, objection
+from getgo.verdict.pages import Observed, novelties, objection
 
 _OUTLINES = 5
 """So many pages of each kind and grade have their outline taken. Later, only those of an unusual size."""
@@ -130,7 +130,7 @@ class Inspector:
         size, look, is_new = len(response.body), kind.looks.get(grade) or Look(), False
         this = Look(1, size, size)
         if look.samples < _OUTLINES or size < 0.9 * look.smallest or twin:
-            page = Sighting(grade, size, outline_of(response), bool(twin) and self._twins_are_rare(name))
+            page = Observed(grade, size, outline_of(response), bool(twin) and self._twins_are_rare(name))
             this = Look(1, size, size, 1, page.outline, set(page.outline))
             if fault := self._fault(name, kind, page, response.url):
                 if page.is_twin:
@@ -146,7 +146,7 @@ class Inspector:
             kind.samples.append(Sample(response.url, _as_json(items[:_SAMPLE_ROWS])))
         return is_new
 
-    def _fault(self, name: str, kind: KindCensus, page: Sighting, url: str) -> str | None:
+    def _fault(self, name: str, kind: KindCensus, page: Observed, url: str) -> str | None:
         """A page is refused only if it is unlike both the baseline's pages and this run's."""
         known = self._known.kind(name)
         usual = self._usual(name)

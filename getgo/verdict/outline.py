@@ -19,7 +19,7 @@ _KIND_OF_INPUT = re.compile(rb"""\s(?:type|name)=["']?(password|search|q|s|query
 _NOT_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 
 
-class Mark(NamedTuple):
+class Showing(NamedTuple):
     """How one part shows on a page."""
 
     times: int
@@ -27,7 +27,7 @@ class Mark(NamedTuple):
     """A checksum of the first text in it; 0 for none."""
 
 
-Outline = dict[str, Mark]
+Outline = dict[str, Showing]
 """By `tag`, `.class`, `input password` or `input search`; or by `json key: type`."""
 
 
@@ -51,7 +51,9 @@ def outline_of(response: Response) -> Outline:
             known = outline.get(part := name.decode("latin-1"))
             if known or len(outline) < _MOST_PARTS:
                 outline[part] = (
-                    Mark(known.times + times, known.text or checksum) if known else Mark(times, checksum)
+                    Showing(known.times + times, known.text or checksum)
+                    if known
+                    else Showing(times, checksum)
                 )
     return outline
 
@@ -62,7 +64,7 @@ def _of_json(data: object) -> Outline:
     for key, value in members:
         kind = "list" if isinstance(value, list) else "object" if isinstance(value, dict) else "value"
         if value is not None:
-            outline[f"{JSON}{ascii(re.sub('[0-9]+', '0', key[:40]))[1:-1]}: {kind}"] = Mark(
+            outline[f"{JSON}{ascii(re.sub('[0-9]+', '0', key[:40]))[1:-1]}: {kind}"] = Showing(
                 1, int(bool(value))
             )
     return outline

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from getgo.verdict.census import BARREN, LINKS_ONLY, MANY_ROWS, ONE_ROW, KindCensus, Look
+from getgo.verdict.census import BARREN, HANDFUL, LINKS_ONLY, MANY_ROWS, ONE_ROW, KindCensus, Look
 from getgo.verdict.outline import JSON, Outline
 
 _EVERYWHERE = frozenset(
@@ -12,7 +12,7 @@ _GAVE = {BARREN: "nothing", LINKS_ONLY: "no row"}
 _ASKS = ("input password", "iframe", "canvas", "noscript", "script", "form")
 
 
-class Sighting(NamedTuple):
+class Observed(NamedTuple):
     """One page as it was read."""
 
     grade: int
@@ -22,7 +22,7 @@ class Sighting(NamedTuple):
     """It gave the same values as another page, which is rare for its kind."""
 
 
-def objection(page: Sighting, kind: KindCensus, grade: int) -> str | None:
+def objection(page: Observed, kind: KindCensus, grade: int) -> str | None:
     """What sets `page` apart from the kind's pages of `grade`. None if it may well be one of them."""
     look = kind.looks[grade]
     lacking = look.core.keys() - page.outline.keys()
@@ -47,14 +47,15 @@ def objection(page: Sighting, kind: KindCensus, grade: int) -> str | None:
     asks = [part for part in _ASKS if part in novel and lacking]
     if "input search" in page.outline.keys() - look.seen:
         asks = asks[:1] if "input password" in asks else []
-    if grade in (LINKS_ONLY, MANY_ROWS):
+    # With a few pages of one row to go by, these may be lists of one.
+    if grade in (LINKS_ONLY, MANY_ROWS) or (page.grade < ONE_ROW and look.pages <= HANDFUL):
         change = f"has a new {_list(asks[:1])}" if asks else _renamed_rows(page, look, lacking, novel)
     else:
         change = _lost_content(page, look, lacking, bool(asks), bool(novel))
     return change and f"it gave {gave}, and {change}"
 
 
-def novelties(page: Sighting, kind: KindCensus) -> set[str]:
+def novelties(page: Observed, kind: KindCensus) -> set[str]:
     """The parts of `page` that no page of the kind was seen to have."""
     return set(page.outline).difference(*(each.seen for each in kind.looks.values()))
 
@@ -66,7 +67,7 @@ def _is_unframed(look: Look, lacking: set[str]) -> bool:
     return len(frame) >= 4 and len(frame & lacking) >= 0.8 * len(frame)
 
 
-def _renamed_rows(page: Sighting, look: Look, lacking: set[str], novel: set[str]) -> str | None:
+def _renamed_rows(page: Observed, look: Look, lacking: set[str], novel: set[str]) -> str | None:
     """An honestly empty list has lost its rows. This one has them, under other names."""
     lost = {part for part in lacking if look.core[part].times > 1}
     new = {part for part in novel if page.outline[part].times > 1}
@@ -77,7 +78,7 @@ def _renamed_rows(page: Sighting, look: Look, lacking: set[str], novel: set[str]
     return None
 
 
-def _lost_content(page: Sighting, look: Look, lacking: set[str], asks: bool, is_novel: bool) -> str | None:
+def _lost_content(page: Observed, look: Look, lacking: set[str], asks: bool, is_novel: bool) -> str | None:
     """A page that has lost a value lacks a part or two. A wall lacks most of those that hold its values."""
     content = set(filter(look.varies, look.core)) - {"title"}
     lost = content & lacking

@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 from getgo.counts import Measure
 from getgo.verdict.baseline import Baseline
-from getgo.verdict.census import FieldCensus, KindCensus, TableCensus, place_of_page
-
-HANDFUL = 5
-"""So many rows are never too many to lose."""
+from getgo.verdict.census import HANDFUL, FieldCensus, KindCensus, TableCensus, place_of_page
 
 
 class Loss(NamedTuple):

@@ -116,10 +116,10 @@ class Trial:
         wait_until(lambda: len(self.maze.served) == self.maze.pages or not self.running)
         time.sleep(self.random.uniform(0, 0.1))
         self.kill(process)
-        # The same command would start a crawl anew if the kill came after its end.
-        totals = self.totals()
-        assert not totals.failures
-        self.finish(self.start(retry_failed=not totals.pending))
+        assert not self.totals().failures
+        # As a supervisor would: the same command again, unless the process had ended by itself.
+        if process.returncode:
+            self.finish(self.start())
 
     def finish(self, *processes):
         for process in processes:

@@ -103,7 +103,7 @@ def test_changed_start_urls_need_fresh(getgo, shop):
 
 def test_state_memory_keeps_none(getgo, shop):
     getgo("run", "shop.toml", "-o", "out.jsonl", "--state", "memory")
-    assert sorted(os.listdir()) == ["out.jsonl", "shop.py", "shop.toml"]
+    assert sorted(os.listdir()) == [".out.jsonl.baseline", "out.jsonl", "shop.py", "shop.toml"]
 
 
 def test_sqlite_holds_its_own_state_and_failures_can_be_redone(getgo, shop):

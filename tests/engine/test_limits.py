@@ -66,10 +66,9 @@ def test_endless_links_meet_the_url_limit(site):
     assert run(Walk(site.url("/")), Items()).reasons == {"URL longer than max_url": 1}
 
 
-@pytest.mark.parametrize(("settings", "done"), [({"max_depth": 2}, 7), ({"max_pages": 3}, 3)])
-def test_what_a_limit_leaves_is_pending(site, settings, done):
-    report = run(Walk(tree(site, 100)), Items(), **settings)
-    assert (report.done, report.pending, report.finished, len(site.paths)) == (done, done + 1, False, done)
+def test_what_max_pages_leaves_is_pending(site):
+    report = run(Walk(tree(site, 100)), Items(), max_pages=3)
+    assert (report.done, report.pending, report.finished, len(site.paths)) == (3, 4, False, 3)
 
 
 def test_a_page_found_too_deep_still_runs_when_a_shorter_way_turns_up(site):

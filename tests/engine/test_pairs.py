@@ -177,7 +177,7 @@ def test_no_tasks_is_a_finished_run(tasks, state):
 
 def test_the_digest_of_the_start_tasks_ignores_their_order_and_source(site):
     a, b = Walk(site.page("/a")), Walk(site.page("/b"))
-    first, same, other = (run(tasks, Items()).starts for tasks in ([a, b], iter([b, a]), [a]))
+    first, same, other = (run(tasks, Items()).verdict.reach for tasks in ([a, b], iter([b, a]), [a]))
     assert first == same != other
 
 

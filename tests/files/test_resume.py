@@ -143,7 +143,7 @@ async def test_an_edited_output_is_refused_until_it_is_moved_away(out, go_on, re
 
 def test_a_newer_format_is_refused(tmp_path):
     with pytest.raises(UsageError, match="Upgrade getgo"):
-        File(tmp_path / "out.csv").resume(b'{"version":2,"parts":7}')
+        File(tmp_path / "out.csv").resume(b'{"version":3,"parts":7}')
 
 
 async def test_a_commit_that_does_not_fit_takes_no_effect(out, commit, read):

@@ -6,7 +6,7 @@ import pytest
 
 from getgo import ItemError, Report, Settings, UsageError
 from getgo.backends.changes import changes
-from getgo.report import CrawlTotals
+from getgo.report import CrawlTotals, Verdict
 
 
 @dataclass
@@ -26,7 +26,9 @@ async def crawl(db, *items, name="shop", started=None, track=True, finished=True
     await db.backend.start_run(Settings(track=track, name=name))
     for item in items:
         await db.store(item)
-    await db.backend.end_run(report := Report(finished=finished, **counts))
+    await db.backend.end_run(
+        report := Report(finished=finished, verdict=Verdict(reach="a", covers=["a"]), **counts)
+    )
     return report
 
 

@@ -17,10 +17,10 @@ class State:
     def make(self, settings, database=None):
         return OPENERS[self.kind](self.location, database, settings)
 
-    async def open(self, name="crawl", starts=None, database=None, **settings):
+    async def open(self, name="crawl", starts=None, database=None, rules=None, **settings):
         """A frontier, with what `open` returned as its `found`."""
         frontier = self.make(Settings.of(**settings), database)
-        frontier.found = await frontier.open(name, starts)
+        frontier.found = await frontier.open(name, starts, rules)
         self.frontiers.append(frontier)
         return frontier
 

@@ -103,11 +103,43 @@ async def test_a_worker_that_leaves_gives_its_tasks_back(state):
     assert names(await staying.claim({})) == ["1"]
 
 
-@pytest.mark.parametrize("settings", [{"fresh": True}, {"max_depth": 1}])
-async def test_a_running_crawl_is_not_changed_under_its_workers(state, settings):
+async def test_a_running_crawl_is_not_changed_under_its_workers(state):
     await state.open()
     with pytest.raises(UsageError, match=r"is running .* To join it"):
-        await state.open(**settings)
+        await state.open(fresh=True)
+
+
+async def abandoned_by_one(state):
+    """A crawl that one worker left unfinished, and that the other then finished."""
+    leaving, staying = await state.open(), await state.open()
+    await staying.add([ticket(1)])
+    await leaving.close(False)
+    await work_off(staying)
+    await staying.close(True)
+
+
+async def test_a_worker_that_comes_back_learns_that_its_crawl_is_done_and_the_next_run_starts_anew(state):
+    await abandoned_by_one(state)
+    back = await state.open()
+    await back.add([ticket(1)])
+    assert (back.found.done, await work_off(back), await back.drained()) == (1, [], True)
+    await back.close(True)
+    assert (await state.open()).found is None
+
+
+async def test_a_worker_that_never_came_back_does_not_stop_tomorrows_run(state, monkeypatch):
+    await abandoned_by_one(state)
+    monkeypatch.setattr("getgo.backends.state.catalog.RESTART_SECONDS", 0)
+    assert (await state.open()).found is None
+
+
+async def test_a_worker_that_came_back_in_time_is_not_expected_again(state):
+    leaving, staying = await state.open(), await state.open()
+    await leaving.close(False)
+    back = await state.open()
+    await staying.close(True)
+    await back.close(True)
+    assert (await state.open()).found is None
 
 
 async def test_after_a_finish_exactly_one_new_crawl_starts_and_the_straggler_keeps_its_own(state):

@@ -88,15 +88,15 @@ async def test_retry_failed_after_a_clean_finish_does_nothing(state):
     assert (await state.open()).found is None
 
 
-async def test_max_depth_holds_for_one_run(state):
-    frontier = await state.open(max_depth=1)
-    await frontier.add([ticket(depth, depth=depth) for depth in range(4)])
+async def test_changed_rules_need_fresh_or_retry_failed(state):
+    frontier = await state.open(rules="old")
+    await frontier.add([ticket(1)])
     await frontier.close(False)
-    for max_depth, expected in [(0, ["0"]), (2, ["1", "2"]), (None, ["3"])]:
-        frontier = await state.open(max_depth=max_depth)
-        assert names(await work_off(frontier)) == expected
-        assert await frontier.drained()
-        await frontier.close(False)
+    with pytest.raises(UsageError, match=r"other selectors.*--fresh.*--retry-failed"):
+        await state.open(rules="new")
+    frontier = await state.open(rules="new", retry_failed=True)
+    assert "other selectors" in frontier.warnings[-1]
+    assert names(await work_off(frontier)) == ["1"]
 
 
 async def test_a_redirect_target_stays_with_its_task(state):

@@ -75,10 +75,13 @@ class WorkerPool:
         knows, known = self._tickets.knows, self._workers.get(worker, [])
         fresh = []
         for follow in follows:
+            if self._tickets.comparisons_left:  # Two workers may each have followed it once.
+                self._tickets.compare(follow.key, self._tickets.codec.unpack(follow.packed), follow.url)
             if knows(follow.key):
                 known.append(follow.key)
             else:
                 fresh.append(follow)
+        counts |= self._tickets.take_differences()
         return Outcome(ticket, items, fresh, counts=counts, links=links)
 
     async def _least_busy(self) -> Channel:

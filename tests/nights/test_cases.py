@@ -1,0 +1,187 @@
+"""Particular bad nights, on every output and in every way that a crawl can be run."""
+
+import subprocess
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+from loopback import eventually
+from nights import changes as night
+from nights.shop import Shop
+
+from getgo import RunFailed, run, start
+from getgo.backends.postgres import PostgresTx
+
+
+def page_seven(answer):
+    return lambda shop: night.spoil_pages(shop, answer, [7], products=False)
+
+
+def products(which, answer=night.off_frame_wall):
+    return lambda shop: night.spoil_pages(shop, answer, which, products=True)
+
+
+BAD = {
+    "404": ("chain", page_seven(night.missing), "broke off at http.*7"),
+    "challenge": ("chain", page_seven(night.framed_challenge), "unexpected page.*7.* has a new iframe"),
+    "empty": ("chain", page_seven(night.blank), "unexpected page.*7.* it is blank"),
+    "maintenance": ("chain", page_seven(night.to_maintenance), "120 rows, and the last good run had 400"),
+    "page 1": ("chain", page_seven(night.to_page_one), "broke off at http.*7"),
+    "row class": ("chain", page_seven(night.new_row_class), r"has \.tile in place of \.\w+-row"),
+    "next class": ("chain", night.new_next_class, "20 rows, .* No link led on from http.*1"),
+    "robots": ("chain", night.robots_bars_all, "20 rows, and the last good run had 400"),
+    "error object": ("api", page_seven(night.error_object), "unexpected page.*7.* in place of items"),
+    "199 walls": ("products", products(range(1, 200)), r"unexpected page \(199\)"),
+    "five walls": ("products", products(range(50, 55), night.framed_notice), "unexpected page"),
+    "price class": ("products", night.new_price_class, "price: 50% of rows have a value, .* 100% had"),
+    "placeholder": ("products", night.placeholder_prices, "100% of rows have the one value '0.00'"),
+}
+
+
+def shop_of(shape):
+    shop = Shop(Random(1), shape, pages=10 if shape == "products" else 20, size=20)
+    shop.always_next = False
+    return shop
+
+
+def check(crawls, change, told, **settings):
+    assert crawls.crawl(**settings).ok
+    before, shop = crawls.stored(), crawls.shop
+    change(shop)
+    with pytest.raises(RunFailed, match=told):
+        report = crawls.crawl(**settings)
+        assert not report.ok
+        raise RunFailed(report)
+    assert (crawls.stored(), crawls.gone()) == (before, set())
+    shop.fault, shop.robots, shop.names = lambda *_: None, "", dict(shop.selectors)
+    assert crawls.crawl(**settings).ok and crawls.is_true()
+
+
+@pytest.mark.parametrize("case", BAD)
+@pytest.mark.parametrize(("rules", "output"), [(False, "out.db"), (True, "out.csv")])
+def test_a_bad_night_fails_says_where_and_leaves_the_data(nights, case, rules, output):
+    shape, change, told = BAD[case]
+    check(nights(shop_of(shape), rules=rules, output=output, state=rules), change, told)
+
+
+@pytest.mark.parametrize("case", ["404", "price class", "placeholder"])
+@pytest.mark.parametrize("way", ["no state", "state", "redis", "workers"])
+def test_so_it_does_in_postgres(request, nights, dsn, case, way):
+    shape, change, told = BAD[case]
+    settings = {"state": request.getfixturevalue("redis_url")} if way == "redis" else {}
+    crawls = nights(
+        shop_of(shape), rules=False, output=dsn, state=way == "state", workers=1 + (way == "workers")
+    )
+    check(crawls, change, told, **settings)
+
+
+@pytest.mark.parametrize("case", ["404", "price class", "placeholder"])
+@pytest.mark.parametrize("output", ["out.db", "out.jsonl"])
+def test_a_crawl_is_judged_whole_however_many_runs_it_takes(nights, case, output):
+    shape, change, told = BAD[case]
+    crawls = nights(shop_of(shape), rules=True, output=output, state=True)
+    one_run = crawls.crawl
+
+    def in_parts():
+        while (report := one_run(max_pages=60 if shape == "products" else 4)).pending:
+            assert report.ok
+        return report
+
+    crawls.crawl = in_parts
+    check(crawls, change, told)
+
+
+def test_machines_share_one_verdict(nights, dsn):
+    crawls = nights(shop := shop_of("products"), rules=False, output=dsn, state=True)
+
+    def together():
+        machines = [
+            start(shop.tasks(crawls.starts), dsn, **crawls.settings | {"per_host": 2}) for _ in range(2)
+        ]
+        eventually(lambda: all(each.report.crawl or each.report.done for each in machines))
+        reports = []
+        for each in machines:
+            try:
+                reports.append(each.wait())
+            except RunFailed as failed:
+                reports.append(failed.report)
+        assert reports[0].ok == reports[1].ok
+        return reports[0]
+
+    crawls.crawl = together
+    check(crawls, *BAD["price class"][1:])
+
+
+def test_an_error_object_fails_a_first_night_too(nights):
+    page_seven(night.error_object)(shop := shop_of("api"))
+    assert nights(shop, rules=False, output="out.csv").crawl().causes == {"unexpected page": 1}
+
+
+@pytest.mark.parametrize("output", ["out.db", "out.csv"])
+def test_a_loss_is_accepted_once_with_or_without_fetching_again(nights, site, output):
+    crawls = nights(shop := shop_of("chain"), rules=True, output=output, state=True)
+    crawls.crawl()
+    shop.goods = {number: good | {"price": "5.00"} for number, good in shop.goods.items() if number < 100}
+    shop.linked_pages = shop.pages
+    assert "--max-loss 1" in crawls.crawl().problems[-1]
+    site.hits.clear()
+    assert crawls.crawl(max_loss=1, retry_failed=True).ok and crawls.is_true() and not site.hits
+    assert crawls.crawl().ok
+
+
+def test_a_page_that_is_right_after_all_is_accepted_once(nights):
+    crawls = nights(shop := shop_of("products"), rules=False, output="out.csv")
+    crawls.crawl()
+    products([3], night.framed_challenge)(shop)
+    assert [crawls.crawl(**each).ok for each in ({}, {"check_pages": False}, {})] == [False, True, True]
+
+
+@pytest.mark.parametrize("where", ["state", "baseline", "tx"])
+def test_any_output_is_judged(request, nights, tmp_path, where):
+    crawls = nights(shop := shop_of("chain"), rules=False, output="unused.csv")
+    to = (lambda: PostgresTx(request.getfixturevalue("dsn"))) if where == "tx" else list
+    settings = {"deps": shop} | ({} if where == "tx" else {where: tmp_path / "kept"})
+    run(shop.tasks(crawls.starts), to(), **settings)
+    night.new_next_class(shop)
+    with pytest.raises(RunFailed, match="20 rows, and the last good run had 400"):
+        run(shop.tasks(crawls.starts), to(), **settings)
+
+
+def test_a_role_that_may_not_create_tables_runs_without_state(nights, dsn, tmp_path):
+    owner = nights(shop := shop_of("chain"), rules=False, output=dsn, track=False)
+    owner.crawl(baseline=tmp_path / "the owner's")
+    role = dsn.rpartition("/")[2]
+    for statement in (f"CREATE ROLE {role} LOGIN", f"GRANT SELECT, INSERT, UPDATE ON good TO {role}"):
+        owner.query(statement)
+    shop.goods[1]["price"] = ""
+    report = nights(shop, rules=False, output=dsn.replace("postgres@", f"{role}@"), track=False).crawl()
+    assert report.ok and owner.stored() == shop.rows() and "--baseline" in report.warnings[0]
+
+
+@pytest.mark.parametrize("output", [["-o", "out.csv"], []])
+def test_the_command_exits_1_and_speaks_even_when_quiet(nights, tmp_path, output):
+    crawls = nights(shop := shop_of("chain"), rules=True, output="unused.csv")
+    command = [sys.executable, "-m", "getgo", "run", crawls.rules, *crawls.starts, "-q", *output]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+    night.new_next_class(shop)
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ran.returncode == 1 and "20 rows, and the last good run had 400" in ran.stderr
+
+
+@pytest.mark.parametrize("has_baseline", [True, False])
+def test_a_redesign_does_not_empty_the_file(nights, has_baseline):
+    crawls = nights(shop := shop_of("chain"), rules=False, output="out.csv")
+    crawls.crawl()
+    if not has_baseline:
+        Path(crawls.to).with_name(".out.csv.baseline").unlink()
+    shop.names["row"] = "tile"
+    assert not crawls.crawl().ok and crawls.stored() == shop.rows()
+
+
+def test_a_damaged_baseline_is_not_taken_for_none(nights):
+    crawls = nights(shop_of("chain"), rules=False, output="out.csv")
+    crawls.crawl()
+    Path(crawls.to).with_name(".out.csv.baseline").write_text("{")
+    assert "baseline is damaged" in crawls.crawl().problems[0] and crawls.is_true()
+    assert crawls.crawl(max_loss=1).ok and crawls.crawl().ok
