@@ -117,6 +117,12 @@ class Inspector:
         known = self._known.kinds.get(name)
         return known is not None and known.twins * 20 < known.pages and not known.is_list
 
+    def _is_telling(self, item: Any, url: str) -> bool:
+        """Whether it has a text of its own in a field whose values seldom repeat."""
+        known = self._known.table(table_of(item)).fields
+        own = (name for name, value in _fields(item).items() if type(value) is str and value not in url)
+        return any(name in known and known[name].is_varied for name in own)
+
     def _examine(
         self,
         name: str,
@@ -130,7 +136,12 @@ class Inspector:
         size, look, is_new = len(response.body), kind.looks.get(grade) or Look(), False
         this = Look(1, size, size)
         if look.samples < _OUTLINES or size < 0.9 * look.smallest or twin:
-            page = Observed(grade, size, outline_of(response), bool(twin) and self._twins_are_rare(name))
+            page = Observed(
+                grade,
+                size,
+                outline_of(response),
+                bool(twin) and self._twins_are_rare(name) and self._is_telling(items[0], response.url),
+            )
             this = Look(1, size, size, 1, page.outline, set(page.outline))
             if fault := self._fault(name, kind, page, response.url):
                 if page.is_twin:
@@ -151,6 +162,11 @@ class Inspector:
         known = self._known.kind(name)
         usual = self._usual(name)
         references = [each for each in (known, kind) if usual in each.looks and each.looks[usual].samples]
+        if len(references) > 1 and (page.grade < usual or page.is_twin):
+            then, now = known.looks[usual], kind.looks[usual]
+            # A few pages in the old look add nothing, and this run may have taken a twin's first.
+            if page.is_twin or (now.samples < 3 and len(then.core.keys() - now.seen) * 5 <= len(then.core)):
+                references = [known]
         faults = [objection(page, each, usual) for each in references]
         # With all its values, a page may be the first in a new look. It takes this run's others to tell.
         if not (faults and all(faults)) or (

@@ -16,7 +16,7 @@ _MOST_PARTS = 600
 _TAG = re.compile(rb"<([a-zA-Z][a-zA-Z0-9-]{0,30})([^<>]{0,2000})>\s{0,200}([^<]{0,60})")
 _CLASS = re.compile(rb"""\sclass\s?=\s?(?:"([^"]*)|'([^']*)|([^\s"']+))""", re.IGNORECASE)
 _KIND_OF_INPUT = re.compile(rb"""\s(?:type|name)=["']?(password|search|q|s|query)\b""", re.IGNORECASE)
-_NOT_DIGITS = bytes.maketrans(b"123456789", b"000000000")
+_DIGITS = re.compile(rb"\d+")
 
 
 class Showing(NamedTuple):
@@ -28,7 +28,7 @@ class Showing(NamedTuple):
 
 
 Outline = dict[str, Showing]
-"""By `tag`, `.class`, `input password` or `input search`; or by `json key: type`."""
+"""By `tag.class.class`, where a tag may be `input password` or `input search`; or by `json key: type`."""
 
 
 def outline_of(response: Response) -> Outline:
@@ -47,14 +47,11 @@ def outline_of(response: Response) -> Outline:
         group[1] = group[1] or (crc32(text) if text else 0)
     outline: Outline = {}
     for (tag, names), (times, checksum) in groups.items():
-        for name in (tag.lower(), *(b"." + each[:40] for each in names.translate(_NOT_DIGITS).split())):
-            known = outline.get(part := name.decode("latin-1"))
-            if known or len(outline) < _MOST_PARTS:
-                outline[part] = (
-                    Showing(known.times + times, known.text or checksum)
-                    if known
-                    else Showing(times, checksum)
-                )
+        part = b".".join([tag.lower(), *sorted(_DIGITS.sub(b"0", names).split())])[:100].decode("latin-1")
+        if known := outline.get(part):
+            outline[part] = Showing(known.times + times, known.text or checksum)
+        elif len(outline) < _MOST_PARTS:
+            outline[part] = Showing(times, checksum)
     return outline
 
 

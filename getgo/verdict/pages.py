@@ -1,5 +1,6 @@
 """Whether a page is of the kind that it is taken for. The evidence is its structure, and never its words."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from getgo.verdict.census import BARREN, HANDFUL, LINKS_ONLY, MANY_ROWS, ONE_ROW, KindCensus, Look
@@ -40,13 +41,14 @@ def objection(page: Observed, kind: KindCensus, grade: int) -> str | None:
             if news and lacking
             else None
         )
-    if not page.outline and look.core.keys() & {"html", "body"}:
+    tags, new_tags = _tags(page.outline), _tags(page.outline) - _tags(look.seen)
+    if not tags and _tags(look.core) & {"html", "body"}:
         return "it is blank" if page.size < 20 else "it is no HTML"
     if _is_unframed(look, lacking):
         return f"it gave {gave}, and lacks the site's frame"
-    asks = [part for part in _ASKS if part in novel and lacking]
-    if "input search" in page.outline.keys() - look.seen:
-        asks = asks[:1] if "input password" in asks else []
+    # A search that found nothing may well offer another.
+    asking = _ASKS[:1] if "input search" in new_tags else _ASKS
+    asks = [tag for tag in asking if tag in new_tags & _tags(novel) and lacking]
     # With a few pages of one row to go by, these may be lists of one.
     if grade in (LINKS_ONLY, MANY_ROWS) or (page.grade < ONE_ROW and look.pages <= HANDFUL):
         change = f"has a new {_list(asks[:1])}" if asks else _renamed_rows(page, look, lacking, novel)
@@ -60,11 +62,15 @@ def novelties(page: Observed, kind: KindCensus) -> set[str]:
     return set(page.outline).difference(*(each.seen for each in kind.looks.values()))
 
 
+def _tags(parts: Iterable[str]) -> set[str]:
+    return {part.partition(".")[0] for part in parts}
+
+
 def _is_unframed(look: Look, lacking: set[str]) -> bool:
     frame = {
         part for part, mark in look.core.items() if mark.times == 1 and not look.varies(part)
     } - _EVERYWHERE
-    return len(frame) >= 4 and len(frame & lacking) >= 0.8 * len(frame)
+    return len(frame) >= 3 and len(frame & lacking) >= 0.8 * len(frame)
 
 
 def _renamed_rows(page: Observed, look: Look, lacking: set[str], novel: set[str]) -> str | None:
@@ -81,9 +87,14 @@ def _renamed_rows(page: Observed, look: Look, lacking: set[str], novel: set[str]
 def _lost_content(page: Observed, look: Look, lacking: set[str], asks: bool, is_novel: bool) -> str | None:
     """A page that has lost a value lacks a part or two. A wall lacks most of those that hold its values."""
     content = set(filter(look.varies, look.core)) - {"title"}
-    lost = content & lacking
+    lost, named = content & lacking, content - lacking - _EVERYWHERE
     if (
-        (len(lost) > 1 and 2 * len(lost) > len(content))
+        (
+            len(lost) > 1
+            and 2 * len(lost) > len(content)
+            and 4 * len(named) <= len(content)
+            and (is_novel or lacking > lost)
+        )
         or (asks and lost and 2 * len(lost) >= len(content))
         or (page.is_twin and lacking and (is_novel or lost))
     ):
@@ -92,6 +103,9 @@ def _lost_content(page: Observed, look: Look, lacking: set[str], asks: bool, is_
 
 
 def _list(parts: set[str] | list[str]) -> str:
-    """A few of them, classes first."""
-    names = [part.removeprefix(JSON).partition(": ")[0] or "a list" for part in sorted(parts)]
+    """A few of them, those with classes first."""
+    names = [
+        part.removeprefix(JSON).partition(": ")[0] or "a list"
+        for part in sorted(parts, key=lambda part: ("." not in part, part))
+    ]
     return ", ".join(names[:3]) + ", ..." * (len(names) > 3)

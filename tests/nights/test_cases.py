@@ -28,7 +28,7 @@ BAD = {
     "empty": ("chain", page_seven(night.blank), "unexpected page.*7.* it is blank"),
     "maintenance": ("chain", page_seven(night.to_maintenance), "120 rows, and the last good run had 400"),
     "page 1": ("chain", page_seven(night.to_page_one), "broke off at http.*7"),
-    "row class": ("chain", page_seven(night.new_row_class), r"has \.tile in place of \.\w+-row"),
+    "row class": ("chain", page_seven(night.new_row_class), r"has \w+\.tile in place of \w+\.\w+-row"),
     "next class": ("chain", night.new_next_class, "20 rows, .* No link led on from http.*1"),
     "robots": ("chain", night.robots_bars_all, "20 rows, and the last good run had 400"),
     "error object": ("api", page_seven(night.error_object), "unexpected page.*7.* in place of items"),
