@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos bench bench-width reference lock
+.PHONY: demo test lint chaos nights bench bench-width reference lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
@@ -19,6 +19,9 @@ lint: .venv/dev
 
 chaos: .venv/dev
 	GETGO_CHAOS=long $(BIN)/pytest -s --timeout 0 tests/chaos
+
+nights: .venv/dev
+	GETGO_NIGHTS=1000 $(BIN)/pytest -q -s --timeout 0 tests/nights/test_random.py
 
 bench: .venv/dev
 	benchmarks/set-up

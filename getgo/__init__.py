@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from getgo.errors import Skip as Skip
     from getgo.errors import StatusError as StatusError
     from getgo.errors import StorageError as StorageError
+    from getgo.errors import UnexpectedPage as UnexpectedPage
     from getgo.errors import UsageError as UsageError
     from getgo.fetch.cookies import CookieJar as CookieJar
     from getgo.items.marks import KeepIfNone as KeepIfNone
@@ -105,7 +106,7 @@ _HOMES = {
     "engine.crawl": "Crawl",
     "engine.runners": "ConcurrentRunner SequentialRunner",
     "errors": "ExtractError FetchError GetgoError Halt ItemError NoMatch ParseError ReceiptsExist "
-    "RunFailed SelectorError Skip StatusError StorageError UsageError",
+    "RunFailed SelectorError Skip StatusError StorageError UnexpectedPage UsageError",
     "fetch.cookies": "CookieJar",
     "items.marks": "KeepIfNone Key",
     "login": "Login",

@@ -1,6 +1,7 @@
 """What a run counts, as typed keys. Counts add up across tasks, workers, resumes and machines."""
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -61,3 +62,7 @@ class Count(NamedTuple):
     subject: str
     example: str = ""
     """Where and why it happened once. A count with an example stands beside the one without."""
+
+
+count_of = lru_cache(maxsize=1024)(Count)
+"""`Count`, for the path of every page."""

@@ -6,7 +6,7 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from traceback import walk_tb
 
-from getgo.counts import Count, Measure, SkipKind
+from getgo.counts import Measure, SkipKind, count_of
 from getgo.errors import GetgoError, Halt, Skip, StatusError
 from getgo.items.shape import fields_of
 from getgo.messages.response import Response
@@ -57,7 +57,7 @@ def outcome_of(ticket: Ticket, error: BaseException, response: Response | None =
 def skipped(ticket: Ticket, kind: SkipKind, reason: str) -> Outcome:
     return Outcome(
         ticket,
-        counts={Count(Measure.SKIPPED, kind): 1},
+        counts={count_of(Measure.SKIPPED, kind): 1},
         skipped=Skipped(ticket.url, reason, kind, ticket.referer),
     )
 

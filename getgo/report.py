@@ -164,11 +164,11 @@ class Report(_Counts):
         for cause, count in self.causes.most_common():
             example = examples.get(cause)
             detail = f": {example.message.removeprefix(f'{cause} for ')}" if example else ""
-            lines.append(f"  failed, {cause} ({count:,}){detail}{_linked_from(example)}")
+            lines.append(f"  failed, {cause} ({count:,}){detail}{linked_from(example)}")
         skips = {skip.reason: skip for skip in reversed(self.skips)}
         for reason, count in self.reasons.most_common():
             detail = f": {skip.url}" if (skip := skips.get(reason)) else ""
-            lines.append(f"  skipped, {reason} ({count:,}){detail}{_linked_from(skip)}")
+            lines.append(f"  skipped, {reason} ({count:,}){detail}{linked_from(skip)}")
         for reason, (count, urls) in self.unfollowed.items():
             lines.append(f"  not followed, {reason} ({count:,}){': ' * bool(urls)}{', '.join(urls[:3])}")
         if looks := self.counts[Count(Measure.LOOKED_AGAIN, "")]:
@@ -190,7 +190,7 @@ class Report(_Counts):
         return plain
 
 
-def _linked_from(ended: Failure | Skipped | None) -> str:
+def linked_from(ended: Failure | Skipped | None) -> str:
     return f" (linked from {ended.referer})" if ended and ended.referer else ""
 
 

@@ -8,7 +8,7 @@ import click
 from getgo.cli.display import as_json, paragraph, say
 from getgo.cli.run import state_for
 from getgo.errors import GetgoError, UsageError
-from getgo.report import CrawlTotals
+from getgo.report import CrawlTotals, linked_from
 from getgo.watch.summary import age
 
 
@@ -46,7 +46,9 @@ def _described(totals: CrawlTotals) -> str:
         f"  {totals.done:,} done, {totals.failed:,} failed, {totals.skipped:,} skipped, "
         f"{totals.pending:,} pending; {totals.items:,} items",
     ]
-    examples = {failure.cause: failure.message for failure in reversed(totals.failures)}
+    examples = {
+        failure.cause: failure.message + linked_from(failure) for failure in reversed(totals.failures)
+    }
     for cause, count in Counter(failure.cause for failure in totals.failures).most_common():
         lines.append(f"  failed, {cause} ({count:,}): {' '.join(examples[cause].split())}")
     return "\n".join(lines)

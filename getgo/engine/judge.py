@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from getgo.counts import Count, Measure, SkipKind
+from getgo.counts import Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import is_repeatable
 from getgo.errors import StorageError
 from getgo.frontier.scope import Scope
@@ -128,7 +128,7 @@ class Judge:
         if items:
             tables = {table_of(items[0]): items} if len(items) == 1 else _by_table(items)
             for table, rows in tables.items():
-                outcome.counts[Count(Measure.ROWS, table)] = len(rows)
+                outcome.counts[count_of(Measure.ROWS, table)] = len(rows)
                 self._inspector.note_rows(table, rows, ticket.url)
         elif outcome.skipped and outcome.skipped.kind in _BREAKING and ticket.task is not None:
             kind = self._tickets.kind_of(ticket.task, ticket.url)

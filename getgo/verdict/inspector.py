@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from getgo.counts import Count, Measure
+from getgo.counts import Count, Measure, count_of
 from getgo.errors import ItemError, UnexpectedPage
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of, shape_for
@@ -61,7 +61,7 @@ class Inspector:
 
         Raises `UnexpectedPage`.
         """
-        kind, size = self._census.kind(name), len(response.body)
+        kind, size = self._census.kinds.get(name) or self._census.kind(name), len(response.body)
         grade, values = _grade(items, links, response.url)
         twin = self._twin_of(hash((name, values)), url) if values else None
         look, is_new = kind.looks.get(grade), False
@@ -80,12 +80,13 @@ class Inspector:
             kind.note_number(*place)
         if items and not links:
             kind.end = url
-        return Count(Measure.PAGES, name)
+        return count_of(Measure.PAGES, name)
 
     def note_break(self, name: str, url: str, how: str) -> Count | None:
         """Note a page that gave nothing new, if it is one of a sequence of list pages."""
-        kind, sequence = self._census.kind(name), place_of_page(url)[0]
-        if sequence not in kind.last_numbers and sequence not in self._known.kind(name).last_numbers:
+        kind = self._census.kind(name)
+        lists = [each.last_numbers for each in (kind, self._known.kind(name)) if each.last_numbers]
+        if not any(place_of_page(url)[0] in each for each in lists):
             return None
         if len(kind.breaks) < 20:
             kind.breaks.append(url)
@@ -93,7 +94,7 @@ class Inspector:
         return Count(Measure.BROKE_OFF, name, how)
 
     def note_rows(self, table: str, items: Sequence[Any], url: str) -> None:
-        stride = self._census.table(table).stride
+        stride = (self._census.tables.get(table) or self._census.table(table)).stride
         if chosen := thinned(items, stride):
             waiting = self._uncounted.setdefault((table, stride), [])
             waiting += [(url, dict(_fields(item))) for item in chosen]
@@ -209,11 +210,12 @@ def _grade(items: Sequence[Any], links: int, url: str) -> tuple[int, tuple[str, 
     """What a page gave, and those texts of its first and last rows that do not come from its URL."""
     if not items:
         return LINKS_ONLY if links else BARREN, ()
-    values = list(_fields(items[0]).values())
+    first = items[0]
+    values: Collection[Any] = (first if isinstance(first, dict) else _fields(first)).values()
     if len(items) > 1:
         grade, values = MANY_ROWS, [*values, *_fields(items[-1]).values()]
     else:
-        grade = ONE_ROW + sum(map(is_filled, values))
+        grade = ONE_ROW + (len(values) if all(values) else sum(map(is_filled, values)))
     return grade, tuple([each for each in values if type(each) is str and each not in url])
 
 

@@ -86,3 +86,17 @@ def test_the_comparison_fails_when_the_done_mark_leaves_the_transaction(trial, t
     trial.kill_and_resume(6)
     with pytest.raises(AssertionError, match=r"0 rows lost, [1-9]\d* doubled"):
         trial.compare()
+
+
+@pytest.mark.parametrize("state", ["postgres", "redis"], indirect=True)
+def test_a_worker_that_is_restarted_after_the_others_have_finished_doubles_nothing(trial, dsn, state):
+    trial.aim(dsn, state)
+    killed, other = trial.start(), trial.start()
+    for _ in trial.moments(1):
+        trial.kill(killed)
+    trial.maze.open = True
+    trial.finish(other)
+    trial.finish(trial.start())
+    trial.compare()
+    trial.finish(trial.start())
+    assert trial.stored() == trial.maze.rows + trial.maze.rows
