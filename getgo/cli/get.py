@@ -72,6 +72,7 @@ def _select(selector: str, page: Part, attr: str | None) -> tuple[list[Any], str
 
 def _lines(match: Any, form: str, attr: str | None) -> Iterator[str]:
     from getgo.dom.node import Node
+    from getgo.dom.pictures import EMBEDS
 
     if not isinstance(match, Node):
         yield match if isinstance(match, str) else as_json(match)
@@ -79,7 +80,7 @@ def _lines(match: Any, form: str, attr: str | None) -> Iterator[str]:
         if (value := match.attr(None, attr, default=None)) is not None:
             yield value
     elif form == "links":
-        own = match.url(default=None) if match.attrs.keys() & {"href", "src"} else None
+        own = match.url(default=None) if match.tag in EMBEDS or match.attrs.keys() & {"href", "src"} else None
         yield from [own] if own else match.links()
     elif form == "json_ld":
         yield from map(as_json, match.json_ld())

@@ -11,6 +11,7 @@ from turbohtml import Comment, Element
 from turbohtml import Document as Tree
 
 from getgo.dom.links import resolve
+from getgo.dom.pictures import EMBEDS, background_href, picture_href
 from getgo.urls import redact
 
 if TYPE_CHECKING:
@@ -69,12 +70,14 @@ class Document:
 
     def hrefs(self, element: Element) -> list[str]:
         """Where `element` points, or else the links inside it. In XML, as in `<loc>`, its text may say."""
+        if element.tag in EMBEDS and not self.xml and (href := picture_href(element)) is not None:
+            return [href]
         for name in ("href", "src", "xlink:href", "url" if self.xml else "action"):
             if (href := element.attr(name)) is not None:
                 return [href]
         if inside := element.select("a[href]"):
             return [link.attr("href") or "" for link in inside]
-        href = element.text if self.xml else element.attr("content") or ""
+        href = element.text if self.xml else element.attr("content") or background_href(element) or ""
         return [href] if href.strip() else []
 
     def markup(self, element: Element, inner: bool) -> str:

@@ -114,7 +114,8 @@ class Node:
     def url(self, selector: str | None = None, *, default: Any = _REQUIRED) -> Any:
         """The absolute URL in the element's `href` or `src`, or else in the first link inside it.
 
-        Raises `ExtractError` if that is no URL, unless `default` is given.
+        A lazy picture gives its real address. Raises `ExtractError` for what is no URL, unless `default`
+        is given.
         """
         element = self._find(selector, default)
         hrefs = [] if element is None else self._document.hrefs(element)
@@ -164,7 +165,8 @@ class Node:
     def js(self, name: str, *, default: object = _REQUIRED) -> Any:
         """The literal that a script assigns to `name`, such as `"config"` or `"app.state.user"`.
 
-        No script is run. Raises `NoMatch` if there is none, and `ExtractError` if it cannot be read.
+        No script is run. Raises `NoMatch` if there is none, and `ExtractError` if it cannot be read, or
+        if a script changes it in a way that only running would show.
         """
         from getgo.dom.scripts.variables import read_variable
 
@@ -176,14 +178,44 @@ class Node:
             return default
 
     def json_ld(self, type: str | None = None) -> list[dict[str, Any]]:
-        """The JSON-LD objects, with lists and `@graph` opened; or those of one `@type`, at any depth."""
+        """The JSON-LD objects, with lists and `@graph` opened; or those of one `@type`, the page's own first.
+
+        Raises `ExtractError` for a broken block that may hold what is asked for.
+        """
         from getgo.dom.scripts.linkeddata import read_json_ld
 
-        return read_json_ld(self._scripts(), type, self._document.name)
+        return read_json_ld(self._scripts(), type, self._document)
+
+    def microdata(self, type: str | None = None) -> list[dict[str, Any]]:
+        """The microdata items, shaped as JSON-LD is; or those of one type, the page's own first."""
+        from getgo.dom.metadata import read_microdata
+
+        return read_microdata(self._element, type, self._document)
+
+    def opengraph(self) -> dict[str, Any]:
+        """The OpenGraph properties, by names such as `title` and `product_price_amount`."""
+        from getgo.dom.metadata import read_opengraph
+
+        return read_opengraph(self._element, self._document)
+
+    def next_data(self) -> Any:
+        """A Next.js page's data: the object in `__NEXT_DATA__`, or a list of the app router's trees.
+
+        Raises `NoMatch` if there is none, and `ExtractError` if it cannot be read whole.
+        """
+        from getgo.dom.scripts.nextjs import read_next
+
+        return read_next(self._scripts(), self._document.name)
+
+    def nuxt_data(self) -> Any:
+        """A Nuxt page's payload. Raises `NoMatch` if there is none, and `ExtractError` if it is broken."""
+        from getgo.dom.scripts.nuxt import read_nuxt
+
+        return read_nuxt(self._scripts(), self._document.name)
 
     def markdown(self, selector: str | None = None) -> str:
         """The element as Markdown, with absolute links."""
-        from getgo.dom.markdown import to_markdown
+        from getgo.dom.markdown.render import to_markdown
 
         return to_markdown(self._require(selector), self._document)
 

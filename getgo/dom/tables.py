@@ -1,20 +1,18 @@
 """A table as records."""
 
-import re
 from collections import Counter
-from itertools import groupby, takewhile
 
 from turbohtml import Element
 
 from getgo.dom.document import Document
-from getgo.dom.text import visible_text
+from getgo.dom.grid import Grid, Line, is_heading, lay_out
+from getgo.dom.text import shown_text
 from getgo.errors import ExtractError
 
 MOST_CELLS = 5_000_000
 """Spans let a small page describe a vast grid, which is refused."""
 
-_SPAN = re.compile(r"\s*\+?0*([0-9]{1,9})")
-_Row = list[Element | None]
+_Texts = dict[Element | None, str]
 
 
 def read_table(table: Element, document: Document) -> list[dict[str, str]]:
@@ -22,92 +20,47 @@ def read_table(table: Element, document: Document) -> list[dict[str, str]]:
 
     Raises `ExtractError` past `MOST_CELLS`.
     """
-    rows = _rows(table)
-    grid = _grid(rows, document)
-    texts = {cell: visible_text(cell, document.xml) for cell in set().union(*grid) if cell is not None}
-    filled = [(row, cells) for row, cells in zip(rows, grid, strict=True) if cells]
-    headings = [cells for _, cells in takewhile(lambda pair: _is_heading(*pair, texts), filled)]
-    if table.select_one(":scope > thead > tr"):
-        headings = [cells for row, cells in filled if _section(row) == "thead"]
-    elif len(headings) == len(filled):
-        headings = headings[:1]
+    try:
+        grid = lay_out(table, MOST_CELLS)
+    except OverflowError:
+        raise ExtractError(
+            f"a table on {document.name} spreads over more than {MOST_CELLS:,} cells"
+        ) from None
+    cells = set().union(*(line.cells for line in grid.titles + grid.headings + grid.body))
+    texts = {cell: "" if cell is None else shown_text(cell, document.xml) for cell in cells}
+    if _is_sideways(grid):
+        return [_record(grid, texts)]
+    names = _distinct([_heading(column, grid.headings, texts) for column in range(grid.width)])
     # Long tables repeat their headings.
-    spoken = {tuple(texts[cell] for cell in cells if cell) for cells in headings}
-    body = [
-        cells
-        for row, cells in filled[len(headings) :]
-        if not (_is_heading(row, cells, texts) and tuple(texts[cell] for cell in cells if cell) in spoken)
+    spoken = {tuple(map(texts.__getitem__, line.cells)) for line in grid.titles + grid.headings}
+    rows = ((line, tuple(map(texts.__getitem__, line.cells))) for line in grid.body)
+    return [
+        dict(zip(names, row, strict=True)) for line, row in rows if not (row in spoken and is_heading(line))
     ]
-    values = [[texts[cell] if cell else "" for cell in cells] for cells in body]
-    if _is_sideways(body) and all(len(set(cells)) == 1 for cells in headings):
-        return [dict(zip(_distinct([row[0] for row in values]), [row[1] for row in values], strict=True))]
-    width = max(map(len, grid), default=0)
-    names = _distinct([_heading(column, headings, texts) for column in range(width)])
-    return [dict(zip(names, row + [""] * (width - len(row)), strict=True)) for row in values]
 
 
-def _rows(table: Element) -> list[Element]:
-    """The table's own rows, as they are shown: the head first and the foot last."""
-    rows = table.select(":scope > tr, :scope > * > tr")
-    return sorted(rows, key=lambda row: {"thead": 0, "tfoot": 2}.get(_section(row), 1))
+def _is_sideways(grid: Grid) -> bool:
+    """True if each row is a `th` and its `td`, as in a product's specifications or a wiki's infobox."""
+    pairs = [[cell and cell.tag for cell in line.cells] for line in grid.body if line.banner is None]
+    return bool(pairs) and not grid.headings and all(tags == ["th", "td"] for tags in pairs)
 
 
-def _section(row: Element) -> str:
-    return row.parent.tag if isinstance(row.parent, Element) else ""
+def _record(grid: Grid, texts: _Texts) -> dict[str, str]:
+    """A text across both columns is named by the heading just above it, if there is one."""
+    pairs, above = [], ""
+    for line in grid.body:
+        name, value = (texts[cell] for cell in line.cells)
+        if line.banner is None:
+            pairs.append((name, value))
+        elif line.banner.tag == "td" and value:
+            pairs.append((above, value))
+        above = name if line.banner is not None and line.banner.tag == "th" else ""
+    return dict(zip(_distinct([name for name, _ in pairs]), [value for _, value in pairs], strict=True))
 
 
-def _grid(rows: list[Element], document: Document) -> list[_Row]:
-    grid: list[_Row] = []
-    width = 0
-    for _, section in groupby(rows, lambda row: row.parent):
-        # For each column, the cell that hangs down into it and the last row that it reaches.
-        hanging: dict[int, tuple[Element, int]] = {}
-        for number, row in enumerate(section):
-            hanging = {column: held for column, held in hanging.items() if held[1] >= number}
-            placed = {column: cell for column, (cell, _) in hanging.items()}
-            column = 0
-            for cell in row:
-                if not isinstance(cell, Element) or cell.tag not in ("td", "th"):
-                    continue
-                while column in placed:
-                    column += 1
-                across, down = min(_span(cell, "colspan") or 1, 1000), _span(cell, "rowspan") or len(rows)
-                width = max(width, column + across)
-                if width * len(rows) > MOST_CELLS:
-                    raise ExtractError(
-                        f"a table on {document.name} spreads over more than {MOST_CELLS:,} cells"
-                    )
-                for place in range(column, column + across):
-                    placed[place] = cell
-                    if down > 1:
-                        hanging[place] = (cell, number + down - 1)
-            grid.append([placed.get(place) for place in range(max(placed, default=-1) + 1)])
-    return grid
-
-
-def _span(cell: Element, name: str) -> int:
-    stated = cell.attr(name)
-    number = _SPAN.match(stated) if stated else None
-    return int(number[1]) if number else 1
-
-
-def _is_heading(row: Element, cells: _Row, texts: dict[Element, str]) -> bool:
-    """A row in `thead`, or one of `th` cells, whose corner may be an empty `td`."""
-    if _section(row) == "thead":
-        return True
-    corner, *rest = cells
-    named = corner is not None and (corner.tag == "th" or (bool(rest) and not texts[corner]))
-    return named and all(cell is None or cell.tag == "th" for cell in rest)
-
-
-def _is_sideways(body: list[_Row]) -> bool:
-    """True if each row is a `th` and its `td`, as in a product's specifications."""
-    return bool(body) and all([cell and cell.tag for cell in cells] == ["th", "td"] for cells in body)
-
-
-def _heading(column: int, headings: list[_Row], texts: dict[Element, str]) -> str:
-    above = dict.fromkeys(cells[column] for cells in headings if column < len(cells))
-    return " ".join(texts[cell] for cell in above if cell and texts[cell])
+def _heading(column: int, headings: list[Line], texts: _Texts) -> str:
+    above = dict.fromkeys(line.cells[column] for line in headings)
+    return " ".join(texts[cell] for cell in above if texts[cell])
 
 
 def _distinct(names: list[str]) -> list[str]:

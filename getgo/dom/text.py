@@ -1,10 +1,12 @@
 """The text that a reader sees."""
 
+import re
+
 from turbohtml import CData, Element, Text
 
 _SOURCE = frozenset({"script", "style"})
 UNSEEN = _SOURCE | {"template", "head", "title", "iframe", "noembed", "noframes", "datalist"}
-_BLOCKS = frozenset(
+BLOCKS = frozenset(
     """address article aside blockquote body br button caption center dd details dialog dir div dl dt fieldset
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol
     optgroup option p plaintext pre search section select summary table tbody td text textarea tfoot th thead
@@ -12,6 +14,11 @@ _BLOCKS = frozenset(
 )
 # XML says nothing of layout, so its elements are kept apart unless they have one of these XHTML names.
 _INLINE = frozenset({"a", "abbr", "b", "code", "em", "i", "small", "span", "strong", "sub", "sup", "u"})
+_HIDING = re.compile(r"(?i)(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+(?:hidden|collapse))")
+SMALL_DIGITS = {
+    "sup": str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾"),
+    "sub": str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎"),
+}
 
 
 def visible_text(element: Element, xml: bool) -> str:
@@ -31,7 +38,7 @@ def visible_text(element: Element, xml: bool) -> str:
             elif type(child) is Element:
                 tag = child.tag
                 if xml or tag not in UNSEEN:
-                    edge = " " if (tag not in _INLINE if xml else tag in _BLOCKS) else ""
+                    edge = " " if (tag not in _INLINE if xml else tag in BLOCKS) else ""
                     pieces.append(edge)
                     stack.append((iter(child), edge))
                     break
@@ -39,6 +46,58 @@ def visible_text(element: Element, xml: bool) -> str:
             pieces.append(gap)
             stack.pop()
     return collapse("".join(pieces))
+
+
+def shown_text(element: Element, xml: bool) -> str:
+    """As `visible_text`, for a cell or a property that holds one value.
+
+    What the markup hides is left out, digits that are set apart stay apart, and an icon gives its label.
+    """
+    if xml or element.tag in _SOURCE or element.select_one("*") is None:
+        return visible_text(element, xml)
+    pieces, inside = [" "], []
+    stack = [(iter(element), "")]
+    while stack:
+        children, gap = stack[-1]
+        for child in children:
+            if type(child) is Text:
+                pieces.append(child.data or pieces.pop())
+            elif type(child) is Element and child.tag not in UNSEEN and not is_hidden(child):
+                inside.append(child)
+                edge = " " if child.tag in BLOCKS else ""
+                if pieces[-1][-1].isdigit():
+                    if child.tag in SMALL_DIGITS and re.fullmatch(
+                        r"[-+−–]?[0-9]+", small := child.text.strip()
+                    ):
+                        pieces.append(small.translate(SMALL_DIGITS[child.tag]))
+                        continue
+                    if type(child.previous_sibling) is Element and child.text[:1].isdigit():
+                        pieces.append(" ")
+                pieces += edge
+                stack.append((iter(child), edge))
+                break
+        else:
+            pieces += gap
+            stack.pop()
+    return collapse("".join(pieces)) or _labels(inside)
+
+
+def is_hidden(element: Element) -> bool:
+    """True if the element's own attributes hide it. MediaWiki hides its sort keys by their class."""
+    style = element.attr("style")
+    return bool(
+        element.attr("hidden") is not None
+        or (style and _HIDING.search(style))
+        or element.has_class("sortkey")
+    )
+
+
+def _labels(elements: list[Element]) -> str:
+    for name in ("alt", "aria-label", "title"):
+        if labels := collapse(" ".join(dict.fromkeys(each.attr(name) or "" for each in elements))):
+            return labels
+    titles = (each.select_one("title") for each in elements if each.tag == "svg")
+    return next((collapse(title.text) for title in titles if title), "")
 
 
 def own_text(element: Element) -> str:

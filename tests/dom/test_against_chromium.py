@@ -3,10 +3,13 @@
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 from servers import need
 
 from getgo.dom.parse import parse_html
+from getgo.errors import ExtractError
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +71,67 @@ def test_links_resolve_as_in_chromium(tab, site, charset, base):
     theirs = tab.evaluate("[...document.links].map(a => a.href)")
     assert [link.url() for link in root.css("a")] == theirs
     assert root.links() == list(dict.fromkeys(url.partition("#")[0] for url in theirs))
+
+
+SPANS = ["", "", "colspan=2", "colspan=100%", "colspan=0", "rowspan=2", "rowspan=0", "rowspan=2 colspan=2"]
+PLACES = """markup => {
+    document.body.innerHTML = markup;
+    const cells = [...document.querySelectorAll("td")];
+    const boxes = cells.map(cell => [cell.innerText, cell.getBoundingClientRect()]);
+    const lefts = [...new Set(boxes.map(([, box]) => box.left))].sort((a, b) => a - b);
+    const tops = [...document.querySelectorAll("tr")].map(row => row.getBoundingClientRect().top);
+    const at = (x, y) => boxes.filter(([, b]) => b.left <= x && x <= b.right && b.top < y && y < b.bottom);
+    return tops.map(top => lefts.map(left => at(left, top + 1).map(([text]) => text)));
+}"""
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(st.sampled_from(SPANS), min_size=1, max_size=4), min_size=1, max_size=4))
+def test_cells_are_where_chromium_draws_them(tab, rows):
+    markup = "<table cellspacing=9>" + "".join(
+        "<tr style='height:30px'>"
+        + "".join(
+            f"<td {span}><p style='width:40px;margin:0'>{y}{x}<i hidden>0</i></p>"
+            for x, span in enumerate(row)
+        )
+        for y, row in enumerate(rows)
+    )
+    ours = [list(record.values()) for record in parse_html(markup).table()]
+    for mine, theirs in zip(ours, tab.evaluate(PLACES, markup), strict=True):
+        # Cells may overlap, and then either is right.
+        assert all(text in (texts or [""]) for text, texts in zip(mine, theirs, strict=True))
+
+
+SURE = [
+    "v.price = 12", "window.v['price'] = 13", "v.tags.push('b')", "v.tags[0] = 'z'",
+    "v = {price: 5, tags: []}", "v = v || {}", "(function () { v.price = 14 })()",
+    "try { v.price = 15 } catch (e) {}", "w.v = 1", "function never() { v.price = 16 }",
+    "(function (v) { v.price = 17 })({})", "{ let v = {}; v.price = 18 }",
+    "(function () { var v = {price: 19} })()", "if (w.no) { w.a = 1 }", "if (w.no) w.a = 1",
+    "w.s = 'v.price = 1'",
+]  # fmt: skip
+UNSURE = [
+    "v.price++", "v.price *= 2", "v.price = w.n + 1", "delete v.price", "v[w.key] = 20", "v.tags.pop()",
+    "Object.assign(v, {price: 21})", "if (w.no) v.price = 22",
+    "if (w.n) { v.price = 23 } else { v.price = 24 }", "w.no && (v.price = 25)",
+    "if (w.no)\n w.a = 1, v.price = 26", "function go() { v.price = 27 }\ngo()",
+    "w.list.forEach(() => { v.price = 28 })", "for (const n of w.list) v.tags.push('c')", "v.price ||= 29",
+    "w.list.forEach(n => v.price = 30)", "switch (w.n) { case 7: v.price = 31 }", "v = w.make()",
+    "w.list.forEach(function () { v.tags.push('d') })",
+]  # fmt: skip
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(SURE + UNSURE), max_size=4, unique=True))
+def test_a_variable_has_the_value_that_chromium_gives_it_or_is_refused(tab, statements):
+    others = "var w = {n: 3, key: 'price', list: [1, 2], make: () => ({price: 9, tags: []})}"
+    script = ";\n".join([others, "var v = {price: 0, tags: ['a']}", *statements])
+    theirs = tab.evaluate("script => { (0, eval)(script); return v }", script)
+    for name in ("price", "tags"):
+        try:
+            assert parse_html(f"<script>{script}</script>").js(f"v.{name}") == theirs[name]
+        except ExtractError:
+            assert set(statements) & set(UNSURE)
 
 
 CONTROLS = """

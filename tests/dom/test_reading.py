@@ -1,4 +1,4 @@
-"""Texts, attributes, links, tables and Markdown, on both trees."""
+"""Texts, attributes, links and Markdown, on both trees."""
 
 import subprocess
 import sys
@@ -156,45 +156,6 @@ def test_shared_joins_give_what_joining_each_link_gives(base, hrefs):
     urls = [(resolve(base, href) or "").partition("#")[0] for href in hrefs]
     expected = [url for url in dict.fromkeys(urls) if url.startswith(("http://", "https://"))]
     assert web_links(base, hrefs, "UTF-8") == expected
-
-
-@pytest.mark.parametrize(
-    ("rows", "records"),
-    [
-        ("<tr><th>A<th>B<tr><td>1<td>2<tr><th>A<th>B<tr><td>3", [{"A": "1", "B": "2"}, {"A": "3", "B": ""}]),
-        ("<tr><td>1<td>2", [{"1": "1", "2": "2"}]),
-        ("<tr><th>UPC<td>42<tr><th>Tax<td>0", [{"UPC": "42", "Tax": "0"}]),
-        ("<tr><th colspan=2>Specs<tr><th>UPC<td>42", [{"UPC": "42"}]),
-        ("<tr><th>City<th>People<tr><th>Oslo<td>7", [{"City": "Oslo", "People": "7"}]),
-        ("<tr><td><th>A<th>A<tr><th>x<td>1<td>2", [{"1": "x", "A": "1", "A 2": "2"}]),
-        (
-            "<tr><th rowspan=2>N<th colspan=2>Price<tr><th>old<th>new<tr><td>a<td colspan=2>1",
-            [{"N": "a", "Price old": "1", "Price new": "1"}],
-        ),
-        ("<tr><td>a<td rowspan=0>b<tr><td colspan=x>c", [{"1": "a", "2": "b"}, {"1": "c", "2": "b"}]),
-        (
-            "<thead><tr><td>A</td></tr></thead><tfoot><tr><td>sum</td></tr></tfoot>"
-            "<tbody><tr><td rowspan=9><table><tr><td>1<td>2</table></td></tr></tbody>",
-            [{"A": "1 2"}, {"A": "sum"}],
-        ),
-        ("<tr><th>A<th>B", []),
-        ("", []),
-    ],
-)
-def test_a_table_becomes_records(parse, rows, records):
-    root = parse(f"<div><table>{rows}</table></div>")
-    assert root.table() == root.table("div") == root.first("table").table() == records
-
-
-def test_a_table_that_spans_too_far_is_refused(parse):
-    with pytest.raises(ExtractError, match="more than 5,000,000 cells"):
-        parse("<table><tr><td colspan=1000 rowspan=0>x" + "<tr>" * 6000).table()
-
-
-def test_the_saved_product_page_gives_its_specifications(data):
-    page = next((data / "sites/books-products").glob("*.html"))
-    [specifications] = parse_html(page.read_bytes()).table()
-    assert specifications["Product Type"] == "Books"
 
 
 def test_markdown_has_absolute_links_and_leaves_the_page_alone(parse):

@@ -1,9 +1,10 @@
 """Script variables, JSON-LD and refreshes."""
 
+import html
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from getgo.dom.parse import parse_html
@@ -62,6 +63,34 @@ def test_dots_lead_to_an_assignment_and_into_it(parse):
         root.js("app.state.cart")
 
 
+@pytest.mark.parametrize(
+    ("script", "value"),
+    {
+        "var x = {price: 0}; x.price = 12": {"price": 12},
+        "var x = x || {}\nif (a) b()\nx.a = {}\nx.a['b c'] = [1]": {"a": {"b c": [1]}},
+        "x = window.x || []</script><script>x.push({a: 1})": [{"a": 1}],
+        "x = {a: 1}; x.at = Date.now(); x.go = function () {}": {"a": 1},
+    }.items(),
+)
+def test_later_statements_count(script, value):
+    assert parse_html(f"<script>{script}</script>").js("x") == value
+
+
+def test_a_tag_managers_list_is_read_without_its_later_events():
+    script = (
+        "dataLayer = [{a: 1}]; function gtag() { dataLayer.push(arguments) } gtag(); dataLayer.push({b: 2})"
+    )
+    assert parse_html(f"<script>{script}</script>").js("dataLayer") == [{"a": 1}, {"b": 2}]
+
+
+def test_a_member_that_is_computed_later_is_refused_and_the_others_are_read():
+    root = parse_html("<script>var v = {price: 0, name: 'A'}; $(function () { v.price = 12 })</script>")
+    assert root.js("v.name") == "A"
+    for name in ("v", "v.price"):
+        with pytest.raises(ExtractError, match=r"changes 'v\.price' in a way that only running"):
+            root.js(name, default=None)
+
+
 def test_a_misspelt_variable_gets_the_nearest_name(parse):
     with pytest.raises(NoMatch, match=r'shop.test.*Did you mean "config"'):
         parse("<script>var config = 1</script>").js("confg")
@@ -109,6 +138,116 @@ def test_broken_json_ld_is_never_passed_over_in_silence(parse, caplog):
     assert "cannot be read" in caplog.text
     with pytest.raises(ExtractError, match="JSON-LD block on http"):
         root.json_ld("Event")
+
+
+@pytest.mark.parametrize(
+    ("block", "values"),
+    {
+        '{"gtin12": 036000241457, "n": 0}': [{"gtin12": "036000241457", "n": 0}],
+        '{"a": 1}\n{"b": 2},{"c": 3};': [{"a": 1}, {"b": 2}, {"c": 3}],
+        "{&quot;a&quot;: &#34;?b&copy=1&amp;c&#34;}": [{"a": "?b&copy=1&c"}],
+        '<!-- the shop\'s "data" --> {"a": 1} <!-- end -->': [{"a": 1}],
+        '<!--\n{"a": "-->"}\n//-->': [{"a": "-->"}],
+        '// <![CDATA[\n{"a": \'b "c"\', // or "d"\n "e": "it\\\'s \\x26",\n}\n// ]]>': [
+            {"a": 'b "c"', "e": "it's &"}
+        ],
+    }.items(),
+)
+def test_json_ld_with_one_reading_is_mended(block, values):
+    assert parse_html(linked(block)).json_ld() == values
+
+
+@pytest.mark.parametrize(
+    "member",
+    ["1,299.00", "1,099", "[1,099]", '"A 44" rake"', '"<a href="//a.test">b</a>"\n', "", "12 EUR",
+     "{{ price }}", "012.5", '"a" + "b"', '"C:\\dir"', '"5", width: "7"', "1}"],
+)  # fmt: skip
+def test_json_ld_with_no_sure_reading_is_refused(member):
+    with pytest.raises(ExtractError, match=r"cannot be read: .* near "):
+        parse_html(linked(f'{{"a": {member}}}')).json_ld()
+
+
+WORDS = st.lists(st.sampled_from([*"a1 ,:'\"{}[]\n;", "//", "/*", "*/", "&amp;", "-->"]), max_size=6).map(
+    "".join
+)
+WRITTEN = st.one_of(
+    WORDS.map(lambda text: (text, f'"{text}"')),
+    WORDS.map(lambda text: (text, f"'{text}'")),
+    WORDS.map(lambda text: (text, json.dumps(text))),
+    st.integers(0, 10**7).map(lambda number: (number, f"{number:,}")),
+    st.integers(0, 10**7).map(lambda number: (f"0{number}", f"0{number}")),
+)
+WRAPPERS = ["{}", "<!-- c -->{}", "/*<![CDATA[*/{}/*]]>*/", "{};"]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(WRITTEN, min_size=1, max_size=3),
+    st.sampled_from(["", ",", "\n"]),
+    st.sampled_from(WRAPPERS),
+    st.booleans(),
+)
+def test_broken_json_ld_gives_the_intended_value_or_an_error(members, end, wrapper, escaped):
+    block = "{" + ",\n".join(f'"k{n}": {written}' for n, (_, written) in enumerate(members)) + end + "}"
+    try:
+        found = parse_html(linked(wrapper.format(html.escape(block) if escaped else block))).json_ld()
+    except ExtractError:
+        return
+    assert found == [{f"k{n}": value for n, (value, _) in enumerate(members)}]
+
+
+def things(*values):
+    return parse_html(linked(*map(json.dumps, values)), "http://shop.test/p")
+
+
+def test_a_reference_is_filled_in_from_any_block():
+    person = {"@type": "Person", "@id": "http://shop.test/p#p", "name": "Ann", "wrote": {"@id": "#a"}}
+    page = {"@type": "WebPage", "@id": "#a"}
+    root = things(
+        {"@type": "Article", "@id": "#a", "author": {"@id": "#p"}, "on": page}, {"@graph": [person]}
+    )
+    [article] = root.json_ld("Article")
+    assert (article["author"], article["on"]) == (person | {"@id": "#p"}, page)
+    assert [each["name"] for each in root.json_ld("Person")] == ["Ann"]
+
+
+def test_things_that_share_an_id_lend_each_other_nothing():
+    products = [{"@id": "#x", "name": "A", "price": 1}, {"@id": "#x", "name": "B"}, {"about": {"@id": "#x"}}]
+    assert things(products).json_ld() == products
+
+
+def test_a_closely_knit_graph_stays_small():
+    graph = [{"@id": f"#{n}", "name": n, "knows": [{"@id": f"#{m}"} for m in range(30)]} for n in range(30)]
+    found = things(graph).json_ld()
+    assert found[0]["knows"][1]["name"] == 1
+    assert len(json.dumps(found)) < 2_000_000
+
+
+OWN, OTHER = (
+    {"@type": "Product", "sku": "own", "url": "/p"},
+    {"@type": "Product", "sku": "other", "@id": "#o"},
+)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [{"@type": "ItemList", "itemListElement": [{"item": OTHER}]}, {"mainEntity": OWN}],
+        [{"@graph": [{"@type": "ItemList", "itemListElement": [{"@id": "#o"}]}, OTHER, OWN | {"url": "/q"}]}],
+        [{"@type": "Review", "itemReviewed": OTHER}, OWN],
+        [OTHER, OWN],
+    ],
+)
+def test_the_pages_own_thing_comes_first(values):
+    assert [each["sku"] for each in things(*values).json_ld("Product")] == ["own", "other"]
+
+
+def test_a_carousel_does_not_stand_in_for_a_broken_product():
+    root = parse_html(
+        linked(json.dumps({"itemListElement": [OTHER]}), '{"@type": "Product", "price": 1,299}')
+    )
+    with pytest.raises(ExtractError, match="cannot be read"):
+        root.json_ld("Product")
 
 
 def refresh(content):

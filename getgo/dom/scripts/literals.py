@@ -26,7 +26,7 @@ _WORDS: dict[str, object] = {"true": True, "!0": True, "false": False, "!1": Fal
 _WORDS |= {"null": None, "undefined": None, "void 0": None, "NaN": nan, "Infinity": inf, "-Infinity": -inf}
 _SCALAR = re.compile("|".join([STRING, _NUMBER, *_WORDS]), re.S)
 _STRINGS = re.compile(rf"(?:{STRING})(?:{GAP}\+{GAP}(?:{STRING}))*+", re.S)
-_AFTER_VALUE = (",", "]", "}", "")
+_AFTER_VALUE = (",", "]", "}", ")", ";", "")
 _PARSE_CALL = re.compile(
     rf"JSON\.parse\({GAP}(?P<escaped>decodeURIComponent\(\s*)?(?P<text>{STRING})(?(escaped)\s*\)){GAP}\)",
     re.S,
@@ -55,7 +55,7 @@ def read_literal(literal: str) -> Any:
     if literal.startswith(("{", "[")):
         with suppress(ValueError):
             return read_json(literal)
-    return _Reader(literal).whole()
+    return LiteralReader(literal).whole()
 
 
 def _closing(source: str, start: int) -> int:
@@ -67,7 +67,9 @@ def _closing(source: str, start: int) -> int:
     return len(source)
 
 
-class _Reader:
+class LiteralReader:
+    """Reads values token by token. Raises `ValueError`."""
+
     def __init__(self, source: str) -> None:
         self._source = source
         self._end = 0
@@ -103,6 +105,9 @@ class _Reader:
             return "".join(map(_string, tokens[::2]))
         if not tokens:
             raise ValueError(f"a value is missing at character {start}")
+        return self._computed(source)
+
+    def _computed(self, source: str) -> Any:
         return source
 
     def _array(self) -> list[Any]:

@@ -1,0 +1,117 @@
+"""An element as Markdown."""
+
+import re
+from copy import deepcopy
+from typing import cast
+
+from turbohtml import Element, Markdown, Text
+
+from getgo.dom.document import Document
+from getgo.dom.markdown.code import label_code, tidy_code
+from getgo.dom.markdown.formulas import show_formulas, write_formulas, write_small_print
+from getgo.dom.markdown.pipes import fit_tables
+from getgo.dom.pictures import picture_href, twin_of
+from getgo.dom.text import BLOCKS, UNSEEN, is_hidden
+
+_OPTIONS = Markdown(tables=Markdown.Tables(cell_blocks="text"))
+_NO_PROSE = ", ".join([*UNSEEN, "svg", "rp", "video > :not(a)", ".mw-editsection", "pre button"])
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+_ANY_BLOCK = ", ".join(BLOCKS - {"br", "button"})
+_PERMALINK = re.compile(r"(?i)[\s\u200b¶§#🔗⚓\ufe0f\ue000-\uf8ff]*+(?:permalink|link|anchor)?\s*")
+_ODD_SPACES = "\xa0\u2002\u2003\u2009\u200a\u202f"
+_LONGEST_LABEL = 200
+
+
+def to_markdown(element: Element, document: Document) -> str:
+    """GitHub-flavoured Markdown of what a reader sees, with links and pictures made absolute."""
+    # The copy gets a parent, so that the element itself is rewritten too.
+    holder = Element("div", children=[copy := deepcopy(element)])
+    # These two look around the element, and so need the original.
+    label_code(element, copy)
+    _show_pictures(element, copy, document)
+    formulas = write_formulas(holder)
+    holder.remove(_NO_PROSE)
+    _drop_hidden(holder, copy)
+    _settle_links(holder, document)
+    tidy_code(holder)
+    write_small_print(holder)
+    fit_tables(holder)
+    for control in holder.select("button, option, label, textarea"):
+        control.append(Text(" "))
+    for block in holder.select("center, legend, hgroup, search, dialog"):
+        block.tag = "div"
+    _plain_spaces(holder)
+    return show_formulas(holder.to_markdown(_OPTIONS), formulas)
+
+
+def _show_pictures(element: Element, copy: Element, document: Document) -> None:
+    tags = ("img", "amp-img")
+    pictures = dict(
+        zip(
+            element.iter_elements(tags, include_self=True),
+            list(copy.iter_elements(tags, include_self=True)),
+            strict=True,
+        )
+    )
+    twins = {_repeat_of(each) for each in pictures} if element.select_one("noscript img") else set()
+    for original, picture in pictures.items():
+        href = (picture_href(original) or "").strip()
+        is_speck = original.attr("width") in ("0", "1") and original.attr("height") in ("0", "1")
+        if original in twins or (is_speck and href == original.attr("src")):
+            picture.extract()
+        elif not href or href.startswith("data:"):
+            picture.replace_with(Text(original.attr("alt") or ""))
+        else:
+            stated = {"src": document.resolve(href) or href, "alt": original.attr("alt") or ""}
+            # One with an address of its own may still be hidden until it has loaded.
+            picture.replace_with(Element("img", stated))
+
+
+def _repeat_of(picture: Element) -> Element | None:
+    """Its twin in a `<noscript>`, unless nothing but their places says that they are one picture."""
+    twin, src = twin_of(picture), picture.attr("src")
+    if twin is None or picture_href(picture) != src or twin.attr("src") == src:
+        return twin
+    return twin if twin.attr("alt") and picture.attr("alt") else None
+
+
+def _drop_hidden(holder: Element, top: Element) -> None:
+    """Sort keys and labels go. A hidden block stays: it is a tab or an answer, one click away."""
+    for element in holder.select("[hidden], [style*=none i], [style*=hidden i], .sortkey"):
+        if element != top and is_hidden(element) and element.tag not in ("td", "th", "tr", "tbody"):
+            parent = element.parent
+            is_inline = element.tag not in BLOCKS or (
+                isinstance(parent, Element) and parent.tag in ("td", "th")
+            )
+            if is_inline and element.select_one(_ANY_BLOCK) is None and len(element.text) < _LONGEST_LABEL:
+                element.extract()
+
+
+def _plain_spaces(holder: Element) -> None:
+    """One no-break space at the edge of an emphasis makes turbohtml write every emphasis as HTML."""
+    found = holder.xpath(f"descendant::*[text()[translate(., '{_ODD_SPACES}', '') != .]]")
+    for element in cast(list[Element], found):
+        for piece in [each for each in element if isinstance(each, Text)]:
+            piece.replace_with(Text(re.sub(f"[{_ODD_SPACES}]", " ", piece.data)))
+
+
+def _settle_links(holder: Element, document: Document) -> None:
+    here = document.url.partition("#")[0] + "#"
+    for link in holder.select("a[href]"):
+        href = link.attr("href") or ""
+        url = document.resolve(href) or href
+        text, is_local = link.text, href.startswith("#") or url.startswith(here)
+        in_heading = is_local and link.closest(_HEADINGS) is not None
+        is_mark = is_local and _PERMALINK.fullmatch(text) and (in_heading or not text.strip().isalpha())
+        if (is_mark or not text.strip()) and link.select_one("img") is None:
+            link.replace_with(Text(" " if text[:1].isspace() else ""))
+        elif (in_heading and link.closest("sup") is None) or url.lower().startswith(("javascript:", "data:")):
+            link.unwrap()
+        elif heading := link.select_one(_HEADINGS):
+            # A link cannot hold blocks, so a card's goes on its heading.
+            if not is_local and heading.select_one("a") is None:
+                heading.wrap_children(Element("a", {"href": url}))
+            link.tag = "div"
+        else:
+            link.attrs["href"] = url
+            link.attrs.pop("title", None)
