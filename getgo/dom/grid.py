@@ -54,7 +54,7 @@ def lay_out(table: Element, most_cells: int) -> Grid:
             only = cells[0] if len(spans) == 1 and len(columns) > 1 else None
             is_banner = only is not None and (only.tag == "th" or cells[1] is not None)
             lines.append(Line(cells, _section(row) == "thead", only if is_banner else None))
-    titles = list(takewhile(lambda line: line.banner is not None, lines))
+    titles = list(takewhile(lambda line: line.banner is not None or all(map(_is_blank, line.cells)), lines))
     headings = _headings(lines[len(titles) :])
     if not headings:
         titles = list(takewhile(lambda line: line.in_head or is_heading(line), titles))
@@ -76,12 +76,22 @@ def _headings(lines: list[Line]) -> list[Line]:
     if head and is_closed and (plain <= 1 or _has_spans(head[0])):
         return head
     # Without its end tag a thead holds the data too.
-    first = [
-        line for line in head[:1] if is_heading(line) or not any(c and c.tag == "th" for c in line.cells)
-    ]
+    first = [line for line in lines[:1] if _opens_table(line)]
     headings = first + list(takewhile(lambda line: is_heading(line) and not line.banner, lines[len(first) :]))
     is_all = len(headings) == len(lines)
     return headings[: 1 + sum(1 for _ in takewhile(_has_spans, headings))] if is_all else headings
+
+
+def _opens_table(line: Line) -> bool:
+    """The first headings may leave a column of buttons blank, and in a `thead` they may all be `td`."""
+    named = {cell for cell in line.cells if cell is not None and cell.tag == "th"}
+    if len(named) > 1 and all(cell in named or _is_blank(cell) for cell in line.cells):
+        return True
+    return line.in_head and not named
+
+
+def _is_blank(cell: Element | None) -> bool:
+    return cell is None or (cell.tag == "td" and not cell.text.strip() and cell.select_one("img") is None)
 
 
 def _has_spans(line: Line) -> bool:

@@ -111,6 +111,7 @@ SURE = [
     "w.s = 'v.price = 1'",
 ]  # fmt: skip
 UNSURE = [
+    "var u = v; u.price = 32", "w.n ? v.price = 33 : v.price = 34",
     "v.price++", "v.price *= 2", "v.price = w.n + 1", "delete v.price", "v[w.key] = 20", "v.tags.pop()",
     "Object.assign(v, {price: 21})", "if (w.no) v.price = 22",
     "if (w.n) { v.price = 23 } else { v.price = 24 }", "w.no && (v.price = 25)",

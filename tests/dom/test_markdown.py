@@ -69,6 +69,8 @@ X_SQUARED = "<msup><mi>x</mi><mn>2</mn></msup>"
         "10<sup>3</sup> 10<sup>−2</sup> H<sub>2</sub>O $35<sup>99</sup>": "10³ 10⁻² H₂O $35⁹⁹",
         "2<sup>n+1</sup> 2<sup>k</sup>3 x<sub>i</sub> 1<sup>st</sup> A<sup>®</sup>":
             "2^(n+1) 2^(k)3 x\\_i 1st A®",
+        "<b>(a)</b>b <i> c </i>d <b>e</b><b>f<b>g</b></b> <b><i>h</i></b> <code><b>i</b></code>":
+            "(a)b *c* d **efg** ***h*** `i`",
         "1999<sup><a href=/n>2</a></sup>": "1999[²](http://shop.test/n)",
         f"<math><mfrac><mn>1</mn><msqrt>{X_SQUARED}</msqrt></mfrac></math>": r"$\frac{1}{\sqrt{x^{2}}}$",
         f"a<math display=block>{X_SQUARED}<mo>&lt;</mo><mi>b</mi></math>": "a\n\n$$x^{2} < b$$",

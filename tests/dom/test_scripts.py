@@ -97,7 +97,9 @@ def test_a_misspelt_variable_gets_the_nearest_name(parse):
 
 
 @pytest.mark.parametrize(
-    "value", ["JSON.parse('{oops')", "{a: 1", "[1, 'a' 'b']", "{'a' 1}", "[" * 50_000], ids=range(5)
+    "value",
+    ["JSON.parse('{oops')", "{a: 1", "[1, 'a' 'b']", "{'a' 1}", "{a: 1,299.00}", "[" * 50_000],
+    ids=range(6),
 )
 def test_an_unreadable_value_is_an_error_even_with_a_default(parse, value):
     with pytest.raises(ExtractError, match="cannot be read"):

@@ -29,6 +29,7 @@ AB = {"A": "1", "B": "2"}
         ),
         ("<tr><th>A<th>B", []),
         ("", []),
+        ("<tr><td><td><tr><th>A<th>B<td><tr><td>1<td>2<td>edit", [AB | {"3": "edit"}]),
         ("<tr><th colspan=2>Title<tr><th>A<th>B<tr><td>1<td>2", [AB]),
         ("<tr><td colspan=100%>Title<tr><th>A<th>B<tr><td>1<td>2", [AB]),
         ("<thead><tr><th>Title<tr><td>A<td>B<tbody><tr><td>1<td>2", [AB]),

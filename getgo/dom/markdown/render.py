@@ -2,12 +2,12 @@
 
 import re
 from copy import deepcopy
-from typing import cast
 
 from turbohtml import Element, Markdown, Text
 
 from getgo.dom.document import Document
 from getgo.dom.markdown.code import label_code, tidy_code
+from getgo.dom.markdown.emphasis import mark_emphasis, note_emphasis
 from getgo.dom.markdown.formulas import show_formulas, write_formulas, write_small_print
 from getgo.dom.markdown.pipes import fit_tables
 from getgo.dom.pictures import picture_href, twin_of
@@ -18,7 +18,6 @@ _NO_PROSE = ", ".join([*UNSEEN, "svg", "rp", "video > :not(a)", ".mw-editsection
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _ANY_BLOCK = ", ".join(BLOCKS - {"br", "button"})
 _PERMALINK = re.compile(r"(?i)[\s\u200b¶§#🔗⚓\ufe0f\ue000-\uf8ff]*+(?:permalink|link|anchor)?\s*")
-_ODD_SPACES = "\xa0\u2002\u2003\u2009\u200a\u202f"
 _LONGEST_LABEL = 200
 
 
@@ -40,8 +39,8 @@ def to_markdown(element: Element, document: Document) -> str:
         control.append(Text(" "))
     for block in holder.select("center, legend, hgroup, search, dialog"):
         block.tag = "div"
-    _plain_spaces(holder)
-    return show_formulas(holder.to_markdown(_OPTIONS), formulas)
+    note_emphasis(holder)
+    return show_formulas(mark_emphasis(holder.to_markdown(_OPTIONS)), formulas)
 
 
 def _show_pictures(element: Element, copy: Element, document: Document) -> None:
@@ -85,14 +84,6 @@ def _drop_hidden(holder: Element, top: Element) -> None:
             )
             if is_inline and element.select_one(_ANY_BLOCK) is None and len(element.text) < _LONGEST_LABEL:
                 element.extract()
-
-
-def _plain_spaces(holder: Element) -> None:
-    """One no-break space at the edge of an emphasis makes turbohtml write every emphasis as HTML."""
-    found = holder.xpath(f"descendant::*[text()[translate(., '{_ODD_SPACES}', '') != .]]")
-    for element in cast(list[Element], found):
-        for piece in [each for each in element if isinstance(each, Text)]:
-            piece.replace_with(Text(re.sub(f"[{_ODD_SPACES}]", " ", piece.data)))
 
 
 def _settle_links(holder: Element, document: Document) -> None:

@@ -12,7 +12,7 @@ from getgo.messages.jsondata import exact_number, read_json
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)|<!--(?!\s*+[{\[<]).*?(?:-->|\Z)"
 _PIECE = re.compile(
     rf"""(?P<double>"(?:[^"\\]++|\\.)*+"?) | '(?P<single>(?:[^'\\]++|\\.)*+)'? | (?P<comment>{_COMMENT})
-    | :\s*+(?P<code>0[0-9]++)(?=\s*+(?:[}}]|,\s*+["'}}]))""",
+    | (?P<space>\xa0) | :\s*+(?P<code>0[0-9]++)(?=\s*+(?:[}}]|,\s*+["'}}]))""",
     re.S | re.X,
 )
 _LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[\]}])', re.S)
@@ -49,11 +49,14 @@ def _mended(piece: re.Match[str]) -> str:
         case "code":
             # A barcode or a postcode, whose zeros count.
             return f':"{piece["code"]}"'
+        case "space":
+            return " "
         case "comment":
             # After a quote that was not escaped, the rest of a text can look like a comment: href="//a.test".
             before = piece.string[piece.start() - 1 : piece.start()]
             is_ended = text.startswith("//") or text.endswith(("*/", "-->"))
-            return " " if is_ended and text.count('"') % 2 == 0 and before not in ('"', "'") else text
+            is_paired = text.startswith("<") or text.count('"') % 2 == 0
+            return " " if is_ended and is_paired and before not in ('"', "'") else text
         case "single":
             return f'"{_ESCAPE.sub(_escape, piece["single"])}"' if text[1:].endswith("'") else text
     return '"' + _ESCAPE.sub(_escape, text[1:-1]) + text[1:][-1:]

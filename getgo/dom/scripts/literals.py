@@ -129,7 +129,7 @@ class LiteralReader:
             if self._token == ":":
                 self._advance()
                 members[_string(key) if key[0] in "'\"" else key] = self._value()
-            elif key[:1] in "'\"" and self._token != "(":
+            elif key[:1] in "'\"0123456789" and self._token != "(":
                 raise ValueError(f"a colon is missing at character {self._start}")
             else:
                 # A method, a spread, a shorthand or a computed key holds no data.

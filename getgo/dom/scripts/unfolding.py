@@ -15,38 +15,51 @@ class Allowance:
     """How many values a source of `size` characters may stand for. A long text counts as several."""
 
     def __init__(self, size: int) -> None:
-        self._most = self._left = _ALWAYS_ALLOWED + _FOR_EACH_CHARACTER * size
+        self._most = self.left = _ALWAYS_ALLOWED + _FOR_EACH_CHARACTER * size
 
     def spend(self, value: object, times: int = 1) -> None:
         """Count `value` without its members. Raises `OverflowError`."""
-        self._left -= abs(times)
+        self.left -= abs(times)
         if isinstance(value, str):
-            self._left -= len(value) // _TEXT_PER_VALUE
+            self.left -= len(value) // _TEXT_PER_VALUE
         elif isinstance(value, dict):
-            self._left -= sum(map(len, value)) // _TEXT_PER_VALUE
+            self.left -= sum(map(len, value)) // _TEXT_PER_VALUE
         elif isinstance(value, int):
-            self._left -= value.bit_length() // _TEXT_PER_VALUE
-        if self._left < 0:
+            self.left -= value.bit_length() // _TEXT_PER_VALUE
+        if self.left < 0:
             raise OverflowError(f"its references stand for more than {self._most:,} values")
 
 
 def unfold(root: Any, follow: Callable[[Any], Any], allowance: Allowance) -> Any:
-    """A tree in which a shared value is copied to each of its places, and a value inside itself is None.
+    """Plain data, in which a value inside itself is None. A shared value counts in each of its places.
 
     `follow` turns a reference into a scalar, or a list or dict of references: the same one each time.
     """
     inside: set[int] = set()
+    # What has no circle in it is the same everywhere, so a vast payload is refused without being built.
+    done: dict[int, tuple[Any, int, Any]] = {}
+    circles = 0
 
     def copy(reference: Any) -> Any:
+        nonlocal circles
         value = follow(reference)
         allowance.spend(value)
         if not isinstance(value, list | dict):
             return value
+        if id(value) in done:
+            tree, cost, _ = done[id(value)]
+            allowance.spend(None, times=cost)
+            return tree
         if id(value) in inside:
+            circles += 1
             return None
         inside.add(id(value))
+        left, circles_before = allowance.left, circles
         tree = [*map(copy, value)] if isinstance(value, list) else {k: copy(v) for k, v in value.items()}
         inside.remove(id(value))
+        if circles == circles_before:
+            # The value is kept so that no other takes its id.
+            done[id(value)] = (tree, left - allowance.left, value)
         return tree
 
     return copy(root)

@@ -13,7 +13,8 @@ from getgo.dom.scripts.literals import GAP, OPAQUE, ends_value, literal_end
 GLOBALS = ("window", "self", "globalThis")
 
 _STEP = re.compile(
-    r"""\s*+\.([\w$]++)|\[\s*+(?:"([^"\\]*+)"|'([^'\\]*+)'|([0-9]++))\s*+\]|\[(?:[^\[\]]|\[[^\[\]]{0,99}+\]){1,99}+\]"""
+    r"""\s*+\.\s*+([\w$]++)| *+\[\s*+(?:"([^"\\]*+)"|'([^'\\]*+)'|([0-9]++))\s*+\]"""
+    r"""| *+\[(?:[^\[\]]|\[[^\[\]]{0,99}+\]){1,99}+\]"""
 )
 # As in `a = window.a = {...}`, the value may follow further targets.
 _ASSIGNS = re.compile(rf"\s*=(?![=>]){GAP}(?:[\w$.]++\s*=(?![=>]){GAP}){{0,8}}", re.S)
@@ -26,6 +27,7 @@ _NAMING = re.compile(r"(?<![\w$])([\w$]+)\s*[=:]\s*(?:async\s*)?\Z")
 _AT_ONCE = re.compile(r"(?:(?:\A|[^\w$)\]\s]|\n)\s*\(|!)\s*(?:async\s*)?\Z")
 _SPACE = re.compile(GAP, re.S)
 _DEEPEST = 500
+_MOST_ALIASES = 4
 _WORD = re.compile(r"[\w$]+")
 
 
@@ -75,11 +77,19 @@ class _Bracket:
 
 
 def find_writes(variable: str, sources: list[str]) -> Iterator[Write]:
-    """The writes to `variable` and its members, in page order."""
+    """The writes to `variable` and its members, in page order; then those through other names."""
     numbers = count(1)
     for source in sources:
         if variable in source:
             yield from _in_script(variable, source, numbers)
+    # After `w = v`, a write to a member of `w` may be one to a member of `v`.
+    aliasing = re.compile(rf"(?<![\w$.])([\w$]++) *+= *+{re.escape(variable)}(?= *+(?:[;,\n]|\Z))")
+    for source in sources:
+        aliases = dict.fromkeys(aliasing.findall(source) if variable in source else ())
+        for alias in [each for each in aliases if each != variable][:_MOST_ALIASES]:
+            for write in _in_script(alias, source, numbers):
+                if write.path or write.effect is Effect.PUSH:
+                    yield write._replace(literal=None, scope=replace(write.scope, owner=0))
 
 
 def _in_script(variable: str, source: str, numbers: Iterator[int]) -> Iterator[Write]:
@@ -112,6 +122,8 @@ def _in_script(variable: str, source: str, numbers: Iterator[int]) -> Iterator[W
                     stack[-1].guard = 0
             case "guard":
                 top.guard, top.guarded_from = next(numbers), _after_space(source, place)
+            case "otherwise" if top.guard:
+                top.guard = next(numbers)
             case "end" if place > top.guarded_from:
                 top.guard = 0
         if len(stack) > _DEEPEST:
@@ -195,6 +207,7 @@ def _scanner(variable: str) -> re.Pattern[str]:
         rf"|(?P<arrow>\([^()]{{0,200}}+\)|{start}[\w$]++)\s*+=>)\s*+\{{",
         "condition": rf"{start}(?:if|for|while|switch|catch)\s*+\(",
         "guard": rf"&&|\|\||\?(?!\.)|=>|{start}else(?![\w$])",
+        "otherwise": ":",
         "open": r"[(\[{]",
         "close": r"[)\]}]",
         # A line ends a statement unless an operator carries it on.

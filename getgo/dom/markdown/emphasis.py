@@ -1,0 +1,38 @@
+"""Bold and italics. turbohtml writes them all as HTML tags once one of them is hard to mark."""
+
+import re
+
+from turbohtml import Element, Text
+
+# The tags, the noncharacters that stand for their ends meanwhile, and the mark. Italics go first.
+_KINDS = (("i, em", "\ufdd2", "\ufdd3", "*"), ("b, strong", "\ufdd4", "\ufdd5", "**"))
+_ENDS = "\ufdd2\ufdd3\ufdd4\ufdd5"
+_UNMARKABLE = "br, p, div, li, dd, tr, pre, blockquote, h1, h2, h3, h4, h5, h6, hr, figure, section"
+
+
+def note_emphasis(holder: Element) -> None:
+    """Put each emphasis between noncharacters, for `mark_emphasis`."""
+    for tags, start, end, _ in _KINDS:
+        holder.strip_tags(f":is({tags}, pre, code, kbd, samp, tt) :is({tags})")
+        for element in holder.select(tags):
+            if (text := element.text).strip() and element.select_one(_UNMARKABLE) is None:
+                element.insert_before(Text(" " * text[0].isspace() + start))
+                element.insert_after(Text(end + " " * text[-1].isspace()))
+            element.tag = "span"
+
+
+def mark_emphasis(markdown: str) -> str:
+    """An emphasis that no reader of Markdown would see as one, as in `**(a)**b`, is left plain."""
+    for _, start, end, mark in _KINDS:
+        emphasis = re.compile(f"{start}([^{start}{end}\n]*+){end}")
+        markdown = emphasis.sub(lambda found: _marked(found, mark), markdown.replace(end + start, ""))  # noqa: B023
+    return re.sub(f"[{_ENDS}]", "", markdown)
+
+
+def _marked(found: re.Match[str], mark: str) -> str:
+    before = found.string[max(found.start() - 2, 0) : found.start()].rstrip(_ENDS)[-1:]
+    after = found.string[found.end() : found.end() + 2].lstrip(_ENDS)[:1]
+    words = found[1].strip()
+    bare = words.strip(_ENDS)
+    is_stuck = (before.isalnum() and not bare[:1].isalnum()) or (after.isalnum() and not bare[-1:].isalnum())
+    return words if is_stuck or not bare else f"{mark}{words}{mark}"
