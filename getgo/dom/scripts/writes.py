@@ -168,7 +168,9 @@ def _write(source: str, target: re.Match[str], scope: Enclosure) -> tuple[Write 
         if path and path[-1] == "push":
             end = literal_end(source, call.end())
             is_whole = end > call.end() and source.startswith(")", _after_space(source, end))
-            return Write(path[:-1], Effect.PUSH, source[call.end() : end] if is_whole else None, scope), place
+            literal = source[call.end() : end] if is_whole else None
+            # A literal that never ends is not searched again from each call inside it.
+            return Write(path[:-1], Effect.PUSH, literal, scope), end if end == len(source) else place
         alters = path and path[-1] in _ALTERING_METHODS
         return Write(path[:-1], effect, None, scope) if alters else None, place
     if target["altering"] or _ALTERS.match(source, place):
