@@ -37,9 +37,10 @@ class Trace:
     """Whether or not some page's url matches them."""
 
 
-def trace_page(plan: Plan, response: Response, parser: str = "html5") -> Trace:
+def trace_page(plan: Plan, response: Response, parser: str = "html5", locale: str | None = None) -> Trace:
     """A fault of the whole page cuts the trace short. The run reports it."""
     trace, page = Trace(), plan.open(response, parser, None)
+    page.read.locale = locale
     try:
         trace.items = [[_trace(each, part) for each in plan.reader.fields] for part in plan.records(page)]
         trace.links = plan.links(page)

@@ -111,5 +111,5 @@ class Page(Model):
 def _part(cls: type[Model], source: object, ctx: Context | None) -> Part:
     response = source if isinstance(source, Response) else ctx.response if ctx else None
     url = source.page_url if isinstance(source, Node) else response.url if response else ""
-    match = partial(cls.__plan__.match, url) if cls.__plan__ else dict
+    match = partial(cls.__plan__.match, url, response) if cls.__plan__ else dict
     return Part(PageRead(match, ctx.settings.parser if ctx else "html5", ctx), source, url, response)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import GenericAlias
@@ -10,6 +11,7 @@ from typing import Any
 from getgo.counts import Count, Measure
 from getgo.errors import ExtractError
 from getgo.items.shape import Record, Shape, shape_of
+from getgo.messages.encoding import encoding_of
 from getgo.messages.render import Render
 from getgo.messages.response import Response
 from getgo.pages.read.field import Field
@@ -22,6 +24,7 @@ from getgo.pages.spec.types import PageSpec
 from getgo.protocols import Context
 from getgo.settings import check_setting
 
+_NOT_ASCII = re.compile("%[89A-Fa-f]")
 _PER_REQUEST = ("timeout", "priority", "render", "client", "plugins")
 
 
@@ -60,16 +63,19 @@ class Plan:
     def fits(self, url: str) -> bool:
         return not self.patterns or any(pattern.fits(url) for pattern in self.patterns)
 
-    def match(self, url: str) -> dict[str, str] | None:
-        """The URL's parameters, or None if it is not this kind of page."""
+    def match(self, url: str, response: Response | None = None) -> dict[str, str] | None:
+        """The URL's parameters, or None if it is not this kind of page. `response` gives their encoding."""
+        encoding = "UTF-8"
+        if response and _NOT_ASCII.search(url):
+            encoding = encoding_of(response.body, response.content_type)
         for pattern in self.patterns:
-            if (params := pattern.match(url)) is not None:
+            if (params := pattern.match(url, encoding)) is not None:
                 return params
         return None if self.patterns else {}
 
     def open(self, response: Response, parser: str, ctx: Context | None) -> Part:
         """The whole page, for fields to read."""
-        read = PageRead(partial(self.match, response.url), parser, ctx)
+        read = PageRead(partial(self.match, response.url, response), parser, ctx)
         read.counts.update(self._tried)
         read.request_options = self.request_options
         return Part(read, response, response.url, response)

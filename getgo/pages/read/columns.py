@@ -11,11 +11,12 @@ from itertools import repeat
 from math import isfinite
 from typing import Any
 
+from getgo.dom.node import Node
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
-from getgo.pages.read.raw import is_price
+from getgo.pages.read.raw import figures_reader
 from getgo.pages.spec.types import Link
-from getgo.pages.values.numbers import price_text
+from getgo.pages.values.convert import DATES, NUMBERS
 
 ColumnReader = Callable[[list[Part]], list[Any]]
 
@@ -58,6 +59,8 @@ def _quick(field: Field) -> ColumnReader | None:
         if wanted.kind is not str:
             return None
         return lambda parts: [_texts(part, selector) for part in parts]
+    if selector and (wanted.kind in NUMBERS + DATES):
+        return _figures(field, selector, shaped)
     raws = _first_raws(field, selector)
     if raws is None or (wanted.kind is str and not shaped and "json" not in options):
         return raws
@@ -72,12 +75,26 @@ def _quick(field: Field) -> ColumnReader | None:
     return converted
 
 
+def _figures(field: Field, selector: str, shaped: bool) -> ColumnReader:
+    """Numbers and dates need their elements, whose markup and language say how to read them."""
+    attribute, shape, plain = field.source.attribute, field.shape, None if shaped else field.plain
+    take: Callable[[Node], str | None] = figures_reader(field.source, field.options, field.type.kind) or (
+        (lambda node: node.attr(None, attribute, default=None)) if attribute else Node.text
+    )
+
+    def value(part: Part) -> Any:
+        node = part.node.first(selector)
+        if node is None or (raw := take(node)) is None:
+            return None
+        return (plain and plain(raw)) or shape(raw, part, node)
+
+    return lambda parts: list(map(value, parts))
+
+
 def _first_raws(field: Field, selector: str) -> ColumnReader | None:
     source, attribute = field.source, field.source.attribute
     if selector and attribute:
         return lambda parts: [part.node.attr(selector, attribute, default=None) for part in parts]
-    if selector and is_price(source, field.options, field.type.kind):
-        return lambda parts: [price_text(part.node, selector) for part in parts]
     if selector:
         return lambda parts: [part.node.text(selector, default=None) for part in parts]
     if field.options.get("request") == "url":

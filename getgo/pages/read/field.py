@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
-from datetime import date, datetime
-from decimal import Decimal
 from reprlib import Repr
 from typing import Any, Protocol
 
@@ -18,11 +16,12 @@ from getgo.pages.read.sources import Source
 from getgo.pages.spec.options import at, is_url
 from getgo.pages.spec.template import Template
 from getgo.pages.spec.types import FieldSpec, Link
-from getgo.pages.values.convert import as_text, converter
+from getgo.pages.values.convert import DATES, NUMBERS, as_text, converter, plain_converter
+from getgo.pages.values.figures import Figures, captured_span
 
 _SHORT = Repr()
 _SHORT.maxstring = 100
-_BLANK_IS_NONE = (int, float, Decimal, bool, date, datetime)
+_BLANK_IS_NONE = (bool, *NUMBERS, *DATES)
 
 
 class NestedReader(Protocol):
@@ -49,7 +48,7 @@ class Field:
     def _compile(self, spec: FieldSpec, params: Collection[str] | None) -> None:
         name, options, kind, many = spec.name, spec.options, spec.type.kind, spec.type.many
         nested = self.nested or spec.fields is not None
-        self.source = Source(name, options, params, many)
+        self.source = Source(name, options, params, many, unjoined=kind in NUMBERS)
         with at("ajax"):
             self.ajax = Template(options["ajax"]) if "ajax" in options else None
         self._exists = options.get("exists", False)
@@ -60,7 +59,10 @@ class Field:
         with at("re"):
             self._pattern = _compile(options["re"]) if "re" in options else None
         self._address = address(options, params) if self.is_url and kind is not Link else None
-        self._convert: Callable[[Any], Any] | None = options.get("convert")
+        self._convert: Callable[..., Any] | None = options.get("convert")
+        self._is_localized = kind in NUMBERS + DATES and not self._convert
+        self.plain = plain_converter(kind, options) if self._is_localized else None
+        """Converts a text that needs no language, and gives None for any other."""
         if not (self._convert or nested or self.is_url or self._exists or kind is Link):
             self._convert = converter(kind, options)
         picks = self._pattern or self.source.attribute or self.is_url or kind is Link
@@ -97,30 +99,42 @@ class Field:
 
     def raws(self, part: Part) -> list[Any]:
         """The matches as text or JSON values, before `re`, `map` and conversion."""
-        matches = self._find(part)
-        return self._raw(matches, part) if self._raw else matches
+        return [raw for raw, _ in self._found(part)]
 
-    def shape(self, raw: Any, part: Part) -> Any:
+    def _found(self, part: Part) -> list[tuple[Any, Any]]:
+        """Each raw value, and the match that it is from."""
+        take, matches = self._raw, self._find(part)
+        if take is None:
+            return [(match, match) for match in matches]
+        return [(raw, match) for match in matches if (raw := take(match, part)) is not None]
+
+    def shape(self, raw: Any, part: Part, match: Any = None) -> Any:
         """The value in one raw match, or None. Raises `ExtractError`."""
-        if self._pattern:
+        if self._pattern and type(raw) is Figures:
+            raw = next(iter(raw.picked(self._pattern, False)), None)
+        elif self._pattern:
             found = self._pattern.search(raw) if type(raw) is str else None
-            return found and self._value(_captured(found), part)
-        return self._value(raw, part)
+            raw = found and _captured(found)
+        return None if raw is None else self._value(raw, part, match)
 
     def values(self, part: Part) -> list[Any]:
         """The values in `part`; unless the field is a list, at most one. Raises `ExtractError`."""
-        raws = self.raws(part)
-        if self._pattern:
-            raws = [
-                text for raw in raws if raw is not None for text in self._picked(self._pattern, raw, part)
+        found = self._found(part)
+        if pattern := self._pattern:
+            found = [
+                (text, match)
+                for raw, match in found
+                if raw is not None
+                for text in self._picked(pattern, raw, part)
             ]
+        raws = [raw for raw, _ in found]
         if self._exists:
             if not raws:
                 self.miss(part)
             return [any(raw is not None for raw in raws)]
         values = []
-        for raw in raws:
-            if raw is not None and (value := self._value(raw, part)) is not None:
+        for raw, match in found:
+            if raw is not None and (value := self._value(raw, part, match)) is not None:
                 values.append(value)
                 if not self.type.many:
                     break
@@ -140,10 +154,12 @@ class Field:
             raise ExtractError(
                 f"{self.label}: re cannot search the JSON that {self.source} matched on {part.url}"
             )
+        if type(raw) is Figures:
+            return raw.picked(pattern, self.type.many)
         return [_captured(found) for found in pattern.finditer(as_text(raw))]
 
-    def _value(self, raw: Any, part: Part) -> Any:
-        value, kind = raw, self.type.kind
+    def _value(self, raw: Any, part: Part, match: Any) -> Any:
+        value, kind = str(raw) if type(raw) is Figures else raw, self.type.kind
         try:
             if self._map is not None and (text := as_text(raw)) in self._map:
                 value = self._map[text]
@@ -153,10 +169,14 @@ class Field:
                 return None
             if type(value) is str and not value and kind in _BLANK_IS_NONE:
                 return None
+            if self.plain and type(value) is str and (plain := self.plain(value)) is not None:
+                return plain
+            if self._convert and self._is_localized:
+                return self._convert(value, part.language(match))
             return self._convert(value) if self._convert else value
         except (ValueError, ArithmeticError) as error:
             raise ExtractError(
-                f"{self.label}: {self.source} matched {_SHORT.repr(raw)} on {part.url}, "
+                f"{self.label}: {self.source} matched {_SHORT.repr(str(raw) if type(raw) is Figures else raw)} on {part.url}, "
                 f"which cannot be read as {getattr(kind, '__name__', kind)}: {error}."
             ) from error
 
@@ -182,7 +202,7 @@ def _captured(found: re.Match[str]) -> str:
     """The first group that took part, or else the whole match."""
     if found.lastindex is None:
         return found[0]
-    return found[1] or next(group for group in found.groups() if group is not None)
+    return found[1] or found.string[slice(*captured_span(found))]
 
 
 def _compile(pattern: str | re.Pattern[str]) -> re.Pattern[str]:

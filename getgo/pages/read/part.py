@@ -11,10 +11,12 @@ from getgo.counts import Count
 from getgo.dom.links import resolve
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_xml
+from getgo.dom.runs import declared_language
 from getgo.errors import ExtractError
 from getgo.messages.jsondata import read_json
 from getgo.messages.request import Request
 from getgo.messages.response import Response
+from getgo.pages.values.locales import Given, Language
 from getgo.protocols import Context
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ class PageRead:
         self._match = match
         self.parser = parser
         self.ctx = ctx
+        self.locale = ctx.settings.locale if ctx else None
         self.request_options: Mapping[str, Any] = {}
         self.links: list[str] = []
         self.counts: dict[Count, int] = {}
@@ -126,6 +129,13 @@ class Part:
         if isinstance(value, Response):
             return value.json()
         return json_in(value, self.url) if isinstance(value, Node) else value
+
+    def language(self, match: object) -> Language:
+        """The run's locale, or else the language that the markup declares around a match in this part."""
+        if self.read.locale:
+            return Language(self.read.locale, Given.FOR_RUN)
+        node = match if isinstance(match, Node) else vars(self).get("node")
+        return Language(declared_language(node) if node else "")
 
     def resolve(self, href: str | None) -> str | None:
         """`href` made absolute as a link here would be; None unless that is an http or https URL."""

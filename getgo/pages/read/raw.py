@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from getgo.dom.node import Node
@@ -13,35 +13,32 @@ from getgo.pages.read.sources import Source
 from getgo.pages.spec.options import Options, at
 from getgo.pages.spec.template import Template, with_parameter
 from getgo.pages.spec.types import Link
-from getgo.pages.values.convert import as_text
-from getgo.pages.values.numbers import price_text
+from getgo.pages.values.convert import DATES, NUMBERS, as_text
+from getgo.pages.values.figures import figures_text
 
 
 def raw_reader(
     source: Source, options: Options, kind: Any, is_url: bool
-) -> Callable[[list[Any], Part], list[Any]] | None:
-    """The function from matches to raw values; None where they are that already."""
+) -> Callable[[Any, Part], Any] | None:
+    """The function from a match to its raw value, or to None if it has none; None where it is that already."""
     if not source.gives_elements:
         return None
-    take = _taker(source.attribute, options, is_url or kind is Link)
-    if is_price(source, options, kind):
-        take = price_text
+    take = figures_reader(source, options, kind) or _taker(source.attribute, options, is_url or kind is Link)
 
-    def link(node: Node, part: Part) -> Link | None:
-        url = part.resolve(take(node))
-        return Link(node.text(), url) if url else None
+    def link(match: Any, part: Part) -> Link | None:
+        url = isinstance(match, Node) and part.resolve(take(match))
+        return Link(match.text(), url) if url else None
 
-    if kind is Link:
-        return lambda matches, part: [x for m in matches if isinstance(m, Node) and (x := link(m, part))]
-    return lambda matches, part: [
-        raw for each in matches if (raw := take(each) if isinstance(each, Node) else each) is not None
-    ]
+    return link if kind is Link else lambda match, part: take(match) if isinstance(match, Node) else match
 
 
-def is_price(source: Source, options: Options, kind: Any) -> bool:
-    """Whether an element's whole text is to be a number that may have a fraction."""
-    plain = not (source.attribute or options.keys() & {"html", "own", "re", "map", "convert"})
-    return plain and kind in (Decimal, float)
+def figures_reader(source: Source, options: Options, kind: Any) -> Callable[[Node], str] | None:
+    """The function that takes an element's text, if that is to be a number or a date."""
+    if kind not in NUMBERS + DATES or source.attribute or options.get("html") or "format" in options:
+        return None
+    if not options.keys() & {"decimal", "own"}:
+        return figures_text
+    return partial(figures_text, point=options.get("decimal", "."), own=options.get("own", False))
 
 
 def _taker(attribute: str | None, options: Options, is_url: bool) -> Callable[[Node], str | None]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from getgo.dom.node import Node
 from getgo.dom.select.selectors import check_css, check_xpath
-from getgo.errors import NoMatch, UsageError, nearest
+from getgo.errors import ExtractError, NoMatch, UsageError, nearest
 from getgo.pages.read.jsonpath import JSONPath
 from getgo.pages.read.part import Part, json_in
 from getgo.pages.spec.options import SOURCES, Options, at, gives_elements, selector_and_attribute
@@ -16,6 +18,7 @@ from getgo.urls import host_of
 
 Find = Callable[[Part], list[Any]]
 
+_JOINING = re.compile(r"\s*(?:string|normalize-space)\s*\((.*)\)\s*", re.S)
 _REQUEST: dict[str, Find] = {
     "url": lambda part: [part.url],
     "host": lambda part: [host_of(part.url)] if part.url else [],
@@ -28,15 +31,18 @@ class Source:
     """A field's source, compiled. With none among the options, the one match is the part itself.
 
     `params` are the names in the page's url, if known. With `spread`, a JSON array stands for its members.
+    With `unjoined`, an XPath that only joins an element's text gives the element.
     """
 
-    def __init__(self, name: str, options: Options, params: Collection[str] | None, spread: bool) -> None:
+    def __init__(self, name: str, options: Options, params: Collection[str] | None, spread: bool, unjoined: bool = False) -> None:
         given = [each for each in SOURCES if each in options]
         self.kind = given[0] if given else None
         selector, self.attribute = selector_and_attribute(options)
         self.selector = selector if selector.strip() else ""
         query: Any = options.get(self.kind or "")
         self._shown = "" if not given else f'"{query}"' if self.kind == "css" else f"{self.kind} {query!r}"
+        if unjoined and self.kind == "xpath" and "json" not in options:
+            query = _without_joining(query)
         with at(*given):
             self.all: Find = self._compile(name, query, params)
         with at("json"):
@@ -110,6 +116,16 @@ def _through(find: Find, path: JSONPath, kind: str | None, attribute: str | None
     return lambda part: [member for each in whole(part) for member in _listed(each) or [None]]
 
 
+def _without_joining(expression: str) -> str:
+    if found := _JOINING.fullmatch(expression):
+        inner = _without_joining(found[1].strip() or ".")
+        # In "string(a) or string(b)" the outer brackets are no pair, and "count(a)" gives no element.
+        with suppress(UsageError):
+            check_xpath(inner)
+            return expression if re.match(r"[\w-]+\s*\(", inner) else f"({inner})[1]"
+    return expression
+
+
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
@@ -129,4 +145,14 @@ def _script_value(node: Node, name: str) -> list[Any]:
 def _parameter(name: str, params: Collection[str] | None) -> Find:
     if params is not None and name not in params:
         raise UsageError(f"the page's url has no {{{name}}}.{nearest(str(name), params)}")
-    return lambda part: [part.read.params[name]] if name in part.read.params else []
+
+    def find(part: Part) -> list[str]:
+        value = part.read.params.get(name)
+        if value and "\ufffd" in value and "%EF%BF%BD" not in part.url.upper():
+            raise ExtractError(
+                f"{{{name}}} in {part.url} is neither UTF-8 nor in the page's encoding. "
+                'Read it as it is escaped, with request("url", re=...).'
+            )
+        return [] if value is None else [value]
+
+    return find

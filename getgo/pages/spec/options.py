@@ -33,6 +33,7 @@ class Shaping(TypedDict, total=False):
     order: Literal["dmy", "mdy", "ymd"]
     format: str
     tz: str
+    locale: str
     url: str
     query: str
     follow: bool

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from urllib.parse import parse_qsl, quote, unquote
+from html import unescape
+from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
 
 from getgo.errors import UsageError, nearest
+from getgo.messages.encoding import decode_as
 from getgo.urls import canonical, normalize
 
 _HOLE = re.compile(r"\{([^{}:?]*)(?::([^{}]*)|(\?))?\}")
+_TWO_BYTE = ("GBK", "GB18030", "BIG5", "EUC-JP", "EUC-KR", "SHIFT_JIS")
 _KINDS = ("path", "int")
 # Stands for a hole while the template is normalised as a URL. It is valid in a host, a path and a query.
 _STAND_IN = re.compile(r"zqhole(\d+)qz")
@@ -80,14 +83,18 @@ class Pattern(Template):
             return self.match(url) is not None
         return self._address.fullmatch(canonical(url.partition("?")[0])) is not None
 
-    def match(self, url: str) -> dict[str, str] | None:
-        """What a normalised `url` has in the holes, decoded; or None if it does not fit."""
+    def match(self, url: str, encoding: str = "UTF-8") -> dict[str, str] | None:
+        """What a normalised `url` has in the holes, decoded; or None if it does not fit.
+
+        `encoding` is the page's, in which its site's links and forms write a query.
+        """
         address, _, query = url.partition("?")
         found = self._address.fullmatch(canonical(address))
         if found is None:
             return None
-        values = {group: unquote(value) for group, value in found.groupdict().items()}
-        given = dict(parse_qsl(query, keep_blank_values=True)) if self._query else {}
+        values = {group: _decoded(value, encoding) for group, value in found.groupdict().items()}
+        pairs = (each.replace("+", " ").partition("=") for each in query.split("&") if self._query)
+        given = {_decoded(name, encoding): _decoded(value, encoding) for name, _, value in pairs}
         for name, regex, optional in self._query:
             if name in given and (found := regex.fullmatch(given[name])):
                 values |= found.groupdict()
@@ -111,6 +118,19 @@ class Pattern(Template):
 
     def _is_optional(self, text: str) -> bool:
         return any(self._holes[int(number)][3] for number in _STAND_IN.findall(text))
+
+
+def _decoded(escaped: str, encoding: str) -> str:
+    """The text of a part of a URL. Even an old site has some in UTF-8, which other bytes seldom look like."""
+    text = unquote(escaped)
+    if encoding == "UTF-8" or "%" not in escaped:
+        return text
+    own = decode_as(unquote_to_bytes(escaped), encoding)
+    # One Chinese character in twenty has the two bytes of a Latin or Cyrillic letter in UTF-8.
+    if "\ufffd" in text or (encoding.upper() in _TWO_BYTE and max(text) < "\u0800" and "\ufffd" not in own):
+        # A browser sends a character that the encoding lacks as a reference.
+        return re.sub(r"&#\d{3,7};", lambda found: unescape(found[0]), own)
+    return text
 
 
 def with_parameter(url: str, name: str, value: object) -> str:

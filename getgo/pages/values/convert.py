@@ -14,7 +14,8 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from getgo.errors import UsageError
-from getgo.pages.values.numbers import read_number
+from getgo.pages.values.locales import UNSTATED, Given, Language, check_locale
+from getgo.pages.values.numbers import PLAIN_NUMBER, read_number
 
 TYPES: dict[str, type] = {
     "str": str,
@@ -28,19 +29,24 @@ TYPES: dict[str, type] = {
 }
 _TRUTH = dict.fromkeys(("true", "yes", "y", "on", "1"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "off", "0"), False)
-_ONLY_FOR = {"decimal": (int, float, Decimal)} | dict.fromkeys(("order", "format", "tz"), (date, datetime))
+NUMBERS, DATES = (int, float, Decimal), (date, datetime)
+_ONLY_FOR = {"decimal": NUMBERS, "locale": NUMBERS + DATES} | dict.fromkeys(("order", "format", "tz"), DATES)
 
 
-def converter(kind: Any, options: Mapping[str, Any]) -> Callable[[Any], Any]:
-    """The function that makes a `kind` of a text or a JSON value. Raises `UsageError` if there is none."""
+def converter(kind: Any, options: Mapping[str, Any]) -> Callable[..., Any]:
+    """The function that makes a `kind` of a text or a JSON value. Raises `UsageError` if there is none.
+
+    That of a number or a date takes a `Language` too, and without one goes by the field's `locale`.
+    """
     for name, kinds in _ONLY_FOR.items():
         if name in options and kind not in kinds:
             raise UsageError(f"{name} is only for the types {', '.join(k.__name__.lower() for k in kinds)}")
-    numeric: dict[Any, Callable[..., Any]] = {int: _int, float: _float, Decimal: _decimal}
-    if kind in numeric:
-        return partial(numeric[kind], options.get("decimal"))
-    if kind in (date, datetime):
-        return _dater(kind, options)
+    if kind in NUMBERS + DATES:
+        check_locale(options.get("locale"))
+        own = Language(options["locale"], Given.FOR_FIELD) if "locale" in options else UNSTATED
+        numeric = {int: _int, float: _float, Decimal: _decimal}.get(kind)
+        read = partial(numeric, options.get("decimal")) if numeric else _dater(kind, options)
+        return lambda value, language=own: read(value, own if own.given else language)
     if get_origin(kind) is Literal:
         return partial(_choice, {as_text(each): each for each in get_args(kind)})
     if isinstance(kind, type) and issubclass(kind, Enum):
@@ -53,6 +59,20 @@ def converter(kind: Any, options: Mapping[str, Any]) -> Callable[[Any], Any]:
     raise UsageError(f"nothing converts text to {getattr(kind, '__name__', kind)}. Pass convert=")
 
 
+def plain_converter(kind: Any, options: Mapping[str, Any]) -> Callable[[str], Any] | None:
+    """A quick function for the texts that are the same `kind` in every locale. It gives None for others."""
+    if kind is int:
+        return lambda text: int(text) if text.isdecimal() and len(text) < 100 else None
+    if kind in NUMBERS and options.get("decimal") != ",":
+        match = PLAIN_NUMBER.fullmatch
+        return lambda text: kind(found[1]) if len(text) < 100 and (found := match(text)) else None
+    if kind in DATES and not options.keys() & {"format", "tz"}:
+        from getgo.pages.values.dates import plain_moment
+
+        return plain_moment if kind is datetime else lambda text: (at := plain_moment(text)) and at.date()
+    return None
+
+
 def as_text(value: Any) -> str:
     """A text, number or truth value as JSON spells it."""
     if isinstance(value, str):
@@ -62,27 +82,25 @@ def as_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _decimal(point: str | None, value: Any, whole: bool = False) -> Decimal:
-    if type(value) is str:
-        return read_number(value, point, whole=whole)
+def _decimal(point: str | None, value: Any, language: Language, whole: bool = False) -> Decimal:
     if type(value) not in (int, float, Decimal):
-        return read_number(as_text(value), point, whole=whole)
+        return read_number(as_text(value), point, language, whole=whole)
     if not (number := Decimal(str(value))).is_finite():
         raise ValueError("it is not a finite number")
     return number
 
 
-def _int(point: str | None, value: Any) -> int:
-    if type(value) is int or (type(value) is str and value.isdecimal() and len(value) < 100):
-        return int(value)
-    number = _decimal(point, value, whole=True)
+def _int(point: str | None, value: Any, language: Language) -> int:
+    if type(value) is int:
+        return value
+    number = _decimal(point, value, language, whole=True)
     if number != number.to_integral_value():
         raise ValueError("it has a fraction. Make the field a decimal or a float")
     return int(number)
 
 
-def _float(point: str | None, value: Any) -> float:
-    if not isfinite(number := float(_decimal(point, value))):
+def _float(point: str | None, value: Any, language: Language) -> float:
+    if not isfinite(number := float(_decimal(point, value, language))):
         raise ValueError("it is too large. Make the field a decimal")
     return number
 
@@ -100,7 +118,7 @@ def _choice(choices: dict[str, Any], value: Any) -> Any:
     return choices[text]
 
 
-def _dater(kind: type, options: Mapping[str, Any]) -> Callable[[Any], date]:
+def _dater(kind: type, options: Mapping[str, Any]) -> Callable[[Any, Language], date]:
     from getgo.pages.values.dates import check_date_format, read_moment
 
     order, format = options.get("order"), options.get("format")
@@ -111,9 +129,9 @@ def _dater(kind: type, options: Mapping[str, Any]) -> Callable[[Any], date]:
     except (LookupError, ValueError, OSError):
         raise UsageError(f'tz {options["tz"]!r} is not a time zone, such as "Europe/Paris"') from None
 
-    def convert(value: Any) -> date:
+    def convert(value: Any, language: Language) -> date:
         try:
-            moment = read_moment(as_text(value).strip(), order, format, zone)
+            moment = read_moment(as_text(value).strip(), order, format, zone, language, timed=kind is datetime)
         except (OverflowError, OSError):
             raise ValueError("it is out of range") from None
         return moment if kind is datetime else moment.date()

@@ -1,0 +1,89 @@
+"""An element's text, run by run, with what the markup says of each. Numbers are read from these."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from enum import Flag, auto
+from typing import NamedTuple
+
+from turbohtml import CData, Element, Text
+
+from getgo.dom.node import Node
+from getgo.dom.text import _BLOCKS, _INLINE, UNSEEN
+
+_UNSHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)", re.I)
+_ASIDE = re.compile(r"hidden|\bhide\b|d-none|sr-only|screen-?reader|offscreen|sortkey|\bold|strike|\bwas\b", re.I)
+_NOTE = re.compile(r"footnote|noteref|\breference\b|\bfn\b", re.I)
+_CENTS = re.compile(r"(?<![a-z])(?:[cC]ents?|[fF]raction|[dD]ecimals?)(?![a-z])")
+
+
+class Look(Flag):
+    """How a run is shown, as far as its elements' tags and attributes tell."""
+
+    PLAIN = 0
+    HIDDEN = auto()
+    STRUCK = auto()
+    RAISED = auto()
+    LINKED = auto()
+    NOTE = auto()
+    CENTS = auto()
+    ASIDE = auto()
+    """Its class suggests that it is hidden or out of date, but only a style sheet could tell."""
+
+
+class TextRun(NamedTuple):
+    """A text node, or the edge of an element: "" if that is inline, and " " if it is a block."""
+
+    text: str
+    look: Look
+    is_edge: bool = False
+
+
+def lone_text(node: Node) -> str | None:
+    """The text of an element that holds nothing else, as `Node.text` gives it."""
+    element = node._element
+    if len(element) == 1 and type(only := element[0]) is Text:
+        return " ".join(only.data.split())
+    return None
+
+
+def text_runs(node: Node, own: bool = False) -> Iterator[TextRun]:
+    """The runs in `node`, in order. With `own`, each child element is only a gap."""
+    xml = node._document.xml
+    stack = [(iter(node._element), Look.PLAIN, "")]
+    while stack:
+        children, look, gap = stack[-1]
+        for child in children:
+            if type(child) is Text or type(child) is CData:
+                yield TextRun(child.data, look)
+            elif type(child) is Element and own:
+                yield TextRun(" ", look, True)
+            elif type(child) is Element and (xml or (child.tag not in UNSEEN and child.tag != "wbr")):
+                edge = " " if (child.tag not in _INLINE if xml else child.tag in _BLOCKS) else ""
+                stack.append((iter(child), look | _look(child), edge))
+                yield TextRun(edge, stack[-1][1], True)
+                break
+        else:
+            stack.pop()
+            yield TextRun(gap, look, True)
+
+
+def declared_language(node: Node) -> str:
+    """The `lang` of the element or its nearest ancestor that has one."""
+    element = node._element.closest(r"[lang], [xml\:lang]")
+    return "" if element is None else (element.attr("lang") or element.attr("xml:lang") or "").strip()
+
+
+def _look(element: Element) -> Look:
+    tag, style, names = element.tag, element.attr("style") or "", element.attr("class") or ""
+    marks = {
+        Look.HIDDEN: "hidden" in element.attrs or _UNSHOWN.search(style),
+        Look.STRUCK: tag in ("del", "s", "strike") or "line-through" in style or "line-through" in names,
+        Look.RAISED: tag == "sup" or "super" in style,
+        Look.LINKED: tag == "a",
+        Look.NOTE: _NOTE.search(f"{names} {element.attr('role')}"),
+        Look.CENTS: _CENTS.search(names),
+        Look.ASIDE: _ASIDE.search(names),
+    }
+    return Look(sum(look.value for look, shown in marks.items() if shown))

@@ -1,0 +1,111 @@
+"""The words that can change a value, in one locale and in all of them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from getgo.pages.values.locales import Words, data_of, every_locale, key_of, leaves, tidy
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+_COMPACT = ("compact_decimal_formats", "compact_currency_formats")
+PATTERNS = ("date_formats", "time_formats", "datetime_formats", "datetime_formats_relative")
+_FIELD_OR_QUOTED = re.compile(r"'([^']*)'|[A-Za-z]+|\{\d\}")
+# The units whose names are another language's magnitudes: "mile", "mila", "mil", "kun".
+_LOOK_ALIKES = ("length-mile", "length-mile-scandinavian", "duration-day", "duration-minute")
+
+
+class Scale(NamedTuple):
+    """One way to write a power of ten. `spelling` is what follows the digits, with any space."""
+
+    power: int
+    spelling: str
+
+
+Scales = dict[tuple[Words, Words], set[Scale]]
+"""By the words before the digits, and those after them."""
+
+
+class NumberWords:
+    """What one locale writes beside a number."""
+
+    def __init__(self, locale: Locale) -> None:
+        self._data = data = data_of(locale)
+        self.scales: Scales = {}
+        _add_scales(self.scales, data)
+        self.currencies = set(_symbols(data))
+        symbols = data["number_symbols"]["latn"]
+        self.point: str = symbols["decimal"]
+        self.groups = {tidy(symbols[each]) for each in ("group", "currencyGroup") if each in symbols}
+        self.minus_follows = any(re.search("0.*-", p) for _, p in _negatives(data["currency_formats"]))
+
+    @cached_property
+    def units(self) -> set[Words]:
+        return {key_of(text.replace("{0}", "")) for _, text in leaves(self._data["unit_patterns"])}
+
+
+number_words = cache(NumberWords)
+
+
+class World:
+    """What any locale writes. It takes a pass over all of CLDR, so it is the last thing asked."""
+
+    def __init__(self) -> None:
+        self.scales: Scales = {}
+        self.currencies: set[str] = set()
+        self.units: set[Words] = set()
+        self._dates: list[tuple[str, dict[str, Any]]] = []
+        for name, data in every_locale():
+            _add_scales(self.scales, data)
+            self.currencies.update(_symbols(data))
+            units = {each: data.get("unit_patterns", {}).get(each, {}).get("long") for each in _LOOK_ALIKES}
+            self.units.update(key_of(text.replace("{0}", "")) for _, text in leaves(units))
+            self._dates.append((name, {k: data.get(k) for k in ("months", "days", "day_periods", *PATTERNS)}))
+        self.stems = tuple({after[0] for _, after in self.scales if len(after) == 1 and len(after[0]) > 5})
+        """The long names of magnitudes, which languages inflect in more ways than CLDR lists."""
+
+    @cached_property
+    def writers(self) -> dict[str, set[str]]:
+        """For each word in a date, the locales that write it."""
+        writers = defaultdict(set)
+        for name, data in self._dates:
+            texts = {text for each in ("months", "days", "day_periods") for _, text in leaves(data[each])}
+            texts |= {literal_text(text) for each in PATTERNS for _, text in leaves(data[each])}
+            for word in key_of(" ".join(texts)):
+                writers[word].add(name)
+        return dict(writers)
+
+    @cached_property
+    def periods(self) -> set[Words]:
+        """The names of parts of the day."""
+        return set(map(key_of, {text for _, data in self._dates for _, text in leaves(data["day_periods"])}))
+
+
+world = cache(World)
+
+
+def literal_text(pattern: str) -> str:
+    """The words that a date pattern writes as they are."""
+    return _FIELD_OR_QUOTED.sub(lambda found: found[1] or " ", pattern)
+
+
+def _add_scales(scales: Scales, data: Mapping[str, Any]) -> None:
+    for size, pattern in {each for kind in _COMPACT for each in leaves(data.get(kind))}:
+        plain = tidy(pattern.partition(";")[0]).replace("'", "").replace("¤", "")
+        if found := re.fullmatch("([^0]*)(0+)([^0]*)", plain):
+            key = key_of(found[1]), key_of(found[3])
+            if any(key):
+                scales.setdefault(key, set()).add(Scale(len(size) - len(found[2]), found[3].rstrip()))
+
+
+def _symbols(data: Mapping[str, Any]) -> Iterator[str]:
+    return (tidy(each).strip(". ") for each in data.get("currency_symbols", {}).values())
+
+
+def _negatives(formats: object) -> Iterator[tuple[Any, str]]:
+    return ((key, pattern.partition(";")[2]) for key, pattern in leaves(formats))
