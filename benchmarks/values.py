@@ -26,6 +26,7 @@ WAYS = {
     "right lang": "<html lang={locale}><p>{text}",
     "ancestor's lang": "<html lang=en><div lang={locale}><p>{text}",
     "lang=en": "<html lang=en><p>{text}",
+    "lang=de": "<html lang=de><p>{text}",
     "no lang": "<p>{text}",
 }
 

@@ -5,16 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import Flag, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from turbohtml import CData, Element, Text
 
 from getgo.dom.node import Node
-from getgo.dom.text import _BLOCKS, _INLINE, UNSEEN
+from getgo.dom.text import _BLOCKS, _INLINE, UNSEEN, visible_text
 
 _UNSHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)", re.I)
-_ASIDE = re.compile(r"hidden|\bhide\b|d-none|sr-only|screen-?reader|offscreen|sortkey|\bold|strike|\bwas\b", re.I)
+_ASIDE = re.compile(
+    r"hidden|\bhide\b|d-none|sr-only|screen-?reader|offscreen|sortkey|\bold|strike|\bwas\b", re.I
+)
 _NOTE = re.compile(r"footnote|noteref|\breference\b|\bfn\b", re.I)
+_NOT_SIMPLE = re.compile(r"<sup|hidden|style=|note|reference|fn")
+_DIGIT = re.compile(r"\d")
 _CENTS = re.compile(r"(?<![a-z])(?:[cC]ents?|[fF]raction|[dD]ecimals?)(?![a-z])")
 
 
@@ -40,12 +45,14 @@ class TextRun(NamedTuple):
     is_edge: bool = False
 
 
-def lone_text(node: Node) -> str | None:
-    """The text of an element that holds nothing else, as `Node.text` gives it."""
+def simple_text(node: Node, own: bool) -> str | None:
+    """The element's text, if its digits are all in one run and nothing in it may be hidden or a note."""
     element = node._element
     if len(element) == 1 and type(only := element[0]) is Text:
         return " ".join(only.data.split())
-    return None
+    if own or len([*filter(_DIGIT.search, element.strings)]) > 1 or _NOT_SIMPLE.search(element.inner_html):
+        return None
+    return visible_text(element, node._document.xml)
 
 
 def text_runs(node: Node, own: bool = False) -> Iterator[TextRun]:
@@ -76,13 +83,20 @@ def declared_language(node: Node) -> str:
 
 
 def _look(element: Element) -> Look:
-    tag, style, names = element.tag, element.attr("style") or "", element.attr("class") or ""
+    attr = element.attr
+    return _look_of(
+        element.tag, attr("style") or "", f"{attr('class')} {attr('role')}", attr("hidden") is not None
+    )
+
+
+@lru_cache(maxsize=1024)
+def _look_of(tag: str, style: str, names: str, hidden: bool) -> Look:
     marks = {
-        Look.HIDDEN: "hidden" in element.attrs or _UNSHOWN.search(style),
+        Look.HIDDEN: hidden or _UNSHOWN.search(style),
         Look.STRUCK: tag in ("del", "s", "strike") or "line-through" in style or "line-through" in names,
         Look.RAISED: tag == "sup" or "super" in style,
         Look.LINKED: tag == "a",
-        Look.NOTE: _NOTE.search(f"{names} {element.attr('role')}"),
+        Look.NOTE: _NOTE.search(names),
         Look.CENTS: _CENTS.search(names),
         Look.ASIDE: _ASIDE.search(names),
     }

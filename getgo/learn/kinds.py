@@ -14,6 +14,9 @@ _CODE = re.compile(
 _PADDED = re.compile(r"(?<![\d.,])(?<!\d[ '])0\d|\d{16}|^\+\d{6}")
 _WHOLE = re.compile(r"\D*(?:\d+|\d{1,3}(?:[, ]\d{3})+)\D*")
 _MONEY = re.compile(r"price|cost|amount|total|[$¢-¥₠-₿]", re.I)
+_CLOCK = re.compile(
+    r"\d:\d\d|\d ?(?:[ap]\.?m\b|h ?\d|uhr|[時时시])|\d{4}[ ,]\D*\d\d?\.\d\d|noon|midnight", re.I
+)
 _LONGEST_DATE = 45
 
 
@@ -51,7 +54,7 @@ def _number(example: Example, texts: set[str]) -> dict[str, str]:
 def _date(texts: set[str]) -> dict[str, str]:
     if any(len(each) > _LONGEST_DATE or not re.search(r"(?<!\d)\d{4}(?!\d)", each) for each in texts):
         return {}
-    plain = {"type": "datetime" if any(re.search(r"\d:\d\d", each) for each in texts) else "date"}
+    plain = {"type": "datetime" if any(map(_CLOCK.search, texts)) else "date"}
     orders = [each for each in ("dmy", "mdy") if _converts(texts, plain | {"order": each})]
     if len(orders) == 1:
         return plain | {"order": orders[0]}

@@ -179,3 +179,16 @@ def test_scraped_text_stays_text_in_the_rules(tmp_path_factory, noise):
     path = tmp_path_factory.mktemp("rules") / "rules.toml"
     path.write_text(learned.rules, "utf-8")
     assert load_rules(path).start == ["http://shop.test/?q=${HOME}"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["14 März 2026", "15 April 2026"], date(2026, 3, 14)),
+        (["14 mars 2026 à 10h30", "15 avril 2026 à 9h05"], datetime(2026, 3, 14, 10, 30)),
+        (["2026.03.14", "2026.04.15"], date(2026, 3, 14)),
+        (["12 rb", "15 rb"], "12 rb"),
+    ],
+)
+def test_a_value_in_another_language_gets_a_type_only_if_nothing_is_lost(teach, cells, first):
+    assert column(teach, cells, cells[0])[0] == first

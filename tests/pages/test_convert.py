@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from getgo import Model, Response, UsageError, css, xpath
+from getgo import UsageError
 from getgo.pages.values.convert import converter
 
 
@@ -48,6 +48,21 @@ def read(kind, value, **options):
         ("$-5", "-5"),
         ("−3.5 °C", "-3.5"),
         ("Save: -20%", "-20"),
+        ("($5.00)", "-5.00"),
+        ("$(5.00)", "-5.00"),
+        ("(1 234,50 zł)", "-1234.50"),
+        ("-Rp 1.234,50", "-1234.50"),
+        ("CHF-1'234.50", "-1234.50"),
+        ("\u061c-\u200f١٬٢٣٤٫٥٠ ج.م.\u200f", "-1234.50"),
+        ("-%20", "-20"),
+        ("3千万", "30000000"),
+        ("5千克", "5"),
+        ("1,2 миллиона", "1200000"),
+        ("3,4 mil millones", "3400000000"),
+        ("5 Bewertungen", "5"),
+        ("5 min read", "5"),
+        ("$1.88 a week", "1.88"),
+        ("$5k-plus", "5000"),
         ("SKU-12", "12"),
         ("Price - 7", "7"),
         ("(22)", "22"),
@@ -86,7 +101,20 @@ def test_an_int_takes_the_reading_that_is_whole(text, number):
         (date, "1-3 May 2026", "with re"),
         (datetime, "2026-03-14 10:00-12:00", "two times"),
         (datetime, "14/03/2026 9:00-12:00", "two times"),
-        (Decimal, "($5.00)", "negative"),
+        (Decimal, "Shipping ($5.00)", "negative"),
+        (Decimal, "(1,234.50)", "negative"),
+        (Decimal, "5,00 €-", "negative"),
+        (Decimal, "▲5", "negative"),
+        (Decimal, "1,2 mi", "several things"),
+        (Decimal, "12 rb", "several things"),
+        (Decimal, "3,4 M", "several things"),
+        (Decimal, "1,2 billion", "several things"),
+        (Decimal, "5 миллионами", "several things"),
+        (Decimal, "5 MEUR", "several things"),
+        (Decimal, "elfu 12", "several things"),
+        (Decimal, "2700K", "several things"),
+        (Decimal, "10³", "with re"),
+        (Decimal, "$35€32", "with re"),
         (Decimal, "- $5.00", "negative"),
         (Decimal, "1.2.3", "grouped"),
         (Decimal, "1,2,3", "grouped"),
@@ -151,6 +179,13 @@ def test_any_text_gives_a_value_or_a_value_error(text, kind):
         "Posted on Saturday, 14 March 2026 at 5pm",
         "Updated: Mar. 14, 2026",
         "2026年3月14日",
+        "14 März 2026",
+        "sábado, 14 de marzo de 2026",
+        "14 марта 2026 года",
+        "14 tháng 3, 2026",
+        "14 มีนาคม 2569",
+        "۲۳ اسفند ۱۴۰۴",
+        "令和8年3月14日",
         "2026-03-14T23:30:00-08:00",
     ],
 )
@@ -168,7 +203,13 @@ def test_dates_are_read_as_sites_write_them(text):
         ("10:30", "year"),
         ("Monday", "year"),
         ("3 days ago", "year"),
-        ("14 März 2026", "English"),
+        ("14 Smarch 2026", "not understood"),
+        ("14 listopada 2026", "different languages"),
+        ("14/3/2569", "another calendar"),
+        ("1404-12-23", "another calendar"),
+        ("14/3/69", "century"),
+        ("14 March 1044 BC", "not understood"),
+        ("14 March 2026 15:05 AM", "disagree"),
         ("5 comments, March 2026", "with re"),
         ("31/02/2026", "no such day"),
         ("1773446400", "unix"),
@@ -180,7 +221,7 @@ def test_no_part_of_a_date_is_guessed(text, remedy):
         read(datetime, text)
 
 
-@given(st.dates(date(1000, 1, 1)), st.sampled_from("/.-"))
+@given(st.dates(date(1500, 1, 1), date(2399, 1, 1)), st.sampled_from("/.-"))
 def test_a_date_in_numbers_is_read_in_the_given_order_and_never_misread_without_one(day, mark):
     for order, parts in {"dmy": (day.day, day.month), "mdy": (day.month, day.day)}.items():
         text = mark.join(map(str, (*parts, day.year)))
@@ -205,6 +246,11 @@ def test_a_date_that_breaks_the_given_order_is_not_swapped():
         ("Tue, 14 Jul 2026 10:00:00 GMT", {}, UTC),
         ("14 July 2026 10:00 GMT+3", {}, timezone(timedelta(hours=3))),
         ("July 14, 2026 10:00 AM PDT", {}, timezone(timedelta(hours=-7))),
+        ("July 14, 2026 10:00 AM ET", {"tz": "Europe/Paris"}, ZoneInfo("America/New_York")),
+        ("14 July 2026 10:00 PST", {"tz": "America/Los_Angeles"}, ZoneInfo("America/Los_Angeles")),
+        ("14 July 2026 10:00 PST", {"tz": "Asia/Manila"}, ZoneInfo("Asia/Manila")),
+        ("14 July 2026 10:00 GMT", {"tz": "Europe/London"}, UTC),
+        ("14.07.2026 10:00 MESZ", {"locale": "de"}, timezone(timedelta(hours=2))),
         ("10:00, 14/07/2026", {"tz": "Europe/Paris"}, ZoneInfo("Europe/Paris")),
         ("14 July 2026 10:00 BST", {"tz": "Europe/London"}, ZoneInfo("Europe/London")),
         (1784023200, {"format": "unix"}, UTC),
@@ -227,7 +273,14 @@ def test_truth_values_enums_and_literals_are_converted():
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), [(date, {"format": "%d %b"}), (date, {"tz": "Mars/Base"}), (str, {"order": "dmy"})]
+    ("kind", "options"),
+    [
+        (int, {"locale": "german"}),
+        (str, {"locale": "de"}),
+        (date, {"format": "%d %b"}),
+        (date, {"tz": "Mars/Base"}),
+        (str, {"order": "dmy"}),
+    ],
 )
 def test_an_option_that_cannot_work_is_refused_before_any_page(kind, options):
     with pytest.raises(UsageError, match=next(iter(options))):
@@ -235,22 +288,21 @@ def test_an_option_that_cannot_work_is_refused_before_any_page(kind, options):
 
 
 @pytest.mark.parametrize(
-    ("markup", "number"),
+    ("text", "clock"),
     [
-        ("$12<sup>99</sup>", "12.99"),
-        ("<sup>$</sup>1,299<sup>99</sup>", "1299.99"),
-        ("1.299<sup>00</sup> zł", "1299.00"),
-        ("$12<sup>.99</sup>", "12.99"),
-        ("$1299<sup>*</sup>", "1299"),
+        ("14th March, 2026, 10.55 pm", (22, 55)),
+        ("Mar. 14, 2026, noon", (12, 0)),
+        ("14.03.2026 10:30 Uhr", (10, 30)),
+        ("12:30 Uhr am 14.03.2026", (12, 30)),
+        ("2026-03-14 10.55", (10, 55)),
+        ("14 mars 2026 à 10h30", (10, 30)),
+        ("2026年3月14日 下午3:05", (15, 5)),
+        ("2026년 3월 14일 오전 12시 5분", (0, 5)),
+        ("١٤ مارس ٢٠٢٦ في ٣:٠٥ م", (15, 5)),
     ],
 )
-def test_raised_cents_are_cents(markup, number):
-    class Offer(Model):
-        by_css: Decimal = css("p")
-        by_xpath: Decimal = xpath("//p")
-
-    offer = Offer.read(Response("http://shop.test/", body=f"<meta charset=utf-8><p>{markup}".encode()))
-    assert (str(offer.by_css), str(offer.by_xpath)) == (number, number)
+def test_times_are_read_as_sites_write_them(text, clock):
+    assert read(datetime, text) == datetime(2026, 3, 14, *clock)
 
 
 @pytest.mark.parametrize("format", ["%Y %Q", "%Y %Y", "%-d %m %Y", "%Y %"])

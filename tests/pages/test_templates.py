@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from getgo import SelectorError, UsageError
+from getgo import ExtractError, Page, Response, SelectorError, UsageError, param
 from getgo.pages.read.jsonpath import JSONPath
 from getgo.pages.spec.template import Pattern, Template, with_parameter
 from getgo.urls import normalize
@@ -77,3 +77,30 @@ def test_jsonpath_passes_the_compliance_suite(data):
         ):
             wrong.append(case["name"])
     assert (len(cases), wrong) == (703, [])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "escaped", "text"),
+    [
+        ("GBK", "%D6%D0", "中"),
+        ("GBK", "%CD%A8", "通"),
+        ("GBK", "%E4%B8%AD%E5%9B%BD", "中国"),
+        ("GBK", "%D6%D0%26%23128512%3B", "中😀"),
+        ("windows-1251", "%E4%E0+%E4%E0", "да да"),
+        ("windows-1252", "caf%C3%A9", "café"),
+    ],
+)
+def test_a_parameter_is_in_utf8_or_in_the_encoding_of_its_page(encoding, escaped, text):
+    class Search(Page, url="/s?q={q}"):
+        q: str = param()
+
+    page = Response(f"http://h.test/s?q={escaped}", body=f"<meta charset={encoding}>".encode())
+    assert Search.read(page).q == text
+
+
+def test_a_parameter_in_no_known_encoding_is_refused():
+    class Search(Page, url="/s?q={q}"):
+        q: str = param()
+
+    with pytest.raises(ExtractError, match="neither UTF-8"):
+        Search.read(Response("http://h.test/s?q=%D6%D0", body=b"<meta charset=utf-8>"))

@@ -61,6 +61,7 @@ class Field:
         self._address = address(options, params) if self.is_url and kind is not Link else None
         self._convert: Callable[..., Any] | None = options.get("convert")
         self._is_localized = kind in NUMBERS + DATES and not self._convert
+        self._for_machines = self.source.kind == "json_ld" or self.source.attribute in ("content", "value")
         self.plain = plain_converter(kind, options) if self._is_localized else None
         """Converts a text that needs no language, and gives None for any other."""
         if not (self._convert or nested or self.is_url or self._exists or kind is Link):
@@ -99,7 +100,7 @@ class Field:
 
     def raws(self, part: Part) -> list[Any]:
         """The matches as text or JSON values, before `re`, `map` and conversion."""
-        return [raw for raw, _ in self._found(part)]
+        return [str(raw) if type(raw) is Figures else raw for raw, _ in self._found(part)]
 
     def _found(self, part: Part) -> list[tuple[Any, Any]]:
         """Each raw value, and the match that it is from."""
@@ -110,11 +111,11 @@ class Field:
 
     def shape(self, raw: Any, part: Part, match: Any = None) -> Any:
         """The value in one raw match, or None. Raises `ExtractError`."""
-        if self._pattern and type(raw) is Figures:
-            raw = next(iter(raw.picked(self._pattern, False)), None)
-        elif self._pattern:
-            found = self._pattern.search(raw) if type(raw) is str else None
-            raw = found and _captured(found)
+        if pattern := self._pattern:
+            if type(raw) is str:
+                raw = (found := pattern.search(raw)) and _captured(found)
+            else:
+                raw = next(iter(raw.picked(pattern, False)), None) if type(raw) is Figures else None
         return None if raw is None else self._value(raw, part, match)
 
     def values(self, part: Part) -> list[Any]:
@@ -159,7 +160,8 @@ class Field:
         return [_captured(found) for found in pattern.finditer(as_text(raw))]
 
     def _value(self, raw: Any, part: Part, match: Any) -> Any:
-        value, kind = str(raw) if type(raw) is Figures else raw, self.type.kind
+        value = raw = str(raw) if type(raw) is Figures else raw
+        kind = self.type.kind
         try:
             if self._map is not None and (text := as_text(raw)) in self._map:
                 value = self._map[text]
@@ -172,11 +174,11 @@ class Field:
             if self.plain and type(value) is str and (plain := self.plain(value)) is not None:
                 return plain
             if self._convert and self._is_localized:
-                return self._convert(value, part.language(match))
+                return self._convert(value, part.language(match, self._for_machines))
             return self._convert(value) if self._convert else value
         except (ValueError, ArithmeticError) as error:
             raise ExtractError(
-                f"{self.label}: {self.source} matched {_SHORT.repr(str(raw) if type(raw) is Figures else raw)} on {part.url}, "
+                f"{self.label}: {self.source} matched {_SHORT.repr(raw)} on {part.url}, "
                 f"which cannot be read as {getattr(kind, '__name__', kind)}: {error}."
             ) from error
 

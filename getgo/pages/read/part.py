@@ -130,10 +130,13 @@ class Part:
             return value.json()
         return json_in(value, self.url) if isinstance(value, Node) else value
 
-    def language(self, match: object) -> Language:
-        """The run's locale, or else the language that the markup declares around a match in this part."""
+    def language(self, match: object, for_machines: bool) -> Language:
+        """The run's locale, or else the language that the markup declares around a match in this part.
+
+        What is written `for_machines` may or may not follow the locale, which then settles nothing.
+        """
         if self.read.locale:
-            return Language(self.read.locale, Given.FOR_RUN)
+            return Language(self.read.locale, Given.BY_PAGE if for_machines else Given.FOR_RUN)
         node = match if isinstance(match, Node) else vars(self).get("node")
         return Language(declared_language(node) if node else "")
 

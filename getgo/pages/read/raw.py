@@ -20,7 +20,7 @@ from getgo.pages.values.figures import figures_text
 def raw_reader(
     source: Source, options: Options, kind: Any, is_url: bool
 ) -> Callable[[Any, Part], Any] | None:
-    """The function from a match to its raw value, or to None if it has none; None where it is that already."""
+    """The function from a match to its raw value, if it has one; None where it is that already."""
     if not source.gives_elements:
         return None
     take = figures_reader(source, options, kind) or _taker(source.attribute, options, is_url or kind is Link)

@@ -34,7 +34,14 @@ class Source:
     With `unjoined`, an XPath that only joins an element's text gives the element.
     """
 
-    def __init__(self, name: str, options: Options, params: Collection[str] | None, spread: bool, unjoined: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        options: Options,
+        params: Collection[str] | None,
+        spread: bool,
+        unjoined: bool = False,
+    ) -> None:
         given = [each for each in SOURCES if each in options]
         self.kind = given[0] if given else None
         selector, self.attribute = selector_and_attribute(options)

@@ -17,11 +17,11 @@ class Calendar(Enum):
 
 
 ERAS = {
-    Calendar.BUDDHIST: "พ.ศ.|พุทธศักราช|BE",
-    Calendar.MINGUO: "民國|民国",
-    Calendar.SHOWA: "昭和",
-    Calendar.HEISEI: "平成",
-    Calendar.REIWA: "令和",
+    Calendar.BUDDHIST: "พ.ศ.|พุทธศักราช|BE|佛曆|佛历",
+    Calendar.MINGUO: "民國|民国|ROC|Minguo",
+    Calendar.SHOWA: "昭和|Shōwa",
+    Calendar.HEISEI: "平成|Heisei",
+    Calendar.REIWA: "令和|Reiwa",
     Calendar.PERSIAN: "AP|ه.ش.|هجری شمسی",
 }
 PERSIAN_MONTHS = (
@@ -35,7 +35,10 @@ _NOWRUZ_1400 = date(2021, 3, 21)
 
 
 def calendar_of(year: int, code: str, named_month: bool) -> Calendar:
-    """The calendar of a year with no era, in the language `code`. Raises `ValueError` if it is in doubt."""
+    """The calendar of a year with no era, in the language `code`. Raises `ValueError` if it is in doubt.
+
+    `named_month` says that a Gregorian month's name rules out the Persian and Islamic calendars.
+    """
     if 2400 <= year < 2700:
         if code in ("th", "lo", "km"):
             return Calendar.BUDDHIST

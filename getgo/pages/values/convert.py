@@ -44,8 +44,8 @@ def converter(kind: Any, options: Mapping[str, Any]) -> Callable[..., Any]:
     if kind in NUMBERS + DATES:
         check_locale(options.get("locale"))
         own = Language(options["locale"], Given.FOR_FIELD) if "locale" in options else UNSTATED
-        numeric = {int: _int, float: _float, Decimal: _decimal}.get(kind)
-        read = partial(numeric, options.get("decimal")) if numeric else _dater(kind, options)
+        numeric: dict[Any, Callable[..., Any]] = {int: _int, float: _float, Decimal: _decimal}
+        read = partial(numeric[kind], options.get("decimal")) if kind in numeric else _dater(kind, options)
         return lambda value, language=own: read(value, own if own.given else language)
     if get_origin(kind) is Literal:
         return partial(_choice, {as_text(each): each for each in get_args(kind)})
@@ -65,7 +65,10 @@ def plain_converter(kind: Any, options: Mapping[str, Any]) -> Callable[[str], An
         return lambda text: int(text) if text.isdecimal() and len(text) < 100 else None
     if kind in NUMBERS and options.get("decimal") != ",":
         match = PLAIN_NUMBER.fullmatch
-        return lambda text: kind(found[1]) if len(text) < 100 and (found := match(text)) else None
+        # A longer number, or one with an exponent, may be too large for a float.
+        return lambda text: (
+            kind(found[1]) if len(text) < 100 and (found := match(text)) and not found[2] else None
+        )
     if kind in DATES and not options.keys() & {"format", "tz"}:
         from getgo.pages.values.dates import plain_moment
 
@@ -131,7 +134,9 @@ def _dater(kind: type, options: Mapping[str, Any]) -> Callable[[Any, Language], 
 
     def convert(value: Any, language: Language) -> date:
         try:
-            moment = read_moment(as_text(value).strip(), order, format, zone, language, timed=kind is datetime)
+            moment = read_moment(
+                as_text(value).strip(), order, format, zone, language, timed=kind is datetime
+            )
         except (OverflowError, OSError):
             raise ValueError("it is out of range") from None
         return moment if kind is datetime else moment.date()

@@ -11,10 +11,12 @@ from getgo.pages.values.moments import Moment, Outline, UnknownWord
 from getgo.pages.values.vocabulary import likely_vocabularies, vocabulary_of
 
 _LONGEST = 200
+_OUTVOTED = 10
 # Other years may be of another calendar. In "10:00-12:00" the second time is no offset.
 _PLAIN = re.compile(
-    r"(?:1[5-9]\d|20[0-4])\d-\d\d-\d\d"
-    r"(?:T\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?(?:Z|[-+][\d:]+)?| \d\d:\d\d(?::\d\d(?:\.\d+)?(?:Z|[-+][\d:]+)?)?)?"
+    r"(?:1[5-9]\d|20[0-4]|0\d\d)\d-\d\d-\d\d"
+    r"(?:T\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?(?:Z|[-+][\d:]+)?"
+    r"| \d\d:\d\d(?::\d\d(?:\.\d+)?(?:Z|[-+][\d:]+)?)?)?"
     r"|(?:19|20)\d{6}(?:T\d{4,6}(?:Z|[-+]\d{4})?)?",
     re.ASCII,
 )
@@ -59,6 +61,8 @@ def read_moment(
         return datetime.fromtimestamp(float(text) / _UNIX[format], zone or UTC)
     if format:
         moment = datetime.strptime(text, format)
+    elif re.fullmatch(r"(?:19|20)\d{6} ?\d{4}(?:\d\d)?", text, re.ASCII):
+        moment = datetime.fromisoformat(f"{text[:8]}T{text[8:].strip()}")
     else:
         moment = plain_moment(text) or _in_words(Outline(tidy(text), order, zone, language, timed))
     return moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment
@@ -71,15 +75,17 @@ def _in_words(outline: Outline) -> datetime:
         return Moment(outline, vocabulary_of(locale)).read()
     except UnknownWord as error:
         refusal: ValueError = error
-    readings = {}
+    readings: dict[str, list[datetime]] = {}
     for vocabulary in likely_vocabularies(outline.words):
         try:
             moment = Moment(outline, vocabulary).read()
-            readings[moment.isoformat()] = moment
+            readings.setdefault(moment.isoformat(), []).append(moment)
         except ValueError as error:
             refusal = refusal if isinstance(error, UnknownWord) else error
-    if len(readings) > 1:
-        raise ValueError("its words mean different things in different languages. Set locale")
     if not readings:
         raise refusal
-    return readings.popitem()[1]
+    most, *others = sorted(readings.values(), key=len, reverse=True)
+    # "Mai" is May in a dozen languages, and August in Taroko.
+    if sum(map(len, others)) * _OUTVOTED > len(most):
+        raise ValueError("its words mean different things in different languages. Set locale")
+    return most[0]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from getgo.dom.node import Node
-from getgo.dom.runs import Look, TextRun, lone_text, text_runs
+from getgo.dom.runs import Look, TextRun, simple_text, text_runs
 from getgo.pages.values.locales import tidy
 from getgo.pages.values.money import SYMBOL, is_currency, is_priced
 
@@ -24,7 +24,7 @@ _NEAR = 40
 
 
 class Figures(str):
-    """The text of an element that has others in it. `points` are the offsets of decimal marks that were added.
+    """The text of an element that has others in it. `points` are the offsets of added decimal marks.
 
     `with_struck` is the text with what is struck out, if that was left out.
     """
@@ -55,7 +55,7 @@ def captured_span(found: re.Match[str]) -> tuple[int, int]:
 
 @dataclass
 class _Piece:
-    """A run that is not blank. `gap` is the space before it, and `parted` says that an element's edge is too."""
+    """A run that is not blank. `gap` is the space before it; `parted` says that an edge is there too."""
 
     text: str
     look: Look
@@ -64,8 +64,8 @@ class _Piece:
 
 
 def figures_text(node: Node, point: str = ".", own: bool = False) -> str:
-    """As `Node.text`, less hidden text, footnote marks and old prices, and with `point` before split cents."""
-    if (text := lone_text(node)) is not None:
+    """As `Node.text`, less hidden text, footnote marks and old prices, with `point` before split cents."""
+    if (text := simple_text(node, own)) is not None:
         return text
     runs = list(text_runs(node, own))
     seen = [each for each in runs if Look.HIDDEN not in each.look]
@@ -111,9 +111,9 @@ def _joined(runs: list[TextRun], point: str) -> Figures:
         text, joint = piece.text, " " if piece.gap else ""
         if piece.parted and Look.RAISED in piece.look and text in ("2", "3") and left[-1:].isalpha():
             text = text.translate(_RAISED)
-        elif piece.parted and re.search(r"\d[.,]?$", left) and re.match(r"[.,]?\d", text):
+        elif at and piece.parted and re.search(r"\d[.,]?$", left) and re.match(r"[.,]?\d", text):
             rest = "".join(each.gap[:1] + each.text[:_NEAR] for each in pieces[at + 1 : at + 4])
-            joint = _joint(tidy(left), piece, tidy(rest))
+            joint = _joint(tidy(left), pieces[at - 1].look, piece, tidy(rest))
         parts.append(joint + text)
         left = (left + parts[-1])[-_NEAR:]
     marked = " ".join("".join(parts).split())
@@ -129,22 +129,21 @@ def _joined(runs: list[TextRun], point: str) -> Figures:
     return figures
 
 
-def _joint(left: str, piece: _Piece, rest: str) -> str:
+def _joint(left: str, left_look: Look, piece: _Piece, rest: str) -> str:
     """What goes between digits that end one element and digits that begin the next."""
     text, look = tidy(piece.text), piece.look
     has_mark = left[-1] in ".," or text[0] in ".,"
-    cents = re.fullmatch(r"[.,]?\d\d(\D*)", text) if not look & (Look.ASIDE | Look.STRUCK) else None
+    unlike = (look ^ left_look) & (Look.ASIDE | Look.STRUCK)
+    cents = None if unlike else re.fullmatch(r"[.,]?\d\d(\D*)", text)
     if cents and (whole := _WHOLE_AT_END.search(left.rstrip(".,"))):
         after = (cents[1] + rest).strip()
         styled = bool(look & (Look.RAISED | Look.CENTS)) and not after.startswith("%")
         # In "$35" and "12 reviews", or "20% off", the second number is a thing of its own.
         ends = not after or after[0] in "/*" or is_currency(after.split()[0])
-        if styled or (ends and (has_mark or not piece.gap)):
-            if has_mark:
-                return ""
-            if Look.CENTS in look or is_priced(left[: whole.start()], after):
-                return _POINT
-    if has_mark and not (piece.gap or look & Look.ASIDE or (Look.RAISED in look and text[0] not in ".,")):
+        is_cents = styled or (ends and (text[0] in ".," or not piece.gap))
+        if is_cents and (Look.CENTS in look or is_priced(left[: whole.start()], after)):
+            return "" if has_mark else _POINT
+    if has_mark and not (piece.gap or unlike or (Look.RAISED in look and text[0] not in ".,")):
         return ""
     if piece.gap in ("\u202f", "\u2009") and not has_mark:
         # A thin space is there to group digits.

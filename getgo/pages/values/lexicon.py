@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from getgo.pages.values.locales import Words, data_of, every_locale, key_of, leaves, tidy
+from getgo.pages.values.locales import Words, data_of, every_locale, find_locale, key_of, leaves, tidy
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -42,6 +43,13 @@ class NumberWords:
         symbols = data["number_symbols"]["latn"]
         self.point: str = symbols["decimal"]
         self.groups = {tidy(symbols[each]) for each in ("group", "currencyGroup") if each in symbols}
+        if self.point == "." and all(
+            each.spelling.strip() in "KMGT" for s in self.scales.values() for each in s
+        ):
+            # Of a small language babel may have only what all inherit. That holds if its country agrees.
+            country = _country_locale(locale)
+            if country and data_of(country)["number_symbols"]["latn"]["decimal"] != ".":
+                self.point, self.groups = "", set()
         self.minus_follows = any(re.search("0.*-", p) for _, p in _negatives(data["currency_formats"]))
 
     @cached_property
@@ -66,7 +74,9 @@ class World:
             units = {each: data.get("unit_patterns", {}).get(each, {}).get("long") for each in _LOOK_ALIKES}
             self.units.update(key_of(text.replace("{0}", "")) for _, text in leaves(units))
             self._dates.append((name, {k: data.get(k) for k in ("months", "days", "day_periods", *PATTERNS)}))
-        self.stems = tuple({after[0] for _, after in self.scales if len(after) == 1 and len(after[0]) > 5})
+        self.stems = tuple(
+            {unaccented(b[0]) for _, b in self.scales if len(b) == 1 and len(unaccented(b[0])) > 5}
+        )
         """The long names of magnitudes, which languages inflect in more ways than CLDR lists."""
 
     @cached_property
@@ -83,15 +93,37 @@ class World:
     @cached_property
     def periods(self) -> set[Words]:
         """The names of parts of the day."""
-        return set(map(key_of, {text for _, data in self._dates for _, text in leaves(data["day_periods"])}))
+        return set(map(key_of, {name for _, data in self._dates for _, name in period_names(data)}))
 
 
 world = cache(World)
 
 
+def period_names(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each part of the day and a name for it. Most narrow names are left out: "a" and "v" are words too."""
+    for widths in (data["day_periods"] or {}).values():
+        for width, names in widths.items() if isinstance(widths, Mapping) else ():
+            for period, name in leaves(names):
+                if width != "narrow" or (period in ("am", "pm") and len(name.strip(".")) > 1):
+                    yield period, name
+
+
+def unaccented(word: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
+
+
 def literal_text(pattern: str) -> str:
     """The words that a date pattern writes as they are."""
     return _FIELD_OR_QUOTED.sub(lambda found: found[1] or " ", pattern)
+
+
+def _country_locale(locale: Locale) -> Locale | None:
+    """The main locale of the country where `locale` is used."""
+    from babel.core import get_global
+
+    likely = get_global("likely_subtags")
+    country = locale.territory or likely.get(locale.language, "").rpartition("_")[2]
+    return find_locale(likely.get(f"und_{country}", ""))
 
 
 def _add_scales(scales: Scales, data: Mapping[str, Any]) -> None:

@@ -131,11 +131,11 @@ def words_in(text: str) -> Words:
 
 
 @lru_cache(maxsize=4096)
-def folded(word: str) -> str:
+def caseless(word: str) -> str:
     """A word without case, or a number without leading zeros."""
     return word.lstrip("0") if word.isdecimal() else word.casefold().replace("i̇", "i").replace("ı", "i")
 
 
 def key_of(text: str) -> Words:
     """What a name from CLDR is looked up by."""
-    return tuple(map(folded, words_in(tidy(text))))
+    return tuple(map(caseless, words_in(tidy(text))))

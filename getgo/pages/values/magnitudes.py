@@ -7,12 +7,11 @@ magnitude anywhere is never passed over, unless it is also an everyday unit.
 from __future__ import annotations
 
 import re
-import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from getgo.pages.values.lexicon import NumberWords, Scale, Scales, number_words, world
-from getgo.pages.values.locales import Given, Language, Words, find_locale, folded, is_letter, words_in
+from getgo.pages.values.lexicon import NumberWords, Scale, Scales, number_words, unaccented, world
+from getgo.pages.values.locales import Given, Language, Words, caseless, is_letter, words_in
 from getgo.pages.values.money import COMMON_MONEY, SYMBOL, is_currency, is_priced
 
 # English, and what sites write though CLDR does not.
@@ -28,10 +27,13 @@ _USUAL = {
 _POWER_OF = {word: power for power, words in _USUAL.items() for word in words.split()}
 _POWER_OF_MONEY = {"m": 6, "mm": 6, "mn": 6, "cr": 7, "b": 9, "bil": 9, "bln": 9, "t": 12, "tn": 12}
 _UNSURE = re.compile(
-    r"(?:dozens?|dutzend|douzaines?|docenas?|hundreds|hundert|grand|kk|and a half|[十십半])(?![a-z])"
+    r"(?:dozens?|dutzend|douzaines?|docenas?|hundreds|hundert|grand|kk|ngàn|тыщ|лям"
+    r"|and a half|et demi|y medio|e mezzo|[十십半])(?![a-z])"
     r"|(?:[kmt]|md|mn|mrd|mio|bn)(?:eur|usd|chf|gbp|sek|nok|dkk|pln|kr)\b",
     re.I,
 )
+# "$5 T-shirt", "5 m²", a statement's "$5 CR", and 千克, which is a kilogram.
+_NO_MAGNITUDE = re.compile(r"[TtB]-\w|[^\W\d]{1,2}[²³]|CR\b|[千兆][米克瓦卡焦赫帕]")
 _UNITS = frozenset("m km mm t g l L h d min A a e y kr м т г л ч م".split())  # noqa: SIM905
 # None of these is a magnitude anywhere, and knowing so spares most English crawls the pass over CLDR.
 _EVERYDAY = frozenset(
@@ -40,6 +42,7 @@ _EVERYDAY = frozenset(
     of from now price was kg cm ml lb lbs oz gb mile miles""".split()  # noqa: SIM905
 )
 _LONGEST = 14
+_MOST = 24
 _IDEOGRAPH = re.compile("[\u3400-\u9fff\uac00-\ud7af]")
 
 
@@ -62,21 +65,23 @@ def read_power(before: str, after: str, point: str, language: Language) -> int:
 
     Raises `ValueError` if a word beside it may be a magnitude, and nothing says which.
     """
-    place = _Place(before, after, point, language)
-    power, words = place.first_power()
-    if words:
-        rest = after
+    total = 0
+    while True:
+        power, words = _Place(before, after, point, language).first_power()
+        total += power
         for word in words:
-            rest = rest.partition(word)[2]
-        # "2 thousand million", "3千万"
-        second = words_in(rest)[:1] if is_letter(rest.lstrip(". ")[:1]) else ()
-        if second and (len(second[0]) > 2 or _IDEOGRAPH.match(second[0])) and not is_currency(second[0]):
-            power += read_power(before if SYMBOL.search(before) else "", rest.lstrip("."), point, language)
-    return power
+            after = after.partition(word)[2]
+        before, after = "".join(SYMBOL.findall(before)), after.lstrip(".")
+        # Another may follow: "2 thousand million", "3千万".
+        second = words_in(after)[0] if words and is_letter(after.lstrip()[:1]) else ""
+        if total > _MOST or (second and second in "一二三四五六七八九"):
+            raise ValueError("too much of it is in words. Use convert")
+        if not (len(second) > 2 or _IDEOGRAPH.match(second)) or is_currency(second):
+            return total
 
 
 def _is_everyday(word: str) -> bool:
-    return word in COMMON_MONEY or folded(word) in _EVERYDAY
+    return word in COMMON_MONEY or caseless(word) in _EVERYDAY
 
 
 class _Place:
@@ -94,8 +99,7 @@ class _Place:
         self.word = self.behind[0] if self.behind else ""
         self.attached = is_letter(after[:1])
         self.rest = trail[len(self.word) :]
-        # "$5 T-shirt", "5 m²" and a statement's "$5 CR" have no magnitude.
-        if (len(self.word) < 3 and re.match(r"-\w|[²³]", self.rest)) or self.word == "CR":
+        if _NO_MAGNITUDE.match(trail):
             self.behind, self.word = (), ""
 
     def first_power(self) -> tuple[int, Words]:
@@ -115,37 +119,37 @@ class _Place:
                 return 0, ()
         if power := self._usual():
             return power, (word,)
+        is_short = caseless(word) in _POWER_OF_MONEY
+        if (locale := self.language.settled) and not is_short and (word,) in number_words(locale).units:
+            self.behind, self.word = (), ""
         return self._foreign()
 
     def _match(self, scales: Scales) -> _Match | None:
         """The longest words around the number that `scales` has."""
-        ahead, behind = (tuple(map(folded, each)) for each in (self.ahead, self.behind))
+        ahead, behind = (tuple(map(caseless, each)) for each in (self.ahead, self.behind))
         for end in range(len(behind), -1, -1):
             for start in range(len(ahead) + 1):
                 if found := scales.get((ahead[start:], behind[:end])):
                     return _Match(found, self.ahead[start:], self.behind[:end])
         return None
 
-    def _has_longer_unit(self, found: _Match, words: NumberWords) -> bool:
-        """千克 is a kilogram."""
-        behind = tuple(map(folded, self.behind))
-        longer = range(len(found.behind) + 1, len(behind) + 1) if _IDEOGRAPH.match(self.word) else ()
-        return any(behind[:end] in words.units for end in longer)
-
     def _own(self, found: _Match, own: NumberWords) -> int | None:
         """What the believed language means by its own word; None leaves it to the others."""
-        if self._has_longer_unit(found, own):
-            return 0
         word, power = self.word, found.power
+        is_small = found.behind == (word,) and len(word) == 1 and word.islower() and word != "k"
+        # "71m" is no "71M".
+        if is_small and not any(word in each.spelling for each in found.scales) and not self._is_money():
+            return 0 if (word,) in own.units and word not in "mb" else None
         exact = {each.power for each in found.scales if self.after.startswith(each.spelling.rstrip("."))}
         if len(exact) == 1:
             power = min(exact)
-        english = _POWER_OF.get(folded(word)) or _POWER_OF_MONEY.get(folded(word))
+        english = (_POWER_OF | _POWER_OF_MONEY).get(caseless(word))
         disputed = len(found.behind) == 1 and english not in (None, power)
         if power is None or (disputed and self.point not in ("", own.point)):
             raise self._doubt()
         if found.behind == (word,) and word in _UNITS and not self._is_money():
-            if exact and self.language.given is not Given.FOR_FIELD:
+            is_unit = not self.attached and not self.rest.startswith(".") and (caseless(word),) in own.units
+            if exact and (is_unit or self.language.given is not Given.FOR_FIELD):
                 raise self._doubt()
             return power if exact else None
         if disputed and not exact and (re.search("[$£€]", self.before + self.rest) or not self._is_money()):
@@ -153,15 +157,17 @@ class _Place:
         return power if exact or len(found.behind) != 1 or len(word) > 1 or disputed else None
 
     def _usual(self) -> int | None:
-        word, low = self.word, folded(self.word)
+        word, low = self.word, caseless(self.word)
         if low in _POWER_OF:
             # Where the decimal mark is a comma, a billion is mostly a million millions.
             return None if low == "billion" and self.point == "," else _POWER_OF[low]
         if low in _POWER_OF_MONEY:
             money = SYMBOL.search(self.before + self.rest)
-            # Turkish has "12 B" for thousands, Indonesian "3,4 M" for billions, Swedish "12 tn" for thousands.
+            # Turkish "12 B" and Swedish "12 tn" are thousands, and Indonesian "3,4 M" is billions.
             if self.point == "." or (not self.point and self.attached):
-                return _POWER_OF_MONEY[low] if money or word in ("M", "mn", "Cr") or self._is_short() else None
+                return (
+                    _POWER_OF_MONEY[low] if money or word in ("M", "mn", "Cr") or self._is_short() else None
+                )
             if money and money[0] in "$£€" and (low == "m" or (not self.point and money[0] in self.before)):
                 return _POWER_OF_MONEY[low]
         return None
@@ -172,18 +178,20 @@ class _Place:
 
     def _foreign(self) -> tuple[int, Words]:
         word, everywhere = self.word, world()
-        if word in _UNITS and not (self.attached and word in "mL") and not self._is_money():
-            self.behind = self.behind if len(self.behind) > 1 and len(word) > 1 else ()
         found = self._match(everywhere.scales)
+        is_unit = word in _UNITS or (word, self.point) == ("mi", ".")
+        # Beside a price a unit is unlikely, though "$5 a week" is not.
+        is_unit &= not (self.attached and word in "mL") and (word in "Aaey" or not self._is_money())
+        if found and is_unit and not found.ahead and found.behind == (word,):
+            found = None
         if found is None:
-            bare = folded(word)
-            unknown = bare.startswith(everywhere.stems) or (word and unicodedata.numeric(word[0], 0) >= 10)
+            unknown = unaccented(caseless(word)).startswith(everywhere.stems)
+            # Chinese sites write 1.2w for 1.2万.
+            unknown |= word == "w" and self.attached and (bool(self.point) or self.language.code == "zh")
             # A heading's magnitude may come first: "Mio. € 5".
-            heading = self.ahead and len(self.ahead[-1]) > 2 and folded(self.ahead[-1]) in _POWER_OF
+            heading = self.ahead and len(self.ahead[-1]) > 2 and caseless(self.ahead[-1]) in _POWER_OF
             if unknown or heading:
                 raise self._doubt()
-            return 0, ()
-        if (chinese := find_locale("zh")) and self._has_longer_unit(found, number_words(chinese)):
             return 0, ()
         if found.power is None or found.ahead or not self._is_distinct(found):
             raise self._doubt()
@@ -191,11 +199,11 @@ class _Place:
 
     def _is_distinct(self, found: _Match) -> bool:
         """Whether a word can hardly be anything but a magnitude, in a text whose language is not known."""
-        text, key = "".join(found.behind), tuple(map(folded, found.behind))
+        text, key = "".join(found.behind), tuple(map(caseless, found.behind))
         if key in world().units or (found.power == 12 and key[0].startswith("b")):
             return False
         if _IDEOGRAPH.match(text):
-            return found.power != 12
+            return text not in "兆조"
         abbreviated = self.rest.startswith(".") or not re.search("[aeiou]", text, re.I)
         return len(text) > 3 or (len(text) == 3 and abbreviated)
 

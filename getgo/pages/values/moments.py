@@ -28,10 +28,12 @@ _CLOCKS = [
         r"(?: ?(?:min|[m分분]|นาที)(?: ?(\d\d?) ?(?:[s秒초]|วินาที))?(?![a-z]))?()"
     ),
     re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?!\.?\d)()"),
-    re.compile(r"(?<!\d)(\d\d?) ?(?:(?:h|Uhr|uur|o'clock)\b|[時时点點시]|(?=[ap]\.? ?m\b))()()()", re.I),
+    re.compile(
+        r"(?<!\d)(\d\d?) ?(?:(?:h|Uhr|uur|o'clock)\b|[時时点點시]|(?=[ap]\.? ?m\b|noon|midnight))()()()", re.I
+    ),
 ]
 _OFFSET = re.compile(
-    r"(?:(?:GMT|UTC?) ?|(?<![^\W\d])(?=\+|.\d\d:?\d\d))([-+−])(\d\d?)(?:[:.]?(\d\d))?(?!\d)", re.I
+    r"(?:(?:GMT|UTC?) ?|(?<![a-z])(?=\+|.\d\d:?\d\d))([-+−])(\d\d?)(?:[:.]?(\d\d))?(?!\d)", re.I
 )
 _SPAN = re.compile(r"(?<![\dT:])\d\d?[:.]\d\d-\d\d?[:.]\d\d|^\d{4}-\d\d-\d\d[-+]\d\d:\d\d$")
 _MOST_JOINING = 3
@@ -51,10 +53,12 @@ class Outline:
         if _SPAN.search(text):
             raise ValueError("it has two times, or a time and a zone. Pick one out with re, or set format")
         text = text.replace(_DATE, "?").replace(_TIME, "?")
-        self.numeric, text = _take(_NUMERICS, text, _DATE)
+        # Beside a full year, 10.45.00 is a time.
+        has_year = re.search(r"(?<![\d+.-])\d{4}(?!\d)|[a-z]-\d{4}", text)
+        self.numeric, text = _take(_NUMERICS[:-1] if has_year else _NUMERICS, text, _DATE)
         if self.numeric and re.search(f"(?<![^\\W\\d])[A-Z] {_DATE}", text):
             raise ValueError("the letter before it may name an era. Pick the date out with re")
-        self.offset = None
+        self.offset: timezone | None = None
         self.clock, text = _take(_CLOCKS, _named_offset_last(text), _TIME)
         if self.clock:
             head, _, tail = text.partition(_TIME)
@@ -140,24 +144,40 @@ class Moment:
                 zones.add(ZoneName(texts[at]))
             elif dated[-1] < at < clock and not texts[at].isupper():
                 joining.append(texts[at])
-            elif self._outline.timed or at < dated[0]:
+            elif at < dated[0] or (
+                self._outline.timed and not (len(unknown) == 1 and self._is_idle(texts[at]))
+            ):
                 raise _unknown(texts[at])
         if clock is not None and self._outline.timed:
             self._check_joining(joining if clock > dated[0] else self._label[-_MOST_JOINING:])
         return zones
 
+    def _is_idle(self, word: str) -> bool:
+        """Whether a word after the time can only be the "at" of the user's locale: no zone, and no "pm"."""
+        outline = self._outline
+        plain = outline.language.given and self._code != "en" and word == word.lower()
+        return bool(plain) and not outline.zone and self._knows_half()
+
+    def _knows_half(self) -> bool:
+        clock = self._outline.clock
+        return not clock or int(clock[1]) > 12 or any(each.hours for each in self._meanings)
+
     def _check_joining(self, words: list[str]) -> None:
         """Words such as "a las" lead up to a time. babel lacks most, so those that say nothing may pass."""
         if len(words) > _MOST_JOINING or "time" in words:
             raise _unknown(" ".join(words))
-        clock = self._outline.clock
-        if words and clock and int(clock[1]) <= 12 and not any(each.hours for each in self._meanings):
+        if words and not self._knows_half():
             key, periods = key_of(" ".join(words)), world().periods
             if any(key[start:] in periods for start in range(len(key))):
                 raise _unknown(words[-1])
 
     def _calendar(self, year: int, named_month: bool) -> Calendar:
-        named = {each.calendar for each in self._meanings if each.calendar and (each.months or year < 1500 or each.calendar is Calendar.BUDDHIST and year > 2400)}
+        # "BE" may be a word of the label, so an era counts only if the year is likely in it.
+        named = {
+            each.calendar
+            for each in self._meanings
+            if each.calendar and (each.months or 1800 < year + each.calendar.value < 2200)
+        }
         return named.pop() if len(named) == 1 else calendar_of(year, self._code, named_month)
 
     def _named_day(self) -> date:
@@ -193,7 +213,9 @@ class Moment:
                 with suppress(ValueError):
                     readings[to_gregorian(calendar, number, int(month), int(day))] = each, year
         if not readings:
-            raise ValueError("there is no such day" + (f' with order="{orders[0]}"' if len(orders) == 1 else ""))
+            raise ValueError(
+                "there is no such day" + (f' with order="{orders[0]}"' if len(orders) == 1 else "")
+            )
         choices = " or ".join(f'order="{each}"' for each, _ in readings.values())
         if len(readings) > 1:
             raise ValueError(f"the order of its parts is unclear. Set locale, or {choices}")
@@ -203,16 +225,14 @@ class Moment:
         return day_read
 
     def _orders(self, parts: tuple[str, str, str], mark: str) -> list[str]:
-        locale = self._outline.language.settled
-        own = orders_of(locale) if locale else {}
-        order = self._outline.order or own.get(mark) or own.get("")
+        locale, order = self._outline.language.settled, self._outline.order
+        year_at = 0 if len(parts[0]) > 2 else 2 if len(parts[2]) > 2 else None
         if mark in "年년":
             return ["ymd"]
-        if len(parts[0]) > 2:
-            return ["ydm"] if own.get(mark) == "ydm" else ["ymd"]
-        if order and (self._outline.order or len(parts[2]) < 3 or order[-1] == "y"):
+        if order and year_at != 0:
             return [order]
-        return ["dmy", "mdy", "ymd"]
+        own = orders_of(locale, mark, year_at) if locale and not order else []
+        return own or (["ymd"] if year_at == 0 else ["dmy", "mdy", "ymd"])
 
     def _year(self, text: str) -> tuple[Calendar, int]:
         year = int(text)
@@ -224,18 +244,25 @@ class Moment:
     def _time(self) -> time:
         clock, texts = self._outline.clock, self._texts
         at = texts.index(_TIME) if clock else -9
-        # German has "am 14. März", so that word counts only beside the time.
+        hour, minute, second = (int(each or 0) for each in clock.groups()[:3]) if clock else (0, 0, 0)
+        # German has "am 14. März" and Welsh "am 15:05", so that word counts only beside a morning's time.
         periods = [
             its.hours
             for place, (text, its) in enumerate(self._phrases)
-            if its and its.hours and (abs(place - at) == 1 or not (text == "am" or its.idle or its.months))
+            if its
+            and its.hours
+            and (
+                (abs(place - at) == 1 and (text != "am" or place > at or hour < 13))
+                or not (text == "am" or its.idle or its.months)
+            )
         ]
         hours = set.intersection(*periods) if periods else set(range(24))
         if not clock:
             if periods and len(hours) > 1:
                 raise ValueError("it has a part of the day, but no time. Pick the date out with re")
             return time(min(hours, default=0))
-        hour, minute, second = (int(each or 0) for each in clock.groups()[:3])
+        if hour == 12 and texts[at - 1 : at] == ["am"] and self._code in ("", "cy"):
+            raise ValueError('"am" before a time may not mean the morning. Pick the date out with re')
         if periods:
             hour = _within(hour, hours)
         if hour > 23 or minute > 59 or second > 59:

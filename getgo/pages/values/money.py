@@ -25,7 +25,7 @@ def is_currency(text: str) -> bool:
     text = text.strip(". ")
     if text in COMMON_MONEY or (SYMBOL.search(text) and re.fullmatch(r"[A-Za-z]{0,3} ?\W ?[A-Z]{0,3}", text)):
         return True
-    if not 0 < len(text) < 9 or not any(map(is_letter, text)):
+    if not 0 < len(text) < 15 or re.search("[a-z]{5}", text) or not any(map(is_letter, text)):
         return False
     if re.fullmatch("[A-Z]{3}", text):
         from babel.numbers import is_currency as is_code
@@ -49,7 +49,9 @@ def is_negative(before: str, after: str, is_count: bool, language: Language) -> 
         raise ValueError(_DOUBT)
     if _minus_leads(before):
         return True
-    if (trailing := re.fullmatch(r"([^-−]*)[-−]([^-−]*)", after)) and not after.startswith((",-", ".-", ":-")):
+    if (trailing := re.fullmatch(r"([^-−]*)[-−]([^-−]*)", after)) and not after.startswith(
+        (",-", ".-", ":-")
+    ):
         around = [each for each in map(str.strip, trailing.groups()) if each not in ("", "%")]
         if not after.endswith("/-") and not trailing[2][:1].isalpha() and all(map(is_currency, around)):
             if (locale := language.settled) and number_words(locale).minus_follows:
@@ -66,7 +68,7 @@ def _minus_leads(before: str) -> bool:
     glued = is_letter(label[-1:])
     if between.strip() not in ("", "%") and not is_currency(between):
         # "-Rp 5" has a sign, "- Price 5" and "T-shirt 5" have none, and "-foo 5" may have.
-        if gap or glued or ":" in between or len(between.split()) > 1:
+        if gap or glued or ":" in between or (label and len(between.split()) > 1):
             return False
         raise ValueError(_DOUBT)
     if dash == "−":
@@ -91,7 +93,10 @@ def _in_brackets(before: str, after: str, is_count: bool) -> bool:
     left, opening, closing, right = map(str.strip, found.groups())
     inside, outside = ([each for each in pair if each] for pair in ((opening, closing), (left, right)))
     if not all(each == "%" or is_currency(each) for each in inside):
-        return False
+        # "(22 available)" is a remark, but the word in "(xyz 5.00)" may be a currency that CLDR lacks.
+        if closing or outside or is_count or SYMBOL.search(opening):
+            return False
+        raise ValueError(_DOUBT)
     if inside and inside != ["%"]:
         if outside:
             raise ValueError(_DOUBT)

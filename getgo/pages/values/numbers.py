@@ -9,12 +9,12 @@ from getgo.pages.values.magnitudes import read_power
 from getgo.pages.values.money import SYMBOL, is_negative
 
 _LONGEST = 1000
-PLAIN_NUMBER = re.compile(r"[$£€]?(-?\d+(?:\.(?:\d\d?|\d{4,}))?|-?\d+(?:\.\d+)?[eE][-+]?\d\d?)", re.ASCII)
+PLAIN_NUMBER = re.compile(r"[$£€]?(-?\d+(?:\.(?:\d\d?|\d{4,}))?|-?\d+(?:\.\d+)?([eE])[-+]?\d{1,3})", re.ASCII)
 """What is the same number in every locale."""
-_SCIENTIFIC = re.compile(r"-?\d+(?:\.\d+)?[eE][-+]?\d{3}")
 _NUMBER = re.compile(r"(?:(?<![^\s$£€(+−~<>-])[.,])?\d+(?:[.,'٫٬]\d+|\s\d{3}(?!\d)|[€$]\d\d(?![.,]?\d))*")
 _OTHER_NUMBER = re.compile(r"\d|[¼-¾⅐-⅞]")
 _RAISED = re.compile("[.,]?[⁰¹²³⁴-⁹⁻₀-₉]")
+_KELVIN = re.compile(r" ?K(?![A-Za-zč])")
 _GROUPED = re.compile(r"(?!0)\d{1,3}(?:(\D)(?:\d{2,3}\1)*\d{3})?|\d+")
 _EITHER = re.compile(r"(?!0)\d{1,3}[.,]\d{3}")
 
@@ -30,24 +30,23 @@ def read_number(
         raise ValueError(f"it is over {_LONGEST:,} characters long. Pick the number out with re")
     if point != "," and (plain := PLAIN_NUMBER.fullmatch(text)):
         return Decimal(plain[1])
-    if _SCIENTIFIC.fullmatch(text):
-        return Decimal(text)
     text = " ".join(tidy(text).split())
     found = _NUMBER.search(text)
     if found is None:
         raise ValueError("it has no digits. Read it as str, or give it a value with map")
     digits, before, after = found[0], text[: found.start()], text[found.end() :]
-    if _OTHER_NUMBER.search(before + after) or _RAISED.match(after):
+    # "35€99" is one price, but "$35€32" is two.
+    two_prices = SYMBOL.search(digits) and SYMBOL.search(before + after)
+    if two_prices or _OTHER_NUMBER.search(before + after) or _RAISED.match(after):
         raise ValueError("it has more than one number. Pick one with re")
-    if after.lstrip().startswith("¢") or (len(digits) > 3 and digits.isdecimal() and after.strip() == "K"):
+    if after.lstrip().startswith("¢") or (len(digits) > 3 and digits.isdecimal() and _KELVIN.match(after)):
         raise ValueError(f'"{after.strip()[0]}" can mean several things. Pick the digits out with re')
     negative = is_negative(before, after, whole or digits.isdecimal(), language)
     if "٫" in digits or "٬" in digits:
         # Arabic has marks of its own, which leave no doubt.
         digits, point = digits.replace("٬", "'").replace("٫", "."), "."
-        mark = ""
-    else:
-        mark = _EITHER.fullmatch(digits) is None and (point or _point(digits, before, True, UNSTATED)) or ""
+    # The decimal mark tells languages apart, unless it may be a mark of thousands.
+    mark = "" if _EITHER.fullmatch(digits) else _point(digits, before, whole, language)
     power = read_power(before, after, mark if mark in digits else "", language)
     point = point or _point(digits, before, whole and not power, language)
     integer, _, fraction = SYMBOL.sub(point, digits).partition(point)

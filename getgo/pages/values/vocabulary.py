@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from getgo.pages.values.calendars import ERAS, PERSIAN_MONTHS, Calendar
-from getgo.pages.values.lexicon import PATTERNS, literal_text, world
-from getgo.pages.values.locales import Words, data_of, find_locale, folded, key_of, leaves
+from getgo.pages.values.lexicon import PATTERNS, literal_text, period_names, world
+from getgo.pages.values.locales import Words, caseless, data_of, find_locale, key_of, leaves
 from getgo.pages.values.zones import ZONE_NAMES, ZoneName
 
 if TYPE_CHECKING:
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 
 _MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_FILLERS = "tues weds thur thurs at on of the and st nd rd th t ad hrs h o'clock uhr uur er º 年 日 년 일 分 분"
+_FILLERS = (
+    "tues weds thur thurs at on of the and st nd rd th t ad hrs h o'clock uhr uur er º 年 日 년 일 分 분"
+)
 _HALVES = {"am": range(12), "pm": range(12, 24), "noon": [12], "midnight": [0]}
-_GLUED_TO_MONTH = re.compile(r"([^\sA-Za-z']*)M{3,4}([^\sA-Za-z']*)")
+_GLUED_TO_MONTH = re.compile(r"([^\sA-Za-z']*)M{3,4}(?:'(\w+)'|([^\sA-Za-z']*))")
 _NUMERIC_FIELD = re.compile(r"'[^']*'|(y+|M+|d+)")
 
 
@@ -53,7 +55,7 @@ class Vocabulary:
 
     def read(self, words: Words) -> Iterator[tuple[str, Meaning | None]]:
         """The longest known phrases in `words`, and each other word or number without a meaning."""
-        keys, at = tuple(map(folded, words)), 0
+        keys, at = tuple(map(caseless, words)), 0
         while at < len(words):
             ends = range(min(at + self._longest[keys[at]], len(words)), at, -1)
             end = next((end for end in ends if keys[at:end] in self._meanings), at + 1)
@@ -62,7 +64,11 @@ class Vocabulary:
 
     def _of(self, name: str) -> Meaning:
         key = key_of(name)
-        return Meaning() if all(not k or k.isdecimal() for k in key) else self._meanings.setdefault(key, Meaning())
+        return (
+            Meaning()
+            if all(not k or k.isdecimal() for k in key)
+            else self._meanings.setdefault(key, Meaning())
+        )
 
     def _learn_english(self) -> None:
         for number, name in [*enumerate(_MONTHS.split(), 1), (9, "sept")]:
@@ -84,7 +90,7 @@ class Vocabulary:
         data = data_of(locale)
         patterns = {text for each in (*PATTERNS, "datetime_skeletons") for _, text in leaves(data.get(each))}
         # Hebrew writes "in March" as one word.
-        glue = {("", "")} | {pair for each in patterns for pair in _GLUED_TO_MONTH.findall(each)}
+        glue = {("", "")} | {(a, b + c) for each in patterns for a, b, c in _GLUED_TO_MONTH.findall(each)}
         for context in ("format", "stand-alone"):
             for width in ("wide", "abbreviated"):
                 for number, name in data["months"][context][width].items():
@@ -93,21 +99,28 @@ class Vocabulary:
                 for name in data["days"][context][width].values():
                     self._of(name).idle = True
         rules = data.get("day_period_rules", {}).get(None, {})
-        for widths in data["day_periods"].values():
-            for width, names in widths.items():
-                for period, name in names.items():
-                    # Narrow names are often words too: "a", or Czech "v".
-                    if width != "narrow" or (period in ("am", "pm") and len(name.strip(".")) > 1):
-                        self._of(name).hours.update(_HALVES.get(period) or _hours(rules.get(period, ())))
+        for period, name in period_names(data):
+            self._of(name).hours.update(_HALVES.get(period) or _hours(rules.get(period, ())))
         for group, widths in data["meta_zones"].items():
             for season, name in leaves(widths):
                 # English has CST for America's, though China and Cuba write it too.
-                if not (self.code == "en" and len(name) < 4) and key_of(name) not in vocabulary_of(None)._meanings:
+                if (
+                    not (self.code == "en" and len(name) < 4)
+                    and key_of(name) not in vocabulary_of(None)._meanings
+                ):
                     self._of(name).zone = ZoneName(group, season)
         for _, name in leaves(data["time_zones"].get("Etc/UTC")):
             self._of(name).zone = ZoneName("UTC")
         eras = [name for era, name in leaves(data["eras"]) if era == 1]
-        for name in (*eras, *(word for each in patterns for word in literal_text(each).split())):
+        # As in "2026 года" and "10:30 horas".
+        spans = [data["unit_patterns"].get(f"duration-{each}", {}).get("long") for each in ("year", "hour")]
+        units = [text.replace("{0}", "") for each in spans for _, text in leaves(each)]
+        for name in (
+            *eras,
+            *units,
+            data["zone_formats"]["gmt"].replace("%s", ""),
+            *(word for each in patterns for word in literal_text(each).split()),
+        ):
             self._of(name).idle = True
 
 
@@ -117,26 +130,40 @@ vocabulary_of = cache(Vocabulary)
 def likely_vocabularies(words: Words) -> list[Vocabulary]:
     """Those of the locales that write the most of these words."""
     writers = world().writers
-    named = {folded(each) for each in words if not each.isdecimal()}
-    votes = Counter(name for word in named for name in writers.get(word, ()))
-    # A locale inherits words, so its parent's count for it.
-    scores = {name: count + votes[name.partition("_")[0]] * ("_" in name) for name, count in votes.items()}
-    least = min(max((votes[name] for name in scores), default=0), 2)
-    return [vocabulary_of(find_locale(name)) for name, score in sorted(scores.items()) if score >= least]
+    written = defaultdict(set)
+    for word in {caseless(each) for each in words if not each.isdecimal()}:
+        for name in writers.get(word, ()):
+            written[name].add(word)
+    # A region inherits its language's words.
+    scores = {name: len(its | written.get(name.partition("_")[0], its)) for name, its in written.items()}
+    best = max(scores.values(), default=0)
+    return [vocabulary_of(find_locale(name)) for name in sorted(scores) if scores[name] == best]
 
 
-@cache
-def orders_of(locale: Locale) -> dict[str, str]:
-    """The orders, such as "dmy", in which a locale writes a date in numbers, each by its first separator."""
+@lru_cache(maxsize=1024)
+def orders_of(locale: Locale, mark: str, year_at: int | None) -> list[str]:
+    """The orders, such as "dmy", in which a locale writes a date in numbers that are parted by `mark`.
+
+    `year_at` is the place of a four-digit year, if it has one.
+    """
     data = data_of(locale)
-    patterns = [data["date_formats"]["medium"], data["datetime_skeletons"]["yMd"], data["date_formats"]["short"]]
-    orders = {}
-    for pattern in (each.pattern for each in patterns if "MMM" not in each.pattern):
-        order = "".join(letters[:1].lower() for letters in _NUMERIC_FIELD.findall(pattern))
-        if mark := re.search("[-/.]", pattern):
-            orders[mark[0]] = order
-        orders[""] = order
-    return orders
+    formats = (
+        data["date_formats"]["short"],
+        data["date_formats"]["medium"],
+        data["datetime_skeletons"]["yMd"],
+    )
+    orders = {
+        each.pattern: "".join(letters[:1].lower() for letters in _NUMERIC_FIELD.findall(each.pattern))
+        for each in formats
+        if "MMM" not in each.pattern
+    }
+    fitting = [each for each, order in orders.items() if year_at is None or order[year_at] == "y"]
+    if year_at == 0:
+        # Whoever writes the year first is mostly following ISO 8601.
+        fitting = [each for each in fitting if mark in each]
+    fitting = [each for each in fitting if mark in each] or fitting
+    fitting = [each for each in fitting if ("yy" in each) == (year_at is None)] or fitting
+    return sorted({orders[each] for each in fitting})
 
 
 def _hours(rules: list[dict[str, int]]) -> Iterator[int]:

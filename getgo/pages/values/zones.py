@@ -47,12 +47,16 @@ def in_zone(moment: datetime, named: ZoneName, given: tzinfo | None) -> datetime
             return moment.replace(tzinfo=timezone(offsets.pop()))
     elif given and name in {each.tzname() for each in _seasons(moment, given)}:
         # Sites write PST all year. In the hour that comes twice, the name says which is meant.
-        return moment.replace(tzinfo=given, fold=given.tzname(moment) != name == given.tzname(moment.replace(fold=1)))
+        return moment.replace(
+            tzinfo=given, fold=given.tzname(moment) != name == given.tzname(moment.replace(fold=1))
+        )
     elif name in _FIXED:
         return moment.replace(tzinfo=_FIXED[name])
     elif name in _SEASONAL:
         return moment.replace(tzinfo=ZoneInfo(_SEASONAL[name]))
-    remedy = f"It is no name of {given}; pick the time out with re" if given else 'Set tz, such as "Europe/London"'
+    remedy = (
+        f"It is no name of {given}; pick the time out with re" if given else 'Set tz, such as "Europe/London"'
+    )
     raise ValueError(f'"{name}" names no one time zone. {remedy}')
 
 
