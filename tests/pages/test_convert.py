@@ -110,6 +110,7 @@ def test_an_int_takes_the_reading_that_is_whole(text, number):
         (Decimal, "3,4 M", "several things"),
         (Decimal, "1,2 billion", "several things"),
         (Decimal, "5 миллионами", "several things"),
+        (Decimal, "2.5மி", "several things"),
         (Decimal, "5 MEUR", "several things"),
         (Decimal, "elfu 12", "several things"),
         (Decimal, "2700K", "several things"),

@@ -20,8 +20,12 @@ Words = tuple[str, ...]
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """The scripts in which nothing shows where a word ends."""
 _WORD = re.compile(rf"\d+|[{UNSPACED}]|[^\s\d{UNSPACED}]+")
+# A currency's code or an "AM" may touch another word.
+_CODE_EDGE = re.compile(
+    "(?<=[\u0370-\u1dff])(?=[A-Z])|(?<=[A-Z])(?=[\u0370-\u1dff])|(?<=[a-z]{2})(?=[A-Z]{3})"
+)
 _TAG = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8}){0,3}")
-_ALIKE = {"’": "'", "`": "'", "ʼ": "'", "،": ",", "‐": "-", "‑": "-", "‒": "-", "–": "-", "﹣": "-"}
+_ALIKE = {"’": "'", "`": "'", "ʼ": "'", "،": ",", "⹁": ",", "‐": "-", "‑": "-", "‒": "-", "–": "-", "﹣": "-"}
 
 
 class Given(IntEnum):
@@ -127,6 +131,7 @@ def is_letter(character: str) -> bool:
 
 def words_in(text: str) -> Words:
     """The words and numbers of a tidy text, as written. In an unspaced script each letter is a word."""
+    text = _CODE_EDGE.sub(" ", text)
     return tuple(_WORD.findall("".join([c if c.isdecimal() or is_letter(c) else " " for c in text])))
 
 

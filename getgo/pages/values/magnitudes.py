@@ -119,7 +119,7 @@ class _Place:
                 return 0, ()
         if power := self._usual():
             return power, (word,)
-        is_short = caseless(word) in _POWER_OF_MONEY
+        is_short = caseless(word) in _POWER_OF_MONEY or (self.attached and not word.isascii())
         if (locale := self.language.settled) and not is_short and (word,) in number_words(locale).units:
             self.behind, self.word = (), ""
         return self._foreign()
@@ -185,7 +185,7 @@ class _Place:
         if found and is_unit and not found.ahead and found.behind == (word,):
             found = None
         if found is None:
-            unknown = unaccented(caseless(word)).startswith(everywhere.stems)
+            unknown = bool(word) and not is_unit and self._is_like_magnitude()
             # Chinese sites write 1.2w for 1.2万.
             unknown |= word == "w" and self.attached and (bool(self.point) or self.language.code == "zh")
             # A heading's magnitude may come first: "Mio. € 5".
@@ -196,6 +196,12 @@ class _Place:
         if found.power is None or found.ahead or not self._is_distinct(found):
             raise self._doubt()
         return found.power, found.behind
+
+    def _is_like_magnitude(self) -> bool:
+        """Whether the word is a magnitude's long name with another ending, or cut short."""
+        word, stems = unaccented(caseless(self.word)), world().stems
+        may_be_cut = len(word) > 3 or (not word.isascii() and (self.attached or self.rest.startswith(".")))
+        return word.startswith(stems) or (may_be_cut and any(each.startswith(word) for each in stems))
 
     def _is_distinct(self, found: _Match) -> bool:
         """Whether a word can hardly be anything but a magnitude, in a text whose language is not known."""
