@@ -32,7 +32,7 @@ WAYS = {
 
 
 def case_sets():
-    """A third of CLDR's languages, chosen by a hash of their code, is a set of its own, to check changes on."""
+    """A third of CLDR's languages, chosen by a hash of their code, is held out, to check changes on."""
     tags = sorted(name.replace("_", "-") for name in locale_identifiers() if name != "root")
     # A language's regions mostly write alike, so each language has itself and one region in eight.
     tags = [tag for tag in tags if "-" not in tag or (crc32(tag.encode()) % 8 == 0 and "POSIX" not in tag)]
