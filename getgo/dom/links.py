@@ -9,7 +9,10 @@ from urllib.parse import quote
 from ada_url import URL
 
 from getgo.dom.encoders import encode
-from getgo.urls import join
+from getgo.errors import ParseError
+from getgo.urls import join, redact
+
+MOST_LINKS = 200_000
 
 _WEB = ("http://", "https://")
 _ROOTED = ("/", *_WEB)
@@ -40,7 +43,16 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
 
 
 def web_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
-    """The http and https URLs that `hrefs` lead to, without fragments, each once, in order."""
+    """The http and https URLs that `hrefs` lead to, without fragments, each once, in order.
+
+    Raises `ParseError` if more than `MOST_LINKS` of them differ.
+    """
+    distinct = {href.partition("#")[0]: href for href in hrefs}
+    if len(distinct) > MOST_LINKS:
+        raise ParseError(
+            f"{redact(base) or 'the page'} has {len(distinct):,} links, and the limit is {MOST_LINKS:,}. "
+            "Take them from a part of the page at a time."
+        )
     # Most links depend on only a part of the base, so their joins are shared between pages.
     origin = folder = base
     if base.startswith(_WEB):
@@ -48,7 +60,7 @@ def web_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
         origin = path[: path.find("/", 8) + 1] or base
         folder = path[: path.rfind("/", 8) + 1] or base
     urls: dict[Any, None] = {}
-    for href, whole in {href.partition("#")[0]: href for href in hrefs}.items():
+    for href, whole in distinct.items():
         if len(href) > _LONGEST_CACHED or (href and href[-1] <= " "):
             # White space at the end counts if a fragment followed it.
             url = _web_link(base, whole, encoding)

@@ -4,8 +4,10 @@ import re
 
 from getgo.dom.document import Document
 from getgo.dom.node import Node
-from getgo.errors import UsageError
+from getgo.errors import ParseError, UsageError
+from getgo.messages.bulk import excess_of
 from getgo.messages.encoding import decode_as, encoding_of, read_document
+from getgo.urls import redact
 
 # The first tag that tells a page from bare table rows, whose tags the HTML5 parser would drop.
 _TELLTALE = r"""(?isx) <(?: !--.*?(?:-->|\Z) | script\b.*?(?:</script|\Z)
@@ -17,8 +19,9 @@ _TELLTALE_TEXT, _TELLTALE_BYTES = re.compile(_TELLTALE), re.compile(_TELLTALE.en
 def parse_html(markup: bytes | str, url: str = "", content_type: str = "", parser: str = "html5") -> Node:
     """The root of an HTML page or fragment, as a browser builds it, or as libxml2 does with `parser="lxml"`.
 
-    Raises `ParseError` where libxml2 would drop content; the HTML5 parser reads anything.
+    Raises `ParseError` for a page past the limits on its size, and where libxml2 would drop content.
     """
+    _check_bulk(markup, url, html=True)
     if parser == "html5":
         tree = read_document(markup, content_type)
         encoding = tree.encoding or "UTF-8"
@@ -44,8 +47,17 @@ def parse_xml(markup: bytes | str, url: str = "", content_type: str = "") -> Nod
     """
     from getgo.dom.libxml import read_xml
 
+    _check_bulk(markup, url, html=False)
     document = read_xml(*_decoded(markup, "text/xml;" + content_type.partition(";")[2]), url)
     return Node(document.root, document)
+
+
+def _check_bulk(markup: bytes | str, url: str, *, html: bool) -> None:
+    if excess := excess_of(markup, html=html):
+        raise ParseError(
+            f"{redact(url) or 'the page'} has {excess}, which is the limit. "
+            "A TextTask can read it without building a tree."
+        )
 
 
 def _decoded(markup: bytes | str, content_type: str) -> tuple[str, str]:

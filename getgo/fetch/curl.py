@@ -14,8 +14,10 @@ from getgo.fetch.addresses import name_of
 from getgo.fetch.body import PROGRESS, Body
 from getgo.fetch.faults import PROXY_ERROR, refused_by_proxy
 from getgo.fetch.guard import Guard
-from getgo.fetch.http import trusting
+from getgo.fetch.heads import is_framed
 from getgo.fetch.policies.redirects import is_redirect
+from getgo.fetch.policies.retry import is_repeatable
+from getgo.fetch.tls import trusting
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.settings import Settings
@@ -32,7 +34,8 @@ _FAULTS = {
     CurlECode.COULDNT_RESOLVE_HOST: ("unknown host", False, False),
     CurlECode.COULDNT_CONNECT: ("connection failed", True, False),
     CurlECode.PEER_FAILED_VERIFICATION: ("bad certificate", False, False),
-    CurlECode.SSL_CONNECT_ERROR: ("TLS error", False, False),
+    # libcurl has one code for a handshake that is refused and for one that is dropped.
+    CurlECode.SSL_CONNECT_ERROR: ("TLS error", True, False),
     CurlECode.URL_MALFORMAT: ("bad URL", False, False),
     CurlECode.OPERATION_TIMEDOUT: ("timeout", True, True),
     CurlECode.PARTIAL_FILE: ("truncated body", True, True),
@@ -68,7 +71,7 @@ class CurlClient:
             await multi.add_handle(curl)
             return transfer.response()
         except CurlError as error:
-            if transfer.redirects:
+            if transfer.redirects or transfer.is_ended_by(error):
                 return transfer.response()
             raise transfer.fault(error) from None
         finally:
@@ -122,6 +125,9 @@ class CurlClient:
             yield CurlOpt.POSTFIELDSIZE_LARGE, len(request.body or b"")
             yield CurlOpt.POSTFIELDS, request.body or b""
         yield (CurlOpt.NOBODY, 1) if request.method == "HEAD" else (CurlOpt.CUSTOMREQUEST, request.method)
+        if not is_repeatable(request):  # libcurl resends whatever meets a kept connection that closes.
+            yield CurlOpt.FRESH_CONNECT, 1
+            yield CurlOpt.FORBID_REUSE, 1
         if self._trusted:
             yield CurlOpt.CAINFO_BLOB, self._trusted
             yield CurlOpt.PROXY_CAINFO_BLOB, self._trusted
@@ -152,6 +158,16 @@ class _Transfer:
             raise FetchError(PROXY_ERROR, self._request.url, "it answered 407", transient=True, sent=False)
         body = b"" if self.redirects else self._started().finish()
         return Response(self._request.url, self._status, self._headers, body)
+
+    def is_ended_by(self, error: CurlError) -> bool:
+        """The body runs to the close, and the server closed without ending TLS first, as many do."""
+        return (
+            error.code == CurlECode.RECV_ERROR
+            and self._body is not None
+            and not is_framed(self._headers)
+            and self._curl.getinfo(CurlInfo.HTTP_VERSION) in (CurlHttpVersion.V1_0, CurlHttpVersion.V1_1)
+            and not self._curl.getinfo(CurlInfo.OS_ERRNO)
+        )
 
     def fault(self, error: CurlError) -> Exception:
         """What to raise for `error`."""

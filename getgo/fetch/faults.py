@@ -1,6 +1,5 @@
-"""The errors of aiohttp and aiohttp-socks, as `FetchError`s that hold no secret."""
+"""The failures of aiohttp and aiohttp-socks to connect, as `FetchError`s that hold no secret."""
 
-import asyncio
 import os
 import socket
 import ssl
@@ -17,33 +16,12 @@ PROXY_ERROR = "proxy error"
 _SITE_UNREACHABLE = {500, 502, 503, 504, 3, 4, 5, 6, 91}
 
 
-class Dropped(aiohttp.ClientConnectionError):
-    """A new connection was closed before any answer."""
-
-
-class Stale(aiohttp.ServerDisconnectedError):
-    """A reused connection was. aiohttp resends after this, if the method allows."""
-
-
-def translate(error: Exception, request: Request, seconds: float) -> FetchError | None:
+def failure_to_connect(error: Exception, request: Request) -> FetchError | None:
     """The fault behind `error`, or None if it is not the network's."""
-    if before := _unsent(error, proxied=request.proxy is not None):
-        cause, detail, transient = before
+    if fault := _unsent(error, proxied=request.proxy is not None):
+        cause, detail, transient = fault
         return FetchError(cause, request.url, detail, transient=transient, sent=False)
-    match error:
-        case TimeoutError():
-            cause, detail = "timeout", f"{'stalled for' if request.sink else 'not done in'} {seconds:g} s"
-        case aiohttp.ClientPayloadError():
-            cause, detail = "truncated body", "it ended early, or its framing is broken"
-        case aiohttp.ClientResponseError() | HttpProcessingError():
-            # The status on these is made up, and the lines after the first quote the answer's headers.
-            detail = error.message.strip().partition("\n")[0].partition(":")[0]
-            return FetchError("bad response", request.url, f"{detail}; the curl client accepts more")
-        case aiohttp.ClientError() | ConnectionError() | ssl.SSLError():
-            cause, detail = "connection lost", "it was closed before the answer was whole"
-        case _:
-            return None
-    return FetchError(cause, request.url, detail, transient=True)
+    return None
 
 
 def _unsent(error: Exception, proxied: bool) -> tuple[str, str, bool] | None:
@@ -54,24 +32,26 @@ def _unsent(error: Exception, proxied: bool) -> tuple[str, str, bool] | None:
         case ssl.SSLCertVerificationError():
             return "bad certificate", f"{error.verify_message}; ca_file adds certificates to trust", False
         case aiohttp.ClientSSLError():
-            return "TLS error", getattr(error.os_error, "reason", None) or "the handshake failed", False
+            return _unsent(error.os_error, proxied)
+        case ssl.SSLEOFError() | ssl.SSLZeroReturnError():
+            return "connection failed", "it was closed during the TLS handshake", True
+        case ssl.SSLError():
+            return "TLS error", getattr(error, "reason", None) or "the handshake failed", False
         case aiohttp.InvalidURL() | UnicodeError():
             return "bad URL", "its host name cannot be looked up", False
         case aiohttp.ClientHttpProxyError():
             return refused_by_proxy(error.status)
-        case aiohttp.ConnectionTimeoutError():
+        case TimeoutError():
             return PROXY_ERROR if proxied else "timeout", "no connection in time", True
         case aiohttp.ClientConnectorDNSError() if not proxied:
             return "unknown host", error.strerror or "", error.errno != socket.EAI_NONAME
         case aiohttp.ClientConnectorError():
             detail = os.strerror(error.errno) if error.errno and error.errno > 0 else "no connection"
             return PROXY_ERROR if proxied else "connection failed", detail, True
-        case aiohttp.ClientResponseError() if proxied and error.request_info.method == "CONNECT":
+        case aiohttp.ClientResponseError() | HttpProcessingError():
             return PROXY_ERROR, "it does not speak HTTP", True
-        case Stale():
-            return None
-        case asyncio.IncompleteReadError() | aiohttp.ServerDisconnectedError() if proxied:
-            return PROXY_ERROR, "it closed the connection", True
+        case EOFError() | aiohttp.ClientError() | ConnectionError():
+            return PROXY_ERROR if proxied else "connection failed", "it closed the connection", True
     if type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
         code = getattr(error, "error_code", None)
         return (

@@ -1,32 +1,33 @@
-"""The default transport: one hop over aiohttp."""
-
-from __future__ import annotations
+"""The default transport: one hop, on connections that aiohttp opens."""
 
 import asyncio
-import math
-import os
 import ssl
-import time
-from functools import lru_cache
-from typing import Any
-from weakref import WeakSet
+from functools import partial
+from time import monotonic
 
 import aiohttp
 from aiohttp.connector import Connection
 from yarl import URL
 
-from getgo.errors import FetchError, UsageError, require
-from getgo.fetch.body import PROGRESS, Body
-from getgo.fetch.faults import PROXY_ERROR, Dropped, Stale, translate
+from getgo.errors import FetchError, require
+from getgo.fetch.connection import HttpConnection, Stale
+from getgo.fetch.descriptors import spare_descriptors
+from getgo.fetch.faults import failure_to_connect
 from getgo.fetch.guard import Guard
-from getgo.fetch.policies.redirects import is_redirect
+from getgo.fetch.heads import is_relayed
+from getgo.fetch.policies.retry import is_repeatable
+from getgo.fetch.tls import trusting
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.settings import Settings
+from getgo.urls import origin_of
 
 _KEEP_ALIVE = 15.0
-_TUNNEL, _RELAY = "https through an HTTP proxy", "http through an HTTP proxy"
-_USED: WeakSet[object] = WeakSet()
+_MOST_IDLE = 512
+_NO_TIMEOUT = aiohttp.ClientTimeout()
+
+_Route = tuple[str, str | None]
+"""An origin, and the proxy that leads to it."""
 
 
 class HttpClient:
@@ -35,154 +36,128 @@ class HttpClient:
     def __init__(self, settings: Settings, guard: Guard | None = None) -> None:
         self._settings = settings
         self._guard = guard or Guard(settings)
-        self._tls = trusting(settings.ca_file) if settings.ca_file else True
-        self._sessions: dict[str | None, aiohttp.ClientSession] = {}
-        self._kept: set[str] = set()
-        self._kept_until = 0.0
-        self._most_kept = _most_kept_hosts(settings)
+        self._tls: ssl.SSLContext | None = trusting(settings.ca_file) if settings.ca_file else None
+        self._connectors: dict[str | None, aiohttp.TCPConnector] = {}
+        self._open: set[HttpConnection] = set()
+        self._idle: dict[HttpConnection, None] = {}
+        """Oldest first."""
+        self._idle_by_route: dict[_Route, dict[HttpConnection, None]] = {}
+        self._most_idle = min(spare_descriptors(settings.concurrency), _MOST_IDLE + settings.concurrency)
 
     async def fetch(self, request: Request, /) -> Response:
         """The answer, whatever its status. Raises `FetchError` or `Skip`."""
-        seconds = request.timeout or self._settings.timeout
-        try:
-            if request.sink is None:
-                return await self._exchange(request, _timeout(seconds, seconds), None)
-            async with asyncio.timeout(seconds) as deadline:
-                return await self._exchange(request, _timeout(seconds, None), deadline)
-        except Exception as error:
-            fault = translate(error, request, seconds)
-            if fault is None:
-                raise
-        # Raised out here so that it has no context: aiohttp's errors hold passwords and headers.
-        raise fault
+        deadline = monotonic() + (request.timeout or self._settings.timeout)
+        route = (origin_of(request.url), request.proxy)
+        connection = self._reuse(route)
+        while True:
+            try:
+                if connection is None:
+                    connection, answer = await self._connect(route, request, deadline)
+                else:
+                    answer = connection.send(request, deadline)
+                response = await answer
+            except BaseException as error:
+                if connection:
+                    connection.close()
+                # As in a browser, a kept connection that has gone bad costs no retry.
+                if not (isinstance(error, Stale) and is_repeatable(request)):
+                    raise
+                connection = None
+            else:
+                if connection.is_open:
+                    self._keep(route, request, connection)
+                return response
 
     async def aclose(self) -> None:
         """Close every connection."""
-        while self._sessions:
-            await self._sessions.popitem()[1].close()
+        for connection in list(self._open):
+            connection.close()
+        while self._connectors:
+            await self._connectors.popitem()[1].close()
+        await asyncio.sleep(0)  # The loop closes the sockets on its next turn.
 
-    async def _exchange(
-        self, request: Request, timeout: aiohttp.ClientTimeout, deadline: asyncio.Timeout | None
-    ) -> Response:
-        route = proxy = request.proxy
-        if proxy is not None and proxy.startswith("socks"):
-            proxy = None
-        elif proxy is not None:
-            route = _TUNNEL if request.url.startswith("https:") else _RELAY
-        session = self._sessions.get(route) or self._open(route)
-        answer = await session.request(
-            request.method,
-            _target(request.url),
-            headers=request.headers
-            if self._keeps(request.host)
-            else {**request.headers, "Connection": "close"},
-            data=request.body,
-            allow_redirects=False,
-            proxy=proxy,
-            timeout=timeout,
-        )
-        try:
-            if proxy and answer.status == 407:
-                raise FetchError(PROXY_ERROR, request.url, "it answered 407", transient=True, sent=False)
-            if answer.status >= 300 and is_redirect(request, answer.status, answer.headers):
-                answer.release()  # As in a browser, nothing that is wrong with its body matters.
-                return Response(request.url, answer.status, answer.headers)
-            body = Body(request, self._settings, answer.status, answer.headers)
-            content, due = answer.content, PROGRESS
-            while chunk := await content.readany():
-                body.feed(chunk)
-                if content.at_eof():
-                    break
-                if deadline is not None and (due := due - len(chunk)) <= 0:
-                    seconds = request.timeout or self._settings.timeout
-                    deadline.reschedule(asyncio.get_running_loop().time() + seconds)
-                    due = PROGRESS
-        except BaseException:
-            answer.close()
-            raise
-        return Response(request.url, answer.status, answer.headers, body.finish())
+    def _reuse(self, route: _Route) -> HttpConnection | None:
+        while idle := self._idle_by_route.get(route):
+            connection = idle.popitem()[0]
+            del self._idle[connection]
+            if not idle:
+                del self._idle_by_route[route]
+            if connection.is_quiet():
+                return connection
+            connection.close()
+        return None
 
-    def _keeps(self, host: str) -> bool:
-        """aiohttp puts no bound on idle connections, so a wide crawl would run out of file descriptors."""
-        if host not in self._kept:
-            if len(self._kept) >= self._most_kept:
-                if time.monotonic() < self._kept_until:
-                    return False
-                self._kept.clear()
-            self._kept.add(host)
-            self._kept_until = time.monotonic() + _KEEP_ALIVE
-        return True
-
-    def _open(self, route: str | None) -> aiohttp.ClientSession:
-        """The session for direct requests (None), for a way through HTTP proxies, or for one SOCKS proxy."""
-        options: dict[str, Any] = {"limit": 0, "ssl": self._tls}
+    def _keep(self, route: _Route, request: Request, connection: HttpConnection) -> None:
         # Some proxies close after each answer without saying so, which would lose the next POST.
-        options |= {"force_close": True} if route == _RELAY else {"keepalive_timeout": _KEEP_ALIVE}
-        if route in (None, _TUNNEL, _RELAY):
-            resolver = aiohttp.ThreadedResolver() if route else self._guard
-            connector = aiohttp.TCPConnector(resolver=resolver, ttl_dns_cache=60, **options)
-        else:
-            require("aiohttp_socks", "socks", "A SOCKS proxy")
-            from aiohttp_socks import ProxyConnector
+        if request.proxy and is_relayed(request):
+            connection.close()
+            return
+        connection.close_at(monotonic() + _KEEP_ALIVE)
+        self._idle[connection] = self._idle_by_route.setdefault(route, {})[connection] = None
+        if len(self._idle) > self._most_idle:
+            next(iter(self._idle)).close()
 
-            scheme, _, rest = str(route).partition(":")
-            # Names go to the proxy, unless its protocol cannot carry them.
-            connector = ProxyConnector.from_url(f"{scheme[:6]}:{rest}", rdns=scheme != "socks4", **options)
-        self._sessions[route] = aiohttp.ClientSession(
-            connector=connector,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            response_class=_Answer,
-            auto_decompress=False,
-            max_line_size=2**18,
-            max_field_size=2**18,
-            max_headers=1000,
-        )
-        return self._sessions[route]
+    def _forget(self, route: _Route, opened: Connection, connection: HttpConnection) -> None:
+        opened.close()
+        self._open.remove(connection)
+        if connection in self._idle:
+            del self._idle[connection], self._idle_by_route[route][connection]
+            if not self._idle_by_route[route]:
+                del self._idle_by_route[route]
 
+    async def _connect(
+        self, route: _Route, request: Request, deadline: float
+    ) -> tuple[HttpConnection, asyncio.Future[Response]]:
+        """Send `request` on a new connection."""
+        opened = await self._dial(request)
+        transport, handler = opened.transport, opened.protocol
+        if transport is None or handler is None or transport.is_closing():
+            opened.close()
+            raise FetchError("connection lost", request.url, "it was closed at once", transient=True)
+        connection = HttpConnection(transport, self._settings, partial(self._forget, route, opened))
+        self._open.add(connection)
+        answer = connection.send(request, deadline)
+        # A server may speak first, as one that is full does, and aiohttp then holds what it said.
+        if early := handler._tail:
+            connection.data_received(early)
+        return connection, answer
 
-class _Answer(aiohttp.ClientResponse):
-    """aiohttp silently resends after any drop. As in a browser, only a reused connection deserves that."""
-
-    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        reused = connection.protocol in _USED
-        if not reused:
-            _USED.add(connection.protocol)
+    async def _dial(self, request: Request) -> Connection:
+        proxy = request.proxy
+        if self._tls is None and "https" in (request.url[:5], (proxy or "")[:5]):
+            self._tls = trusting(None)  # It takes long enough to be spared a crawl without TLS.
+        by_http = proxy is not None and proxy.startswith("http")
         try:
-            return await super().start(connection)
-        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-            raise (Stale if reused else Dropped)() from error
+            # Connecting has a limit of its own, so that its failure is known to have sent nothing.
+            async with asyncio.timeout((request.timeout or self._settings.timeout) / 2):
+                # It holds none of the site's headers, so a tunnel's proxy is told none.
+                target = aiohttp.ClientRequest(
+                    "GET",
+                    URL(origin_of(request.url), encoded=True),
+                    loop=asyncio.get_running_loop(),
+                    proxy=URL(proxy) if proxy and by_http else None,
+                    ssl=self._tls or True,
+                )
+                return await self._connector("http" if by_http else proxy).connect(target, [], _NO_TIMEOUT)
+        except Exception as error:
+            fault = failure_to_connect(error, request)
+            if fault is None:
+                raise
+        # Raised out here so that it has no context: aiohttp's errors hold passwords.
+        raise fault
 
+    def _connector(self, way: str | None) -> aiohttp.TCPConnector:
+        """The one for direct requests (None), for all HTTP proxies ("http"), or for one SOCKS proxy."""
+        if way not in self._connectors:
+            if way is None or way == "http":
+                resolver = aiohttp.ThreadedResolver() if way else self._guard
+                self._connectors[way] = aiohttp.TCPConnector(resolver=resolver, ttl_dns_cache=60, limit=0)
+            else:
+                require("aiohttp_socks", "socks", "A SOCKS proxy")
+                from aiohttp_socks import ProxyConnector
 
-def _most_kept_hosts(settings: Settings) -> int:
-    """As many as can be busy at once, if the process may open that many files."""
-    files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 1024
-    affordable = (files - settings.concurrency - 64) // settings.per_host
-    return max(1, min(affordable, max(128, settings.concurrency)))
-
-
-def _target(url: str) -> URL:
-    # Given as one encoded path, the query is neither requoted nor stripped of a bare "?".
-    cut = url.index("/", 8)
-    return _origin(url[:cut]).with_path(url[cut:], encoded=True)
-
-
-@lru_cache(maxsize=1024)
-def _origin(origin: str) -> URL:
-    return URL(origin, encoded=True)
-
-
-@lru_cache(maxsize=64)
-def _timeout(seconds: float, total: float | None) -> aiohttp.ClientTimeout:
-    # Connecting has a limit of its own, so that its failure is known to have sent nothing.
-    return aiohttp.ClientTimeout(total=total, connect=seconds / 2, ceil_threshold=math.inf)
-
-
-def trusting(ca_file: str) -> ssl.SSLContext:
-    """A context that trusts the system's certificates and those in `ca_file`. Raises `UsageError`."""
-    context = ssl.create_default_context()
-    try:
-        context.load_verify_locations(ca_file)
-    except OSError as error:
-        raise UsageError(f"setting ca_file: {ca_file} is no readable PEM file: {error.strerror}") from None
-    context.set_alpn_protocols(["http/1.1"])
-    return context
+                scheme, _, rest = way.partition(":")
+                # Names go to the proxy, unless its protocol cannot carry them.
+                url, rdns = f"{scheme[:6]}:{rest}", scheme != "socks4"
+                self._connectors[way] = ProxyConnector.from_url(url, rdns=rdns, limit=0)
+        return self._connectors[way]

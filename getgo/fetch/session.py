@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from getgo.fetch.browser.client import BrowserClient
 from getgo.fetch.guard import Guard
+from getgo.fetch.policies.breaker import Breaker
 from getgo.fetch.policies.identity import Identified, Identity
 from getgo.fetch.policies.redirects import Redirected
 from getgo.fetch.policies.retry import Retried
@@ -27,7 +28,8 @@ class Session:
     """The client of one run. Use it with `async with`. Raises `UsageError` for a setting that cannot work.
 
     A request passes, in order: its own plug-ins, the run's, the browser, the login, redirects, and then
-    for each hop robots.txt, the cache, retries, the throttle, the identity, proxies and the transport.
+    for each hop robots.txt, the cache, retries, the breaker, the throttle, the identity, proxies and the
+    transport.
     """
 
     def __init__(self, settings: Settings, plugins: Sequence[object] = ()) -> None:
@@ -88,7 +90,7 @@ class Session:
             client = Proxied(client, settings)
         # Cookies are read below the throttle, as they may change while a request waits its turn.
         self.throttle = Throttle(Identified(client, self._identity), settings)
-        client = Retried(self.throttle, settings)
+        client = Retried(Breaker(self.throttle, settings), self.throttle, settings)
         if settings.cache:
             from getgo.fetch.policies.cache import Cached
 

@@ -8,6 +8,8 @@ from functools import lru_cache
 import turbohtml
 from turbohtml.detect import detect  # Importing it also registers the whatwg-* codecs.
 
+from getgo.messages.bulk import SMALL, excess_of
+
 _BOMS = {codecs.BOM_UTF8: "UTF-8", codecs.BOM_UTF16_LE: "UTF-16LE", codecs.BOM_UTF16_BE: "UTF-16BE"}
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.I | re.A)
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
@@ -28,7 +30,10 @@ def encoding_of(body: bytes, content_type: str) -> str:
     if stated := _BOMS.get(body[:3]) or _BOMS.get(body[:2]) or _header_encoding(content_type):
         return stated
     if not content_type or "html" in content_type.lower():
-        return read_document(body, content_type).encoding or "UTF-8"
+        if not excess_of(body, html=True):
+            return read_document(body, content_type).encoding or "UTF-8"
+        if (opening := _parse(body[:SMALL], None)).encoding_confidence != "tentative":
+            return opening.encoding or "UTF-8"
     return _xml_encoding(body) or ("UTF-8" if _mostly_utf8(body) else detect(body).encoding or "UTF-8")
 
 

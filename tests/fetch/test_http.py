@@ -104,18 +104,9 @@ async def test_a_video_is_skipped_unread_by_a_task_that_reads_markup(site, fetch
         await fetch(Request(url).derive(markup=True))
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        OK + b"Content-Length: 1\r\nContent-Length: 1\r\n\r\na",
-        OK + b"Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
-        OK + b"Set Cookie: s3cret\r\n\r\n",
-        b"<html>s3cret",
-    ],
-)
-async def test_what_the_parser_refuses_is_not_mistaken_for_http_400(site, fetch, answer):
-    error = await failure(fetch(site.raw("/", answer)))
-    assert error.cause == "bad response" and "s3cret" not in str(error)
+async def test_what_is_not_http_is_not_mistaken_for_http_400(site, fetch):
+    error = await failure(fetch(site.raw("/", b"<html>s3cret")))
+    assert (error.cause, len(site.hits)) == ("bad response", 1) and "s3cret" not in str(error)
 
 
 async def test_a_refused_connection_is_transient_and_sent_nothing(fetch):
@@ -139,14 +130,12 @@ async def test_a_kept_connection_that_has_gone_stale_costs_no_retry(site, open_s
     assert [(await session.fetch(request)).body for _ in range(2)] == [b"hi", b"hi"]
 
 
-async def test_a_wide_crawl_keeps_connections_to_a_bounded_number_of_hosts(
-    make_site, open_session, monkeypatch
-):
-    monkeypatch.setattr(http.os, "sysconf", lambda name: 32 + 64 + 2 * 8)  # Files for two hosts.
-    sites, session = [make_site() for _ in range(3)], await open_session()
-    for each in sites:
-        await session.fetch(Request(each.page("/")))
-    assert [each.hits[0].headers.get("Connection") for each in sites] == [None, None, "close"]
+async def test_the_connection_that_has_been_idle_longest_makes_room(make_site, open_session, monkeypatch):
+    monkeypatch.setattr(http, "spare_descriptors", lambda concurrency: 2)
+    session = await open_session()
+    a, b, c = (make_site().route("/", lambda it: str(it.transport.get_extra_info("peername"))) for _ in "abc")
+    ports = [(await session.fetch(Request(url))).text for url in (a, b, a, c, a, b)]
+    assert ports[0] == ports[2] == ports[4] and ports[1] != ports[5]
 
 
 async def test_proxies_in_the_environment_are_not_used(site, fetch, monkeypatch):

@@ -8,6 +8,7 @@ from getgo.errors import FetchError
 from getgo.fetch.policies.throttle import Throttle
 from getgo.messages.request import Request
 from getgo.messages.response import Response
+from getgo.protocols import Client
 from getgo.settings import Settings
 
 _log = logging.getLogger("getgo")
@@ -19,7 +20,8 @@ _NOT_ACTED_ON = (408, 429)
 class Retried:
     """After the last try, its error is raised or its response returned."""
 
-    def __init__(self, throttle: Throttle, settings: Settings) -> None:
+    def __init__(self, client: Client, throttle: Throttle, settings: Settings) -> None:
+        self._client = client
         self._throttle = throttle
         self._retries = settings.retries
 
@@ -27,9 +29,13 @@ class Retried:
         tried = 0
         while True:
             try:
-                response = await self._throttle.fetch(request)
+                response = await self._client.fetch(request)
             except FetchError as error:
-                if tried == self._retries or not error.transient or (error.sent and not _is_safe(request)):
+                if (
+                    tried == self._retries
+                    or not error.transient
+                    or (error.sent and not is_repeatable(request))
+                ):
                     raise
                 cause = error.cause
             else:
@@ -47,11 +53,12 @@ def back_off(tried: int) -> float:
     return 0.25 * 2.0 ** min(tried, 7) * random.uniform(0.75, 1.25)
 
 
-def _is_safe(request: Request) -> bool:
+def is_repeatable(request: Request) -> bool:
+    """It may be sent again though it may have reached the server."""
     return request.idempotent or request.method in _REPEATABLE
 
 
 def _may_pass(request: Request, status: int) -> bool:
     if status in request.accept:
         return False
-    return status in _NOT_ACTED_ON or (500 <= status < 600 and _is_safe(request))
+    return status in _NOT_ACTED_ON or (500 <= status < 600 and is_repeatable(request))

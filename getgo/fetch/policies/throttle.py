@@ -9,8 +9,10 @@ from time import monotonic
 
 from getgo.errors import FetchError
 from getgo.fetch.dates import read_http_date
+from getgo.fetch.descriptors import spare_descriptors
 from getgo.fetch.policies.lag import Lag
 from getgo.fetch.policies.pace import Pace
+from getgo.fetch.policies.stragglers import Stragglers
 from getgo.messages.request import Request
 from getgo.messages.response import Headers, Response
 from getgo.protocols import Client, SharedHostLimits
@@ -20,6 +22,7 @@ LONGEST_HOLD = 600.0
 """While a Retry-After has more seconds than this to run, the host's requests fail instead of waiting."""
 
 _HOSTS_KEPT = 2048
+_STRAGGLERS_A_SLOT = 16
 
 
 class _Host(Pace):
@@ -31,11 +34,14 @@ class _Host(Pace):
 
 
 class Throttle:
-    """Enforces `concurrency`, `per_host` and each host's pace. A slot is held only on the wire."""
+    """Enforces `concurrency`, `per_host` and each host's pace. A slot is held only on the wire.
+
+    A straggler keeps its place on its host, but gives the run's slot to the other hosts.
+    """
 
     def __init__(self, client: Client, settings: Settings) -> None:
         self.waiting = 0
-        """How many requests are asleep for their host's sake."""
+        """How many requests are asleep for their host's sake, or are stragglers."""
         self.on_wait: Callable[[], None] = lambda: None
         """Called when one falls asleep."""
         self.host_limits: SharedHostLimits | None = None
@@ -48,12 +54,26 @@ class Throttle:
         """The hosts that lack only one of the run's slots, in turn."""
         self._lenders = _Host(settings.concurrency, 0.0)
         """Stands for no host: the queue in which a slot that was lent is taken back."""
-        self._lag = Lag()
+        self._lag = Lag(self._pass_stragglers)
+        most = min(_STRAGGLERS_A_SLOT * (settings.concurrency - 1), spare_descriptors(settings.concurrency))
+        self._stragglers = Stragglers(most)
 
     def slow_to(self, host: str, delay: float) -> None:
         """Keep at least `delay` seconds between requests to `host`."""
         known = self._hosts.get(host) or self._meet(host)
         known.delay = max(known.delay, delay)
+
+    def hold(self, host: str, seconds: float) -> None:
+        """Start no request to `host` for this long."""
+        known = self._hosts.get(host) or self._meet(host)
+        known.held_until = max(known.held_until, monotonic() + seconds)
+
+    def turn_away(self, host: str, cause: str, detail: str) -> None:
+        """Fail the requests that are waiting for `host`."""
+        while host in self._hosts and (queue := self._hosts[host].queue):
+            url, turn = queue.popleft()
+            if not turn.cancelled():
+                turn.set_exception(FetchError(cause, url, detail, sent=False))
 
     @contextmanager
     def asleep(self) -> Iterator[None]:
@@ -85,9 +105,13 @@ class Throttle:
             self._release(host)
 
     async def _send(self, host: _Host, request: Request) -> Response:
+        lag, stragglers = self._lag, self._stragglers
         started = host.last_start = monotonic()
-        lag = self._lag.total(started)
-        self._lag.watchers += 1
+        clock = lag.clock(started)
+        lag.watchers += 1
+        # A download is long by its nature, and holds a file too.
+        if watched := None if request.sink else object():
+            stragglers.watch(watched, clock)
         try:
             response = await self._client.fetch(request)
         except FetchError as error:
@@ -95,7 +119,10 @@ class Throttle:
                 host.timed(monotonic() - started, started, monotonic())
             raise
         finally:
-            self._lag.watchers -= 1
+            lag.watchers -= 1
+            if watched and stragglers.release(watched):
+                self.waiting -= 1
+                self._free -= 1
         now = monotonic()
         if response.status >= 400 and (response.status in (429, 503) or "Retry-After" in response.headers):
             wait = retry_after(response.headers)
@@ -106,9 +133,18 @@ class Throttle:
                 )
         else:
             host.served(request.url, started, now)
-            if request.sink is None:
-                host.timed(now - started - (self._lag.total(now) - lag), started, now)
+            if watched:
+                seconds = lag.clock(now) - clock
+                host.timed(seconds, started, now)
+                stragglers.answered(seconds)
         return response
+
+    def _pass_stragglers(self) -> None:
+        if found := self._stragglers.find(self._lag.clock(monotonic())):
+            self._free += found
+            self.waiting += found
+            self._feed_starved()
+            self.on_wait()
 
     async def _send_in_common(self, host_limits: SharedHostLimits, host: _Host, request: Request) -> Response:
         """Wait for the other machines too, lending the run's slot to other hosts meanwhile."""
@@ -195,7 +231,8 @@ class Throttle:
                 if host.active or host.queue or host.opens_at("") > now
             }
             self._sweep_at = 2 * len(self._hosts) + _HOSTS_KEPT
-        host = self._hosts[name] = _Host(self._settings.per_host, self._settings.delay)
+        settings = self._settings
+        host = self._hosts[name] = _Host(min(settings.per_host, settings.concurrency), settings.delay)
         return host
 
 

@@ -1,0 +1,13 @@
+"""How the files that a process may have open are shared out."""
+
+import os
+import sys
+
+
+def spare_descriptors(concurrency: int) -> int:
+    """How many may go to idle connections, and as many again to slow ones.
+
+    The rest are for `concurrency` requests and their downloads, the outputs, and the user's own code.
+    """
+    most = 1024 if sys.platform == "win32" else os.sysconf("SC_OPEN_MAX")
+    return max(1, (most - 2 * concurrency - 64) * 2 // 5)
