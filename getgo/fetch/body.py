@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from getgo.errors import FetchError, NotAPage
 from getgo.fetch.codings import CORRUPT, Decoder, decoders_for
@@ -40,8 +41,8 @@ class Body:
         self._sink = None
         self._limit = request.max_body or settings.max_body
         if 200 <= status < 300:
-            if request.markup and (binary := _BINARY.match(headers.get("Content-Type", ""))):
-                raise NotAPage(binary[0].strip())
+            if request.markup and (binary := _binary_type(headers.get("Content-Type", ""))):
+                raise NotAPage(binary)
             if request.sink is not None:
                 self._sink = request.sink
                 self._sink.seek(0)
@@ -93,6 +94,12 @@ class Body:
         self._pieces.clear()  # The error's traceback keeps this object alive.
         setting = "max_body" if self._sink is None else "max_download"
         return FetchError("body too large", self._url, f"more than {self._limit:,} bytes; see {setting}")
+
+
+@lru_cache(maxsize=64)
+def _binary_type(content_type: str) -> str | None:
+    binary = _BINARY.match(content_type)
+    return binary[0].strip() if binary else None
 
 
 def _has_body(request: Request, status: int) -> bool:

@@ -1,18 +1,18 @@
 """Content codings, undone in small pieces so that a compressed bomb can be refused part way."""
 
 import sys
-import zlib
 from collections.abc import Iterator
 from typing import Protocol
 
 import brotli
+from isal import isal_zlib
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-CORRUPT = (zlib.error, zstd.ZstdError, brotli.error)
+CORRUPT = (isal_zlib.error, zstd.ZstdError, brotli.error)
 """What `Decoder.feed` raises."""
 
 _PIECE = 2**20
@@ -32,7 +32,7 @@ class _Zlib:
 
     def __init__(self, gzip: bool) -> None:
         self._gzip = gzip
-        self._member: zlib._Decompress | None = None
+        self._member: isal_zlib.Decompress | None = None
         self._held = b""
         self._started = self._plain = self._ended = False
 
@@ -62,14 +62,14 @@ class _Zlib:
 
     def _begin(self, data: bytes) -> None:
         if data.startswith(_GZIP_MAGIC):
-            self._member = zlib.decompressobj(31)
+            self._member = isal_zlib.decompressobj(31)
         elif self._started:
             self._ended = True  # Servers append comments and padding, which browsers ignore.
         elif self._gzip:
             self._plain = True
         else:
             wrapped = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
-            self._member = zlib.decompressobj(15 if wrapped else -15)
+            self._member = isal_zlib.decompressobj(15 if wrapped else -15)
         self._started = True
 
 

@@ -40,10 +40,14 @@ class Guard(AbstractResolver):
         elif not self._off and name not in self._private_starts and name not in self._public_starts:
             self._unsettled.add(name)
 
+    def suspects(self, host: str) -> bool:
+        """`check_literal` might refuse `host`."""
+        name = name_of(host)
+        return name not in self._private_starts and is_private(name)
+
     async def check_literal(self, host: str) -> None:
         """Raise `Skip` if `host` is a forbidden address or localhost. Other names pass."""
-        name = name_of(host)
-        if name not in self._private_starts and is_private(name) and not await self._allows(name):
+        if self.suspects(host) and not await self._allows(name := name_of(host)):
             raise _refusal(name)
 
     async def check(self, host: str) -> list[str]:

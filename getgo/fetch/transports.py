@@ -34,7 +34,8 @@ class Transports:
             return await self._default.fetch(request)
         name = request.client
         client = self._default if name is None else self._named(name)
-        await self._guard.check_literal(request.host)
+        if self._guard.suspects(request.host):
+            await self._guard.check_literal(request.host)
         if (name or self._settings.client) not in ("http", "curl"):
             await self._guard.screen(request.host)
         return await client.fetch(request)
