@@ -30,7 +30,7 @@ http {{
 def serving(folder: Path, secure: bool = False):
     """Yields each manual's name with the index URLs of its copies.
 
-    With `secure` they come over TLS and gzipped, and `folder / "trusted.pem"` holds the certificates to trust.
+    With `secure` they come gzipped over TLS, and trusted.pem in `folder` holds what to trust.
     """
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -11,11 +11,18 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/?#\s]*@")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
+# An origin or none, and then a path and query in which the parser would change nothing.
+_PLAIN_PATH = re.compile(
+    r"((?:https?:)?//[\w.:-]++|(?!//))((?:/(?!\.|%2[eE])[\w!$%&()*+,.:;=@~-]*+)++(?:\?[\w!$%&()*+,./:;=?@~-]*+)?)",
+    re.ASCII,
+)
 
 
 def join(base: str, href: str) -> str:
     """`href` made absolute by the WHATWG rules. Raises `ValueError` if it is no URL."""
-    # Most URLs are a plain name in a folder that has been met before, and the parser costs five times this.
+    # Most URLs are plain, in an origin or folder met before, and the parser costs five times this.
+    if (plain := _PLAIN_PATH.fullmatch(href)) and (root := _web_folder(base, plain[1] + "/")):
+        return root + plain[2][1:]
     cut = href.rfind("/") + 1
     if _PLAIN_NAME.fullmatch(href, cut) and (folder := _web_folder(base, href[:cut] or "./")):
         return folder + href[cut:]

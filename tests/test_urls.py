@@ -23,6 +23,9 @@ PIECES = [
     "\t",
     "é",
     "http:",
+    "/a",
+    "//h.test",
+    "'",
 ]
 BASES = ["http://h.test/a/b", "https://h.test:8/a/?q=/#f/", "about:blank", "file:///a/b", "nonsense"]
 

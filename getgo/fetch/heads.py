@@ -1,4 +1,4 @@
-"""The heads of HTTP/1.1 messages: a request's as it is sent, and a malformed answer's as Chromium reads it."""
+"""HTTP/1.1 heads: a request's as it is sent, and a malformed answer's as Chromium reads it."""
 
 import re
 from base64 import b64encode

@@ -6,10 +6,10 @@ from collections import Counter
 MOST_ELEMENTS = 2_000_000
 DEEPEST = 5_000
 """The HTML parser may search all open elements for each tag, so a page of many tags may nest only so deep."""
-SMALL = 256 * 1024
+_MANY_TAGS = 150_000
+SMALL = _MANY_TAGS * len("<p>")
 """Nothing this short is examined."""
 
-_MANY_TAGS = 150_000
 _TAG = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|(?:script|style)\b.*?(?:</s(?:cript|tyle)|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+)",
     re.I | re.S,

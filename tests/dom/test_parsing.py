@@ -3,6 +3,7 @@
 import json
 import math
 from decimal import Decimal
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -230,3 +231,39 @@ def test_what_is_not_json_is_refused(body, problem):
 @given(st.lists(st.floats(allow_nan=False) | st.integers() | st.text()))
 def test_json_that_python_wrote_comes_back_the_same(values):
     assert repr(read_json(json.dumps(values).encode())) == repr(values)
+
+
+@pytest.mark.parametrize("parse", [parse_html, partial(parse_html, parser="lxml"), parse_xml])
+@pytest.mark.parametrize("tag", [b"<p>", "<p/>", b"<!>"])
+def test_a_page_of_too_many_elements_is_refused(parse, tag):
+    with pytest.raises(ParseError, match=r"http://h\.test/ has more than 2,000,000 elements"):
+        parse(tag * 2_000_001, "http://h.test/")
+
+
+@pytest.mark.parametrize("opening", [b"<div>", b"<div/>", b"<b></x>", b"<ul><li>"])
+def test_a_page_of_many_tags_may_not_nest_without_end(opening):
+    with pytest.raises(ParseError, match="nested more than 5,000 deep"):
+        parse_html(opening * 100_000 + b"</p>" * 100_000 + b"</div>" * 100_000)
+
+
+@pytest.mark.parametrize(
+    ("opening", "row"),
+    [
+        ("<table>", "<tr><td><font>a<td><br>"),
+        ("<ul>", "<li><a>a<p><b></b>"),
+        ("<svg>", "<g/><g/><g/><a></a>"),
+    ],
+)
+def test_a_long_page_that_leaves_its_tags_open_is_read(opening, row):
+    assert len(parse_html(opening + row * 31_000).css("a, tr")) >= 31_000
+
+
+def test_the_text_of_a_page_past_the_limits_can_still_be_read():
+    assert decode(b"<meta charset=gbk>" + b"<p>" * 2_000_001 + "中".encode("gbk"), "text/html")[-1] == "中"
+
+
+def test_too_many_links_are_refused_but_repeats_are_not_counted(monkeypatch):
+    monkeypatch.setattr("getgo.dom.links.MOST_LINKS", 2)
+    assert len(parse_html("<a href=a#1></a><a href=a#2></a><a href=b>", "http://h.test/").links()) == 2
+    with pytest.raises(ParseError, match="has 3 links, and the limit is 2"):
+        parse_html("<a href=a></a><a href=b></a><a href=c>", "http://h.test/").links()

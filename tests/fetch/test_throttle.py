@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from getgo.errors import FetchError
+from getgo.fetch.policies import stragglers
 from getgo.fetch.policies.throttle import Throttle, retry_after
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -182,3 +183,41 @@ async def test_shared_limits_are_obeyed_and_told_of_push_back(site, open_session
     request = Request(site.page("/", status=429, headers={"Retry-After": "7"}))
     await session.fetch(request)
     assert calls == [("enter", 3, 0.5, 0), ("hold", 7), ("leave", request.host)]
+
+
+class Tarpit(Wire):
+    """Hosts whose names start with "slow" answer only once `freed` is set."""
+
+    def __init__(self):
+        super().__init__()
+        self.freed, self.stuck = asyncio.Event(), Counter()
+
+    async def fetch(self, request):
+        if request.host.startswith("slow"):
+            self.stuck[request.host] += 1
+            await self.freed.wait()
+        return await super().fetch(request)
+
+
+async def test_slow_hosts_give_their_slots_to_other_hosts_and_none_is_lost(monkeypatch):
+    monkeypatch.setattr(stragglers, "PATIENCE", 0.01)
+    throttle = Throttle(wire := Tarpit(), Settings(concurrency=2))
+    slow = launch(throttle, ["http://slow/"] * 5 + [f"http://slow{n}/" for n in range(6)])
+    await asyncio.gather(*launch(throttle, ["http://a/"] * 10))
+    assert (wire.stuck["slow"], len(wire.stuck), wire.most["all"] <= 2) == (2, 7, True)
+    slow[-1].cancel()
+    wire.freed.set()
+    await asyncio.gather(*slow, return_exceptions=True)
+    assert (throttle.waiting, throttle._free) == (0, 2)
+
+
+def test_stragglers_are_bounded_and_are_judged_by_the_usual_time():
+    watch = stragglers.Stragglers(most=2)
+    for key in "abc":
+        watch.watch(key, 0, suspect=key == "c")
+    assert [watch.find(0.5), watch.find(2), watch.find(3)] == [1, 1, 0]
+    assert [watch.release(key) for key in "abc"] == [True, False, True]
+    for _ in range(50):
+        watch.answered(3)
+    watch.watch("d", 0, suspect=False)
+    assert [watch.find(9), watch.find(15)] == [0, 1]

@@ -1,5 +1,8 @@
 """Finds the requests that take far longer than the run's others. The caller gives the time."""
 
+import math
+from collections import OrderedDict
+
 PATIENCE = 1.0
 """No request is a straggler sooner than this many seconds."""
 
@@ -13,13 +16,16 @@ class Stragglers:
     def __init__(self, most: int) -> None:
         self.count = 0
         self._most = most
-        self._watched: dict[object, float] = {}
+        self._watched: OrderedDict[object, float] = OrderedDict()
         """When each began, oldest first."""
         self._limit = PATIENCE
         """Follows `_TIMES_USUAL` times the median time of an answer."""
 
-    def watch(self, key: object, now: float) -> None:
-        self._watched[key] = now
+    def watch(self, key: object, now: float, *, suspect: bool) -> None:
+        """A request begins. One that is `suspect` is a straggler from the start."""
+        self._watched[key] = -math.inf if suspect else now
+        if suspect:
+            self._watched.move_to_end(key, last=False)
 
     def answered(self, seconds: float) -> None:
         """An answer took this long."""

@@ -29,6 +29,8 @@ class _Host(Pace):
     def __init__(self, per_host: int, delay: float) -> None:
         super().__init__(per_host, delay)
         self.active = 0
+        self.timed_out = False
+        """Its last request did."""
         self.queue: deque[tuple[str, asyncio.Future[None]]] = deque()
         self.timer: asyncio.TimerHandle | None = None
 
@@ -111,11 +113,12 @@ class Throttle:
         lag.watchers += 1
         # A download is long by its nature, and holds a file too.
         if watched := None if request.sink else object():
-            stragglers.watch(watched, clock)
+            stragglers.watch(watched, clock, suspect=host.timed_out)
         try:
             response = await self._client.fetch(request)
         except FetchError as error:
-            if error.cause == "timeout":
+            host.timed_out = error.cause == "timeout"
+            if host.timed_out:
                 host.timed(monotonic() - started, started, monotonic())
             raise
         finally:
@@ -123,7 +126,7 @@ class Throttle:
             if watched and stragglers.release(watched):
                 self.waiting -= 1
                 self._free -= 1
-        now = monotonic()
+        now, host.timed_out = monotonic(), False
         if response.status >= 400 and (response.status in (429, 503) or "Retry-After" in response.headers):
             wait = retry_after(response.headers)
             host.refused(request.url, response.status, wait, started, now)
