@@ -96,9 +96,8 @@ def main():
     parser.add_argument("--wires", nargs="+", default=list(WIRES), choices=WIRES)
     options = parser.parse_args()
     chosen = [name for name in COMMANDS if any(part in name for part in options.only)]
-    print(
-        f"{os.cpu_count()} cores; Python {sys.version.split()[0]}; {(BUILT / 'go-version').read_text().strip()}."
-    )
+    go = (BUILT / "go-version").read_text().strip()
+    print(f"{os.cpu_count()} cores; Python {sys.version.split()[0]}; {go}.")
     print("Each cell: CPU µs per page / pages per second / peak MB. Ratios are of pages a second.")
     for wire in options.wires:
         crawlers = [name for name in chosen if wire == "plain" or name.startswith(("getgo", "Go"))]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Protocol, cast
 
 import brotli
 from isal import isal_zlib
@@ -12,7 +12,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-CORRUPT = (isal_zlib.error, zstd.ZstdError, brotli.error)
+CORRUPT = (cast(type[Exception], isal_zlib.error), zstd.ZstdError, brotli.error)
 """What `Decoder.feed` raises."""
 
 _PIECE = 2**20

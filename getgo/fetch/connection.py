@@ -14,7 +14,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from getgo.errors import FetchError
 from getgo.fetch.body import PROGRESS, Body
 from getgo.fetch.faults import PROXY_ERROR
-from getgo.fetch.heads import STATUS_LINE, Malformed, is_framed, is_relayed, request_head, tidied
+from getgo.fetch.heads import STATUS_LINE, Malformed, is_framed, is_relayed, tidied
 from getgo.fetch.policies.redirects import is_redirect
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -25,6 +25,7 @@ LONGEST_HEAD = 2**20
 
 _HEAD_END = re.compile(rb"\n\r?\n")
 _NO_BODY = frozenset({204, 205, 304})
+_NOT_HTTP = "it does not start with an HTTP status line"
 _REFUSED = (HttpParserError, HttpParserUpgrade)
 
 
@@ -90,9 +91,8 @@ class HttpConnection(asyncio.Protocol):
             self._unread.register(transport.get_extra_info("socket").fileno(), select.POLLIN)
         transport.set_protocol(self)
 
-    def send(self, request: Request, deadline: float) -> asyncio.Future[Response]:
+    def send(self, request: Request, head: bytes, deadline: float) -> asyncio.Future[Response]:
         """The answer, or `FetchError` or `Skip`. A caller that stops waiting for it must `close`."""
-        head = request_head(request)
         self._request = request
         self._answer = answer = self._loop.create_future()
         self.close_at(deadline)
@@ -191,7 +191,7 @@ class HttpConnection(asyncio.Protocol):
                 elif len(data[start:].lstrip()) < 8:
                     break
                 else:
-                    raise Malformed("it does not start with an HTTP status line")
+                    raise Malformed(_NOT_HTTP)
             if not (end := _HEAD_END.search(data, start)):
                 break
             self._parse_head(data[start : end.end()])
@@ -205,6 +205,8 @@ class HttpConnection(asyncio.Protocol):
 
     def _parse_head(self, head: bytes) -> None:
         if not self._takes_as_head(head):
+            if self._used and head[:5].upper() != b"HTTP/":
+                raise Malformed(_NOT_HTTP)
             self._reusable = False
             self._new_parser()
             if not self._takes_as_head(tidied(head)):
@@ -227,6 +229,8 @@ class HttpConnection(asyncio.Protocol):
         request, status, headers = self._request, self._status, self._headers
         self._in_body = True
         self._reusable &= self._parser.should_keep_alive()
+        if request.body and self._transport.get_write_buffer_size():
+            self._reusable = False  # The server has answered without reading it all.
         if status == 407 and is_relayed(request):
             raise FetchError(PROXY_ERROR, request.url, "it answered 407", transient=True, sent=False)
         if status >= 300 and is_redirect(request, status, headers):

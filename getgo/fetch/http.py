@@ -14,7 +14,7 @@ from getgo.fetch.connection import HttpConnection, Stale
 from getgo.fetch.descriptors import spare_descriptors
 from getgo.fetch.faults import failure_to_connect
 from getgo.fetch.guard import Guard
-from getgo.fetch.heads import is_relayed
+from getgo.fetch.heads import is_relayed, request_head
 from getgo.fetch.policies.retry import is_repeatable
 from getgo.fetch.tls import trusting
 from getgo.messages.request import Request
@@ -23,7 +23,7 @@ from getgo.settings import Settings
 from getgo.urls import origin_of
 
 _KEEP_ALIVE = 15.0
-_MOST_IDLE = 512
+_MOST_SPARE = 768
 _NO_TIMEOUT = aiohttp.ClientTimeout()
 
 _Route = tuple[str, str | None]
@@ -42,19 +42,21 @@ class HttpClient:
         self._idle: dict[HttpConnection, None] = {}
         """Oldest first."""
         self._idle_by_route: dict[_Route, dict[HttpConnection, None]] = {}
-        self._most_idle = min(spare_descriptors(settings.concurrency), _MOST_IDLE + settings.concurrency)
+        self._dialing = 0
+        self._most_open = settings.concurrency + min(2 * spare_descriptors(settings.concurrency), _MOST_SPARE)
 
     async def fetch(self, request: Request, /) -> Response:
         """The answer, whatever its status. Raises `FetchError` or `Skip`."""
         deadline = monotonic() + (request.timeout or self._settings.timeout)
         route = (origin_of(request.url), request.proxy)
+        head = request_head(request)
         connection = self._reuse(route)
         while True:
             try:
                 if connection is None:
-                    connection, answer = await self._connect(route, request, deadline)
+                    connection, answer = await self._connect(route, request, head, deadline)
                 else:
-                    answer = connection.send(request, deadline)
+                    answer = connection.send(request, head, deadline)
                 response = await answer
             except BaseException as error:
                 if connection:
@@ -94,8 +96,6 @@ class HttpClient:
             return
         connection.close_at(monotonic() + _KEEP_ALIVE)
         self._idle[connection] = self._idle_by_route.setdefault(route, {})[connection] = None
-        if len(self._idle) > self._most_idle:
-            next(iter(self._idle)).close()
 
     def _forget(self, route: _Route, opened: Connection, connection: HttpConnection) -> None:
         opened.close()
@@ -106,17 +106,23 @@ class HttpClient:
                 del self._idle_by_route[route]
 
     async def _connect(
-        self, route: _Route, request: Request, deadline: float
+        self, route: _Route, request: Request, head: bytes, deadline: float
     ) -> tuple[HttpConnection, asyncio.Future[Response]]:
-        """Send `request` on a new connection."""
-        opened = await self._dial(request)
+        """Send `request` on a new connection, for which the longest idle make room."""
+        self._dialing += 1
+        try:
+            while self._idle and len(self._open) + self._dialing > self._most_open:
+                next(iter(self._idle)).close()
+            opened = await self._dial(request)
+        finally:
+            self._dialing -= 1
         transport, handler = opened.transport, opened.protocol
         if transport is None or handler is None or transport.is_closing():
             opened.close()
             raise FetchError("connection lost", request.url, "it was closed at once", transient=True)
         connection = HttpConnection(transport, self._settings, partial(self._forget, route, opened))
         self._open.add(connection)
-        answer = connection.send(request, deadline)
+        answer = connection.send(request, head, deadline)
         # A server may speak first, as one that is full does, and aiohttp then holds what it said.
         if early := handler._tail:
             connection.data_received(early)

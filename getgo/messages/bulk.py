@@ -10,9 +10,12 @@ _MANY_TAGS = 150_000
 SMALL = _MANY_TAGS * len("<p>")
 """Nothing this short is examined."""
 
+# Each match passes over text, comments, scripts and childless elements, and ends in a tag if any is left.
 _TAG = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)|(?:script|style)\b.*?(?:</s(?:cript|tyle)|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+)",
-    re.I | re.S,
+    r"""(?: [^<]++ | <!--.*?(?:-->|\Z) | <(?:script|style)\b.*?(?:</s(?:cript|tyle)|\Z) | <(?!/?[a-z])
+        | <(?=[a-z])([^\s/<>]++)[^<>]*+>[^<]*+</\1> ){0,1000}
+    (?: <(?P<end>/?)(?P<name>[a-z][^\s/<>]*+)(?P<rest>[^<>]*+) )?""",
+    re.I | re.S | re.X,
 )
 _VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
 _ENDED_BY_THE_NEXT = frozenset("a dd dt li option p td th tr".split())  # noqa: SIM905
@@ -38,13 +41,13 @@ def _is_too_deep(text: str) -> bool:
     stack: list[str] = []
     opened: Counter[str] = Counter()
     for tag in _TAG.finditer(text):
-        if tag[2] is None or (name := tag[2].lower()) in _VOID:
+        if tag["name"] is None or (name := tag["name"].lower()) in _VOID:
             continue
-        if opened[name] and (tag[1] or (name in _ENDED_BY_THE_NEXT and stack[-1] not in _LISTS)):
+        if opened[name] and (tag["end"] or (name in _ENDED_BY_THE_NEXT and stack[-1] not in _LISTS)):
             while (closed := stack.pop()) != name:
                 opened[closed] -= 1
             opened[name] -= 1
-        if not tag[1] and not (opened["svg"] and tag[0].endswith("/")):
+        if not tag["end"] and not (opened["svg"] and tag["rest"].endswith("/")):
             stack.append(name)
             opened[name] += 1
             if len(stack) > DEEPEST:

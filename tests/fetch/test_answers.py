@@ -210,9 +210,10 @@ async def test_an_answer_that_nobody_asked_for_is_dropped_though_the_loop_has_no
     assert await script.get(NEXT) == b"next"
 
 
-async def test_overflow_that_comes_after_the_next_request_costs_no_retry(script):
+@pytest.mark.parametrize("overflow", [b"</body></html>", b'="http://a.test/">\n\n'])
+async def test_overflow_that_comes_after_the_next_request_costs_no_retry(script, overflow):
     await script.get(OK + SIZED)
-    assert await script.get(b"</body></html>" + FORGED) == b"next"
+    assert await script.get(overflow + FORGED) == b"next"
 
 
 @pytest.mark.parametrize(("method", "status"), [("HEAD", 200), ("GET", 204), ("GET", 205), ("GET", 304)])

@@ -64,6 +64,7 @@ async def test_pages_that_hang_among_good_ones_fail_alone(crawl):
 async def test_a_host_that_bans_is_given_up(crawl, served):
     ends = await crawl(host := Host(lambda n, asked: 200 if asked < served else 403), 3000)
     assert host.asked < 220 and set(ends[220:]) == {GIVEN_UP}
+    assert host.asked - ends.count(200) - ends.count(403) == 5
     with pytest.raises(FetchError, match=r"answered 403 to \d+ URLs in a row.*retry_failed") as raised:
         await crawl.session.fetch(Request("http://127.0.0.1/"))
     assert not raised.value.sent

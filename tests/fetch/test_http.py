@@ -131,8 +131,8 @@ async def test_a_kept_connection_that_has_gone_stale_costs_no_retry(site, open_s
 
 
 async def test_the_connection_that_has_been_idle_longest_makes_room(make_site, open_session, monkeypatch):
-    monkeypatch.setattr(http, "spare_descriptors", lambda concurrency: 2)
-    session = await open_session()
+    monkeypatch.setattr(http, "spare_descriptors", lambda concurrency: 0)
+    session = await open_session(concurrency=2)
     a, b, c = (make_site().route("/", lambda it: str(it.transport.get_extra_info("peername"))) for _ in "abc")
     ports = [(await session.fetch(Request(url))).text for url in (a, b, a, c, a, b)]
     assert ports[0] == ports[2] == ports[4] and ports[1] != ports[5]

@@ -81,7 +81,7 @@ class Breaker:
         streak, served = self._streak(request.host), self._served.get(request.host)
         streak.refused.add(request.url)
         enough = 2 * streak.excused + (_REFUSALS if served else _REFUSALS_FROM_THE_START)
-        if streak.in_doubt or len(streak.refused) < enough:
+        if streak.in_doubt or streak.given_up_until > monotonic() or len(streak.refused) < enough:
             return
         if status == 429 and monotonic() - streak.since < _QUOTA_LASTS * self._timeout:
             return  # The throttle is pacing it, and a quota may be renewed.
