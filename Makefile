@@ -31,6 +31,7 @@ bench-width: .venv/dev
 	$(BIN)/python -m compileall -q getgo backends
 	$(BIN)/python benchmarks/width $(ARGS)
 	$(BIN)/python benchmarks/latency.py
+	$(BIN)/python benchmarks/rough.py
 
 reference: .venv/core
 	$(BIN)/python scripts/reference.py > docs/settings.md

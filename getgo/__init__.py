@@ -55,6 +55,10 @@ if TYPE_CHECKING:
     from getgo.pages.spec.fields import js as js
     from getgo.pages.spec.fields import json as json
     from getgo.pages.spec.fields import json_ld as json_ld
+    from getgo.pages.spec.fields import microdata as microdata
+    from getgo.pages.spec.fields import next_data as next_data
+    from getgo.pages.spec.fields import nuxt_data as nuxt_data
+    from getgo.pages.spec.fields import opengraph as opengraph
     from getgo.pages.spec.fields import param as param
     from getgo.pages.spec.fields import request as request
     from getgo.pages.spec.fields import xpath as xpath
@@ -117,7 +121,8 @@ _HOMES = {
     "pages.model": "Model Page",
     "pages.read.part": "Part",
     "pages.rules": "Rules load_rules",
-    "pages.spec.fields": "ajax css field js json json_ld param request xpath",
+    "pages.spec.fields": """ajax css field js json json_ld microdata next_data nuxt_data opengraph param
+        request xpath""",
     "pages.spec.types": "Link",
     "pages.visit": "PageContext Visit",
     "protocols": "Authenticator Backend Client Context Database ExactlyOnce Outcome Plugin Receipts "

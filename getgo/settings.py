@@ -39,7 +39,9 @@ def _setting(default: Any, about: str, *, flag: type | None = None, secret: bool
 class Settings:
     """Every setting of a run. Build it with `Settings.of`, which checks names and values."""
 
-    concurrency: Positive = _setting(32, "Requests in flight.", flag=int)
+    concurrency: Positive = _setting(
+        32, "Requests in flight, not counting those stuck on slow hosts.", flag=int
+    )
     per_host: Positive = _setting(8, "Requests in flight to one host.", flag=int)
     delay: Seconds = _setting(0.0, "Seconds between requests to one host.", flag=float)
     retries: Natural = _setting(3, "Retries after the first try.", flag=int)

@@ -97,7 +97,7 @@ def test_the_dependencies_are_what_is_imported():
     # zstd is in the library from Python 3.14, and the contract suites run under the user's pytest.
     tops -= {*sys.stdlib_module_names, "getgo", "backports", "compression", "pytest", "pytest_asyncio"}
     used = {canonicalize_name(each) for top in tops for each in packages_distributions()[top]}
-    assert used == declared - {"backports-zstd"}
+    assert used == declared - {"backports-zstd", "tzdata"}
 
 
 def test_turbohtml_only_parses_and_decodes():
@@ -113,7 +113,8 @@ def test_the_public_names_are_the_promised_ones():
         PageContext ParseError Part Plugin Receipts ReceiptsExist Render Report Request Response Rules
         RunFailed Runner Scraper SelectorError SequentialRunner Settings Sitemap Skip SkipKind Skipped
         StatusError StorableTask StorageError Storer Task TextTask Ticket Tx UnexpectedPage UsageError Visit
-        XMLTask acrawl ajax arun crawl css field js json json_ld load_rules param request run start stream xpath"""
+        XMLTask acrawl ajax arun crawl css field js json json_ld load_rules microdata next_data nuxt_data
+        opengraph param request run start stream xpath"""
     assert getgo.__all__ == dir(getgo) == promised.split()
 
 

@@ -72,7 +72,9 @@ class Replay:
                 f"{router.unmatched(response.url)} Or pass --page NAME, or for a saved page --url URL."
             )
         plan = plans[router.plans.index(ran)]
-        trace = trace_page(plan, response, self._settings.get("parser", "html5"))
+        trace = trace_page(
+            plan, response, self._settings.get("parser", "html5"), self._settings.get("locale")
+        )
         matched = filter(router.route, trace.links)
         links = [Ticket(url.encode(), url, host_of(url), referer=response.url) for url in matched]
         kept = in_scope(Settings.of(**{"hosts": ()} | self._settings), host_of(response.url), links)

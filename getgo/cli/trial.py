@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from getgo.cli.flags import Sectioned, pairs, settings_from
+from getgo.cli.flags import Sectioned, pairs, setting_flags, settings_from
 from getgo.cli.page import is_web_address, page_flags, saved_page
 from getgo.cli.run import FILE
 
@@ -17,6 +17,7 @@ from getgo.cli.run import FILE
 @click.option("--task", metavar="CLASS", help="Handle it with this task class.")
 @click.option("--with", "fields", metavar="NAME=VALUE", multiple=True, help="A field of that task.")
 @click.option("--all", "whole", is_flag=True, help="Show every item and link, and long values whole.")
+@setting_flags(["locale"])
 @page_flags
 def trial_command(
     file: Path,

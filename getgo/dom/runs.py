@@ -11,19 +11,16 @@ from typing import NamedTuple
 from turbohtml import CData, Element, Text
 
 from getgo.dom.node import Node
-from getgo.dom.text import _BLOCKS, _INLINE, UNSEEN, visible_text
+from getgo.dom.text import UNSEEN, gap_around, is_hidden, visible_text
 
-_UNSHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)", re.I)
-_ASIDE = re.compile(
-    r"hidden|\bhide\b|d-none|sr-only|screen-?reader|offscreen|sortkey|\bold|strike|\bwas\b", re.I
-)
+_ASIDE = re.compile(r"hidden|\bhide\b|d-none|sr-only|screen-?reader|offscreen|\bold|strike|\bwas\b", re.I)
 _NOTE = re.compile(r"footnote|noteref|\breference\b|\bfn\b", re.I)
-_NOT_SIMPLE = re.compile(r"<sup|hidden|style=|note|reference|fn")
+_NOT_SIMPLE = re.compile(r"<sup|hidden|sortkey|style=|note|reference|fn")
 _DIGIT = re.compile(r"\d")
 _CENTS = re.compile(r"(?<![a-z])(?:[cC]ents?|[fF]raction|[dD]ecimals?)(?![a-z])")
 
 
-class Look(Flag):
+class Shown(Flag):
     """How a run is shown, as far as its elements' tags and attributes tell."""
 
     PLAIN = 0
@@ -41,7 +38,7 @@ class TextRun(NamedTuple):
     """A text node, or the edge of an element: "" if that is inline, and " " if it is a block."""
 
     text: str
-    look: Look
+    look: Shown
     is_edge: bool = False
 
 
@@ -58,7 +55,7 @@ def simple_text(node: Node, own: bool) -> str | None:
 def text_runs(node: Node, own: bool = False) -> Iterator[TextRun]:
     """The runs in `node`, in order. With `own`, each child element is only a gap."""
     xml = node._document.xml
-    stack = [(iter(node._element), Look.PLAIN, "")]
+    stack = [(iter(node._element), Shown.PLAIN, "")]
     while stack:
         children, look, gap = stack[-1]
         for child in children:
@@ -67,7 +64,7 @@ def text_runs(node: Node, own: bool = False) -> Iterator[TextRun]:
             elif type(child) is Element and own:
                 yield TextRun(" ", look, True)
             elif type(child) is Element and (xml or (child.tag not in UNSEEN and child.tag != "wbr")):
-                edge = " " if (child.tag not in _INLINE if xml else child.tag in _BLOCKS) else ""
+                edge = gap_around(child.tag, xml)
                 stack.append((iter(child), look | _look(child), edge))
                 yield TextRun(edge, stack[-1][1], True)
                 break
@@ -82,22 +79,20 @@ def declared_language(node: Node) -> str:
     return "" if element is None else (element.attr("lang") or element.attr("xml:lang") or "").strip()
 
 
-def _look(element: Element) -> Look:
+def _look(element: Element) -> Shown:
     attr = element.attr
-    return _look_of(
-        element.tag, attr("style") or "", f"{attr('class')} {attr('role')}", attr("hidden") is not None
-    )
+    return _look_of(element.tag, attr("style") or "", f"{attr('class')} {attr('role')}", is_hidden(element))
 
 
 @lru_cache(maxsize=1024)
-def _look_of(tag: str, style: str, names: str, hidden: bool) -> Look:
+def _look_of(tag: str, style: str, names: str, hidden: bool) -> Shown:
     marks = {
-        Look.HIDDEN: hidden or _UNSHOWN.search(style),
-        Look.STRUCK: tag in ("del", "s", "strike") or "line-through" in style or "line-through" in names,
-        Look.RAISED: tag == "sup" or "super" in style,
-        Look.LINKED: tag == "a",
-        Look.NOTE: _NOTE.search(names),
-        Look.CENTS: _CENTS.search(names),
-        Look.ASIDE: _ASIDE.search(names),
+        Shown.HIDDEN: hidden,
+        Shown.STRUCK: tag in ("del", "s", "strike") or "line-through" in style or "line-through" in names,
+        Shown.RAISED: tag == "sup" or "super" in style,
+        Shown.LINKED: tag == "a",
+        Shown.NOTE: _NOTE.search(names),
+        Shown.CENTS: _CENTS.search(names),
+        Shown.ASIDE: _ASIDE.search(names),
     }
-    return Look(sum(look.value for look, shown in marks.items() if shown))
+    return Shown(sum(look.value for look, shown in marks.items() if shown))

@@ -38,7 +38,7 @@ def visible_text(element: Element, xml: bool) -> str:
             elif type(child) is Element:
                 tag = child.tag
                 if xml or tag not in UNSEEN:
-                    edge = " " if (tag not in _INLINE if xml else tag in BLOCKS) else ""
+                    edge = gap_around(tag, xml)
                     pieces.append(edge)
                     stack.append((iter(child), edge))
                     break
@@ -80,6 +80,11 @@ def shown_text(element: Element, xml: bool) -> str:
             pieces += gap
             stack.pop()
     return collapse("".join(pieces)) or _labels(inside)
+
+
+def gap_around(tag: str, xml: bool) -> str:
+    """A space if an element of this name sets its text apart from its neighbours', and otherwise ""."""
+    return " " if (tag not in _INLINE if xml else tag in BLOCKS) else ""
 
 
 def is_hidden(element: Element) -> bool:

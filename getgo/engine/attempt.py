@@ -10,7 +10,7 @@ from typing import Any
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
 from getgo.engine.context import Handlers
-from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, is_repeatable
+from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
@@ -120,7 +120,7 @@ class Performer:
             outcome.files, subrequests.files = subrequests.files, []
             return outcome
         except UnexpectedPage as error:
-            error.may_ask_again = is_repeatable(attempt.request())
+            error.may_ask_again = only_reads(attempt.request())
             raise
         finally:
             attempt.handling = False

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from getgo.counts import Count, Measure, SkipKind, count_of
-from getgo.engine.subrequests import is_repeatable
+from getgo.engine.subrequests import only_reads
 from getgo.errors import StorageError
 from getgo.frontier.scope import Scope
 from getgo.frontier.seeds import Seeds
@@ -180,7 +180,7 @@ class Judge:
         for ticket in tickets:
             request = self._tickets.request_of(task := self._tickets.task_of(ticket))
             is_list = self._tickets.kind_of(task, ticket.url) in self._lists and not isinstance(task, Group)
-            if is_list and is_repeatable(request) and not self._scope.refusal(ticket):
+            if is_list and only_reads(request) and not self._scope.refusal(ticket):
                 kept.append(ticket)
         return kept
 

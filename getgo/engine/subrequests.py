@@ -73,6 +73,6 @@ def accepted(request: Request, response: Response) -> Response:
     raise StatusError(response)
 
 
-def is_repeatable(request: Request) -> bool:
+def only_reads(request: Request) -> bool:
     """Whether it may be sent again although it was answered."""
     return request.method == "GET" or request.idempotent

@@ -16,6 +16,7 @@ from getgo.pages.router import Router
 from getgo.pages.rules import Rules
 from getgo.pages.spec.types import is_page_class
 from getgo.pages.starts import Start, start_tasks
+from getgo.pages.values.locales import check_locale
 from getgo.pages.watch import Watch
 from getgo.protocols import Prepared
 from getgo.report import Report
@@ -93,6 +94,7 @@ class Scraper(Prepared):
 
     def on_start(self, crawl: Crawl) -> None:
         """It is a plug-in of its own runs, since `run` may be given other settings."""
+        check_locale(crawl.settings.locale)
         self._has_workers = crawl.settings.workers > 1
 
     def active(self) -> AbstractContextManager[None]:

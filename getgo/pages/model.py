@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     kw_only_default=True,
     field_specifiers=(
         fields.field, fields.css, fields.xpath, fields.json, fields.js, fields.json_ld,
+        fields.microdata, fields.opengraph, fields.next_data, fields.nuxt_data,
         fields.param, fields.request, fields.ajax,
     ),
 )  # fmt: skip

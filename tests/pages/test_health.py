@@ -138,5 +138,5 @@ def test_an_empty_key_fails_its_page_rather_than_merging_rows(site, kept):
 
 def test_a_script_outside_the_record_is_explained(site, rules, kept):
     loaded = rules('[[page]]\neach = "li"\nfields = { n = { js = "n" } }')
-    with pytest.raises(RunFailed, match="scripts inside the record"):
+    with pytest.raises(RunFailed, match="what is inside the record"):
         crawl(loaded, site.page("/", "<script>var n = 1</script><li>a"), kept)

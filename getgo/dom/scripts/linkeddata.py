@@ -38,7 +38,7 @@ def read_json_ld(scripts: list[Element], wanted: str | None, document: Document)
     graph = _Graph([thing for thing, _ in things], document)
     has_own = True
     if wanted:
-        aside = {graph.name(thing) for thing, standing in things if standing.aside} - {""}
+        aside = {graph.name(thing) for thing, remoteness in things if remoteness.aside} - {""}
         ranked = own_first(
             [
                 # In a flat graph, a carousel's members stand beside it.

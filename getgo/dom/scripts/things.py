@@ -15,7 +15,7 @@ _TO_OTHERS = frozenset(
 )
 
 
-class Standing(NamedTuple):
+class Remoteness(NamedTuple):
     """How far a thing is from being what the page is about. It sorts nearest first."""
 
     aside: bool = False
@@ -25,26 +25,26 @@ class Standing(NamedTuple):
     """Neither it nor what holds it has this page's URL."""
 
 
-def every_thing(values: list[Any], document: Document) -> Iterator[tuple[Thing, Standing]]:
+def every_thing(values: list[Any], document: Document) -> Iterator[tuple[Thing, Remoteness]]:
     """Each object at any depth, in page order."""
-    stack: list[tuple[Any, Standing]] = [(values, Standing())]
+    stack: list[tuple[Any, Remoteness]] = [(values, Remoteness())]
     while stack:
-        value, standing = stack.pop()
+        value, remoteness = stack.pop()
         if isinstance(value, list):
-            stack += [(each, standing) for each in reversed(value)]
+            stack += [(each, remoteness) for each in reversed(value)]
         elif isinstance(value, dict):
             if isinstance(url := value.get("url"), str) and _is_page(url, document):
-                standing = standing._replace(elsewhere=False)
-            yield value, standing
+                remoteness = remoteness._replace(elsewhere=False)
+            yield value, remoteness
             for key, member in reversed(value.items()):
                 if isinstance(member, list | dict):
                     # A trail of breadcrumbs ends at the page's own thing.
-                    aside = standing.aside or (key in _TO_OTHERS and not is_a(value, "BreadcrumbList"))
-                    nested = standing.nested or key not in ("@graph", "mainEntity")
-                    stack.append((member, Standing(aside, nested, standing.elsewhere)))
+                    aside = remoteness.aside or (key in _TO_OTHERS and not is_a(value, "BreadcrumbList"))
+                    nested = remoteness.nested or key not in ("@graph", "mainEntity")
+                    stack.append((member, Remoteness(aside, nested, remoteness.elsewhere)))
 
 
-def own_first(things: list[tuple[Thing, Standing]], wanted: str) -> list[tuple[Thing, Standing]]:
+def own_first(things: list[tuple[Thing, Remoteness]], wanted: str) -> list[tuple[Thing, Remoteness]]:
     """Those of the `wanted` type: the page's own first, and otherwise in page order."""
     return sorted((pair for pair in things if is_a(pair[0], wanted)), key=lambda pair: pair[1])
 

@@ -13,7 +13,7 @@ from getgo.errors import ExtractError, NoMatch, UsageError
 from getgo.pages.read.part import Part
 from getgo.pages.read.raw import address, raw_reader
 from getgo.pages.read.sources import Source
-from getgo.pages.spec.options import at, is_url
+from getgo.pages.spec.options import EMBEDDED, at, is_url
 from getgo.pages.spec.template import Template
 from getgo.pages.spec.types import FieldSpec, Link
 from getgo.pages.values.convert import DATES, NUMBERS, as_text, converter, plain_converter
@@ -61,7 +61,7 @@ class Field:
         self._address = address(options, params) if self.is_url and kind is not Link else None
         self._convert: Callable[..., Any] | None = options.get("convert")
         self._is_localized = kind in NUMBERS + DATES and not self._convert
-        self._for_machines = self.source.kind == "json_ld" or self.source.attribute in ("content", "value")
+        self._for_machines = self.source.kind in EMBEDDED or self.source.attribute in ("content", "value")
         self.plain = plain_converter(kind, options) if self._is_localized else None
         """Converts a text that needs no language, and gives None for any other."""
         if not (self._convert or nested or self.is_url or self._exists or kind is Link):

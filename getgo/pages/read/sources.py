@@ -13,7 +13,7 @@ from getgo.dom.select.selectors import check_css, check_xpath
 from getgo.errors import ExtractError, NoMatch, UsageError, nearest
 from getgo.pages.read.jsonpath import JSONPath
 from getgo.pages.read.part import Part, json_in
-from getgo.pages.spec.options import SOURCES, Options, at, gives_elements, selector_and_attribute
+from getgo.pages.spec.options import EMBEDDED, SOURCES, Options, at, gives_elements, selector_and_attribute
 from getgo.urls import host_of
 
 Find = Callable[[Part], list[Any]]
@@ -51,7 +51,7 @@ class Source:
         if unjoined and self.kind == "xpath" and "json" not in options:
             query = _without_joining(query)
         with at(*given):
-            self.all: Find = self._compile(name, query, params)
+            self.all: Find = self._compile(name, query, params, spread)
         with at("json"):
             self.path = JSONPath(options["json"]) if "json" in options else None
         if self.path:
@@ -69,8 +69,8 @@ class Source:
 
     def explain(self, part: Part) -> str:
         """Why nothing matched in `part`, as a sentence to append, or ""."""
-        if self.kind in ("js", "json_ld") and part.node.parent is not None:
-            return " Only the scripts inside the record are read."
+        if self.kind in EMBEDDED and part.node.parent is not None:
+            return " Only what is inside the record is read."
         if not self.selector:
             return ""
         if part.node.first(self.selector) is None:
@@ -81,7 +81,7 @@ class Source:
         node = part.node.first(self.selector)
         return [] if node is None else [node]
 
-    def _compile(self, name: str, query: Any, params: Collection[str] | None) -> Find:
+    def _compile(self, name: str, query: Any, params: Collection[str] | None, spread: bool) -> Find:
         match self.kind:
             case "css":
                 if not (query := self.selector):
@@ -92,9 +92,18 @@ class Source:
                 check_xpath(query)
                 return lambda part: [_whole(each) for each in part.node.xpath(query)]
             case "js":
-                return lambda part: _script_value(part.node, query)
-            case "json_ld":
-                return lambda part: part.node.json_ld(query if isinstance(query, str) else None)
+                return lambda part: _if_there(Node.js, part.node, query)
+            case "json_ld" | "microdata":
+                read, of = getattr(Node, self.kind), query if isinstance(query, str) else None
+                return lambda part: read(part.node, of)
+            case "opengraph":
+                key = query.removeprefix("og:").replace(":", "_")
+                return lambda part: _properties(part.node.opengraph(), key)
+            case "next_data" | "nuxt_data":
+                read = getattr(Node, self.kind)
+                return _through(
+                    lambda part: _if_there(read, part.node), JSONPath(query), self.kind, None, spread
+                )
             case "param":
                 return _parameter(name if query is True else query, params)
             case "request":
@@ -142,11 +151,16 @@ def _whole(value: Any) -> Any:
     return int(value) if type(value) is float and value.is_integer() else value
 
 
-def _script_value(node: Node, name: str) -> list[Any]:
+def _if_there(read: Callable[..., Any], *arguments: Any) -> list[Any]:
     try:
-        return [node.js(name)]
+        return [read(*arguments)]
     except NoMatch:
         return []
+
+
+def _properties(graph: dict[str, Any], key: str) -> list[Any]:
+    """A property that may repeat has all its values under its plural."""
+    return _listed(graph.get(f"{key}s") or graph.get(key))
 
 
 def _parameter(name: str, params: Collection[str] | None) -> Find:

@@ -11,6 +11,7 @@ from typing import Any
 from getgo.errors import UsageError, nearest
 from getgo.items.shape import default_key
 from getgo.pages.spec.options import (
+    EMBEDDED,
     SOURCES,
     Declaration,
     Options,
@@ -25,7 +26,7 @@ from getgo.pages.spec.options import (
 from getgo.pages.spec.types import FieldSpec, FieldType, Link, PageSpec
 from getgo.pages.values.convert import TYPES, converter
 
-_FOR_NESTED = {"css", "xpath", "js", "json_ld", "json", "source", "ajax", "attr"}
+_FOR_NESTED = {"css", "xpath", *EMBEDDED, "json", "source", "ajax", "attr"}
 _FOR_NESTED |= {"default", "list", "required", "keep"}
 
 
@@ -121,7 +122,7 @@ def _kind(options: Options) -> Any:
         return int
     if mapped and mapped <= {int, float}:
         return float
-    is_json = options.keys() & {"json", "js", "json_ld"}
+    is_json = options.keys() & {"json", *EMBEDDED} - {"opengraph"}
     return Any if is_json and "re" not in options and not is_url(options) else str
 
 
@@ -163,7 +164,7 @@ def _check_together(field: FieldSpec) -> None:
         if attribute:
             raise UsageError('to read fields from the JSON in an attribute, add json="$"')
     elif not (sources or "json" in options):
-        raise UsageError("it has no source. Give css, xpath, json, js, json_ld, param or request")
+        raise UsageError(f"it has no source. Give css, xpath, json, {', '.join(EMBEDDED)}, param or request")
 
     ways = [name for name in ("html", "own") if options.get(name)] + ["attr"] * bool(attribute)
     if len(ways) > 1:

@@ -35,6 +35,26 @@ def json_ld(of: str | None = None, *, json: str | None = None, **options: Unpack
     return _spec(options, json_ld=of or True, json=json)
 
 
+def microdata(of: str | None = None, *, json: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """The page's microdata items, all or those whose type is `of`, or what `json` selects in them."""
+    return _spec(options, microdata=of or True, json=json)
+
+
+def opengraph(name: str, **options: Unpack[Shaping]) -> Any:
+    """An OpenGraph property, such as `title` or `product:price:amount`."""
+    return _spec(options, opengraph=name)
+
+
+def next_data(path: str = "$", **options: Unpack[Shaping]) -> Any:
+    """What a JSONPath selects in the data of a Next.js page."""
+    return _spec(options, next_data=path)
+
+
+def nuxt_data(path: str = "$", **options: Unpack[Shaping]) -> Any:
+    """What a JSONPath selects in the payload of a Nuxt page."""
+    return _spec(options, nuxt_data=path)
+
+
 def param(name: str | None = None, **options: Unpack[Shaping]) -> Any:
     """What the URL has for `{name}` in the page's `url`. The name defaults to the field's."""
     return _spec(options, param=name or True)

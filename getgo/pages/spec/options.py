@@ -13,7 +13,9 @@ import msgspec
 
 from getgo.errors import UsageError, nearest
 
-SOURCES = ("css", "xpath", "js", "json_ld", "param", "request", "source")
+EMBEDDED = ("js", "json_ld", "microdata", "opengraph", "next_data", "nuxt_data")
+"""The sources that give data which a page carries for machines. Each is named as the method of `Node`."""
+SOURCES = ("css", "xpath", *EMBEDDED, "param", "request", "source")
 _PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
 _PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
 
@@ -51,6 +53,10 @@ class Options(Shaping, total=False):
     xpath: str
     js: str
     json_ld: str | bool
+    microdata: str | bool
+    opengraph: str
+    next_data: str
+    nuxt_data: str
     json: str
     param: str | bool
     request: Literal["url", "host", "path", "status"]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from getgo.dom.node import Node
-from getgo.dom.runs import Look, TextRun, simple_text, text_runs
+from getgo.dom.runs import Shown, TextRun, simple_text, text_runs
 from getgo.pages.values.locales import tidy
 from getgo.pages.values.money import SYMBOL, is_currency, is_priced
 
@@ -58,7 +58,7 @@ class _Piece:
     """A run that is not blank. `gap` is the space before it; `parted` says that an edge is there too."""
 
     text: str
-    look: Look
+    look: Shown
     gap: str
     parted: bool
 
@@ -68,13 +68,15 @@ def figures_text(node: Node, point: str = ".", own: bool = False) -> str:
     if (text := simple_text(node, own)) is not None:
         return text
     runs = list(text_runs(node, own))
-    seen = [each for each in runs if Look.HIDDEN not in each.look]
+    seen = [each for each in runs if Shown.HIDDEN not in each.look]
     runs = list(_without_notes(seen if any(each.text.strip() for each in seen) else runs))
     whole = _joined(runs, point)
-    struck = "".join(each.text for each in runs if Look.STRUCK in each.look)
+    struck = "".join(each.text for each in runs if Shown.STRUCK in each.look)
     if not _DIGIT.search(struck):
         return whole
-    current = _joined([each._replace(text=" ") if Look.STRUCK in each.look else each for each in runs], point)
+    current = _joined(
+        [each._replace(text=" ") if Shown.STRUCK in each.look else each for each in runs], point
+    )
     # What is left of "<del>$50</del> -30%" is no price.
     if not _DIGIT.search(current) or (SYMBOL.search(struck) and not SYMBOL.search(current)) or "%" in current:
         return whole
@@ -83,12 +85,12 @@ def figures_text(node: Node, point: str = ".", own: bool = False) -> str:
 
 
 def _without_notes(runs: list[TextRun]) -> Iterator[TextRun]:
-    for marked, group in groupby(runs, lambda run: bool(run.look & (Look.RAISED | Look.NOTE))):
+    for marked, group in groupby(runs, lambda run: bool(run.look & (Shown.RAISED | Shown.NOTE))):
         members = list(group)
         text = "".join(each.text for each in members)
-        noted = any(each.look & (Look.LINKED | Look.NOTE) for each in members) and len(text.strip()) < 4
+        noted = any(each.look & (Shown.LINKED | Shown.NOTE) for each in members) and len(text.strip()) < 4
         if marked and (noted or _NOTE_MARK.fullmatch(text)):
-            yield TextRun("", Look.PLAIN, True)
+            yield TextRun("", Shown.PLAIN, True)
         else:
             yield from members
 
@@ -109,7 +111,7 @@ def _joined(runs: list[TextRun], point: str) -> Figures:
     pieces, parts, left = _pieces(runs), [], ""
     for at, piece in enumerate(pieces):
         text, joint = piece.text, " " if piece.gap else ""
-        if piece.parted and Look.RAISED in piece.look and text in ("2", "3") and left[-1:].isalpha():
+        if piece.parted and Shown.RAISED in piece.look and text in ("2", "3") and left[-1:].isalpha():
             text = text.translate(_RAISED)
         elif at and piece.parted and re.search(r"\d[.,]?$", left) and re.match(r"[.,]?\d", text):
             rest = "".join(each.gap[:1] + each.text[:_NEAR] for each in pieces[at + 1 : at + 4])
@@ -129,21 +131,21 @@ def _joined(runs: list[TextRun], point: str) -> Figures:
     return figures
 
 
-def _joint(left: str, left_look: Look, piece: _Piece, rest: str) -> str:
+def _joint(left: str, left_look: Shown, piece: _Piece, rest: str) -> str:
     """What goes between digits that end one element and digits that begin the next."""
     text, look = tidy(piece.text), piece.look
     has_mark = left[-1] in ".," or text[0] in ".,"
-    unlike = (look ^ left_look) & (Look.ASIDE | Look.STRUCK)
+    unlike = (look ^ left_look) & (Shown.ASIDE | Shown.STRUCK)
     cents = None if unlike else re.fullmatch(r"[.,]?\d\d(\D*)", text)
     if cents and (whole := _WHOLE_AT_END.search(left.rstrip(".,"))):
         after = (cents[1] + rest).strip()
-        styled = bool(look & (Look.RAISED | Look.CENTS)) and not after.startswith("%")
+        styled = bool(look & (Shown.RAISED | Shown.CENTS)) and not after.startswith("%")
         # In "$35" and "12 reviews", or "20% off", the second number is a thing of its own.
         ends = not after or after[0] in "/*" or is_currency(after.split()[0])
         is_cents = styled or (ends and (text[0] in ".," or not piece.gap))
-        if is_cents and (Look.CENTS in look or is_priced(left[: whole.start()], after)):
+        if is_cents and (Shown.CENTS in look or is_priced(left[: whole.start()], after)):
             return "" if has_mark else _POINT
-    if has_mark and not (piece.gap or unlike or (Look.RAISED in look and text[0] not in ".,")):
+    if has_mark and not (piece.gap or unlike or (Shown.RAISED in look and text[0] not in ".,")):
         return ""
     if piece.gap in ("\u202f", "\u2009") and not has_mark:
         # A thin space is there to group digits.
