@@ -13,7 +13,7 @@ import msgspec
 
 from getgo.errors import UsageError, nearest
 from getgo.messages.render import Render
-from getgo.urls import host_of, normalize, redact
+from getgo.urls import host_of, join, normalize, redact
 
 Pairs = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -50,11 +50,15 @@ class Request:
     `idempotent=True` lets a POST be retried though it may have reached the server. A higher `priority` runs
     sooner. `timeout`, `render` and `client` override the run's settings, and `plugins` add to them.
 
+    `url` loses its fragment. One that is a client-side route, `#/...` or `#!...`, is kept as `route`, and a
+    rendered request opens it.
+
     Raises `UsageError` for a URL that is not http or https, or a header that could not be sent as it is.
     """
 
     url: str
     host: str
+    route = ""
     method = "GET"
     headers: Mapping[str, str] = MappingProxyType({})
     body: bytes | None = None
@@ -101,7 +105,9 @@ class Request:
         client: str | None = None,
         plugins: Sequence[object] = (),
     ) -> None:
-        url = normalize(url)
+        written, url = url, normalize(url)
+        if "#" in written:
+            self.route = _route_of(written)
         implied: dict[str, str] = {}
         if params and (query := _urlencode(params)):
             url += query if url.endswith(("?", "&")) else ("&" if "?" in url else "?") + query
@@ -139,9 +145,10 @@ class Request:
         """
         for name in changes.keys() - _CHANGEABLE:
             raise UsageError(f'Request.replace takes no "{name}".{nearest(name, _CHANGEABLE)}')
-        given: dict[str, Any] = {"url": self.url, **changes}
+        given: dict[str, Any] = {"url": self.url + self.route, **changes}
         made = Request(**given)
         fields = {name: getattr(made, name) for name in given.keys() - {"params", "data", "json"}}
+        fields["route"] = made.route
         kept = {} if "headers" in given else self.headers
         if given.keys() & {"data", "json"}:
             fields["body"] = made.body
@@ -159,7 +166,7 @@ class Request:
         return copy
 
     def __repr__(self) -> str:
-        return f"<Request {self.method} {self.url}>"
+        return f"<Request {self.method} {self.url}{self.route}>"
 
 
 def as_request(request: Request | str) -> Request:
@@ -185,6 +192,11 @@ def merge_headers(under: Mapping[str, str], over: Mapping[str, str]) -> dict[str
     """Both sets of headers; where a name is in both, in any case, `over` wins."""
     taken = {name.lower() for name in over}
     return {name: value for name, value in under.items() if name.lower() not in taken} | dict(over)
+
+
+def _route_of(url: str) -> str:
+    fragment = join("about:blank", url).partition("#")[2]
+    return "#" + fragment if fragment.startswith(("/", "!")) else ""
 
 
 def _urlencode(pairs: Pairs) -> str:

@@ -6,20 +6,20 @@ from typing import Any
 
 from playwright.async_api import Page
 
+from getgo.fetch.browser.scripts import HEIGHTS, SCROLL
+from getgo.fetch.browser.window import Window
 from getgo.messages.render import Action
 
-_TO_THE_END = "() => { const page = document.scrollingElement; scrollTo(0, page.scrollHeight) }"
-_HEIGHT = "document.scrollingElement.scrollHeight"
 
-
-async def perform(action: Action, page: Page, settle: Callable[[], Awaitable[None]]) -> None:
+async def perform(action: Action, window: Window, settle: Callable[[], Awaitable[None]]) -> None:
     """Do `action`, and wait with `settle` for the requests that it sets off."""
+    page = window.page
     if callable(action):
         await action(page)
     elif "click" in action:
         await _click(page, action["click"], action.get("times", 1), settle)
     elif "scroll" in action:
-        await _scroll(page, action["scroll"], settle)
+        await _scroll(window, action["scroll"], settle)
     else:
         await _perform_once(action, page)
     await settle()
@@ -52,10 +52,9 @@ async def _click(page: Page, selector: str, times: int, settle: Callable[[], Awa
         await settle()
 
 
-async def _scroll(page: Page, times: int, settle: Callable[[], Awaitable[None]]) -> None:
+async def _scroll(window: Window, times: int, settle: Callable[[], Awaitable[None]]) -> None:
     for _ in range(times):
-        before = await page.evaluate(_HEIGHT)
-        await page.evaluate(_TO_THE_END)
+        before = await window.evaluate(SCROLL)
         await settle()
-        if await page.evaluate(_HEIGHT) == before:
+        if await window.evaluate(HEIGHTS) == before:
             return

@@ -1,31 +1,50 @@
-"""What the browser's pages share: the client that fetches for them, their cookies, and their scripts."""
+"""What the browser's pages share: the client that fetches for them, their cookies, scripts and windows."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
-from playwright.async_api import BrowserContext
-from playwright.async_api import Request as PageRequest
+from playwright.async_api import BrowserContext, CDPSession, Error
 
 from getgo.fetch.browser.cookies import SharedCookies
+from getgo.fetch.browser.intercept import MARK, Paused
+from getgo.fetch.browser.window import Window
 from getgo.fetch.cookies import CookieJar
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import Client
 
-_OURS = re.compile(r"cookie$|user-agent|host|accept-encoding|content-length|connection|sec-ch-")
-_NOT_FOR_THE_PAGE = re.compile(r"set-cookie|content-(encoding|length|disposition)|transfer-encoding|refresh")
 _UNSHARED = re.compile(r"no-store|no-cache|private|max-age=0\b")
 _ASSET_BYTES = 64 * 2**20
 
 
 class Network:
-    """One browser context, with the client that is its only way out."""
+    """One browser context, with the client that is its only way out.
 
-    def __init__(self, client: Client, jar: CookieJar, context: BrowserContext) -> None:
-        self.context = context
-        self._client = client
+    `takers` has whoever answers for each mark, and for each main frame. Any other request is refused.
+    """
+
+    def __init__(self, client: Client, jar: CookieJar, context: BrowserContext, devtools: CDPSession) -> None:
+        self._client, self._context, self._devtools = client, context, devtools
         self.cookies = SharedCookies(jar, context)
+        self.takers: dict[str, Callable[[Paused], None]] = {}
+        self.spare_windows: list[Window] = []
         self._assets: dict[str, Response] = {}
         self._asset_bytes = 0
+
+    async def intercept(self) -> None:
+        """Have every request of the browser wait for an answer from here."""
+        self._devtools.on("Fetch.requestPaused", self._dispatch)
+        await self._devtools.send("Fetch.enable")
+
+    async def window(self) -> Window:
+        """A blank window: a spare one if it can be, as a new one costs more than most pages do."""
+        while self.spare_windows:
+            if (window := self.spare_windows.pop()).is_alive:
+                return window
+            await window.close()
+        return await Window.open(self._context)
 
     async def fetch(self, request: Request, kind: str) -> Response:
         """Fetch for a page. Scripts and styles that may be cached are fetched once in a run."""
@@ -42,25 +61,16 @@ class Network:
             self._asset_bytes += len(response.body) + 1024
         return response
 
-
-def request_of(asked: PageRequest) -> Request:
-    """What a page asks for, as a request of ours."""
-    headers = {name: value for name, value in asked.headers.items() if not _OURS.match(name)}
-    referer = headers.pop("referer", None)
-    request = Request(asked.url, asked.method, headers=headers, render=False)
-    return request.derive(body=asked.post_data_buffer, referer=referer or None)
-
-
-def headers_for_page(response: Response) -> dict[str, str]:
-    """The headers of `response` that still hold, now that it is decoded and its cookies are taken."""
-    names = {name.lower() for name in response.headers}
-    headers = {
-        name: ", ".join(response.headers.getall(name)).encode(errors="replace").decode()
-        for name in names
-        if not _NOT_FOR_THE_PAGE.match(name)
-    }
-    # Without this header Playwright adds one, and any page could read any origin with the run's credentials.
-    return {"access-control-allow-origin": "http://none.invalid"} | headers
+    async def _dispatch(self, event: dict[str, Any]) -> None:
+        paused = Paused(self._devtools, event)
+        with suppress(Error):
+            if paused.is_preflight:
+                await paused.answer(paused.passage(204))
+            # An action that sets headers of its own takes the mark away.
+            elif take := self.takers.get(paused.headers.get(MARK, paused.frame)):
+                take(paused)
+            else:
+                await paused.refuse()
 
 
 def _is_reusable(response: Response) -> bool:

@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 from functools import partial
 
-from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
+from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from getgo.errors import FetchError, Halt, UsageError
 from getgo.fetch.browser.network import Network
@@ -71,12 +71,12 @@ class Chromium:
             if not (self._network and self._browser and self._browser.is_connected()):
                 await self.aclose()
                 try:
-                    self._network = self._network_for(await self._start())
+                    self._network = await self._start()
                 except Error as error:
                     raise Halt(f"{self._program} did not start: {first_line(error)}") from error
             return self._network
 
-    async def _start(self) -> BrowserContext:
+    async def _start(self) -> Network:
         self._playwright = await async_playwright().start()
         launch = partial(
             self._playwright.chromium.launch, executable_path=self._program, args=_FLAGS, handle_sigint=False
@@ -87,9 +87,12 @@ class Chromium:
             except Error:
                 log.warning("Chromium's sandbox does not work on this system; going on without it")
         self._browser = self._browser or await launch()
-        return await self._browser.new_context(
+        context = await self._browser.new_context(
             user_agent=self._user_agent, service_workers="block", accept_downloads=False
         )
+        network = self._network_for(context, await self._browser.new_browser_cdp_session())
+        await network.intercept()
+        return network
 
 
 def _find(setting: str | None) -> str:

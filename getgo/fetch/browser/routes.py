@@ -1,30 +1,33 @@
 """Answering the requests of one page in the browser."""
 
 import asyncio
-import html
 from collections import Counter
 from contextlib import suppress
 from time import monotonic
 
-from playwright.async_api import Error, Route
+from playwright.async_api import Error
 
 from getgo.errors import FetchError, GetgoError, Halt, StatusError
-from getgo.fetch.browser.network import Network, headers_for_page, request_of
+from getgo.fetch.browser.intercept import Paused
+from getgo.fetch.browser.network import Network
 from getgo.messages.render import Render
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.urls import host_of, origin_of
+from getgo.urls import origin_of
 
 POLLING = 10
 """A page that has asked one address this many times may be doing so for ever."""
 
 _DATA = ("xhr", "fetch")
 _HEAVY = ("image", "media", "font")
-_ENDLESS_OR_IDLE = ("eventsource", "ping", "prefetch", "cspviolationreport", "manifest")
+_ENDLESS_OR_IDLE = ("eventsource", "ping", "prefetch", "cspviolationreport", "manifest", "icon")
 
 
 class Routes:
-    """`document` is the answer that the page now shows. `ended` gets the error that ends the page early."""
+    """`document` is the answer that the page now shows. `ended` gets the error that ends the page early.
+
+    `frame` is the id of the page's main frame, and `origins` are those of all the documents that it has had.
+    """
 
     def __init__(self, network: Network, request: Request, render: Render, document: Response) -> None:
         self._network, self._request, self._render = network, request, render
@@ -32,15 +35,18 @@ class Routes:
         self.captured: list[Response] = []
         self.under_way: dict[asyncio.Task[None], str] = {}
         self.ended: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._ready = {document.url: document}
+        self.frame = ""
+        self.origins: set[str] = set()
+        self._first: Response | None = document
+        self._redirected: dict[str, Response] = {}
         self._asked: Counter[str] = Counter()
         self._answered_at: dict[str, float] = {}
 
-    def take(self, route: Route) -> None:
+    def take(self, paused: Paused) -> None:
         """Start answering a request."""
-        address = route.request.url.partition("?")[0]
+        address = paused.url.partition("?")[0]
         self._asked[address] += 1
-        task = asyncio.create_task(self._answer(route, address))
+        task = asyncio.create_task(self._answer(paused, address))
         self.under_way[task] = address
         task.add_done_callback(self.under_way.pop)
 
@@ -55,79 +61,77 @@ class Routes:
             polling_counts or self._asked[each] < POLLING for each in (*self.under_way.values(), *recent)
         )
 
-    async def _answer(self, route: Route, address: str) -> None:
-        with suppress(Error):  # The page may have moved on, or closed.
-            try:
-                response = await self._response_for(route)
-            except Exception as error:
-                if self._is_fatal(route, error):
-                    self.end(error)
-                response = None
-            if response is None:
-                await route.abort()
-            else:
-                await route.fulfill(
-                    status=response.status, headers=headers_for_page(response), body=response.body
-                )
-                self._answered_at[address] = monotonic()
+    async def _answer(self, paused: Paused, address: str) -> None:
+        response = None
+        try:
+            response = await self._response_for(paused)
+        except Exception as error:
+            if self._is_fatal(paused, error):
+                self.end(error)
+        finally:
+            with suppress(Error):  # The page may have moved on, or closed.
+                await (paused.refuse() if response is None else paused.answer(response))
+        if response is not None:
+            self._answered_at[address] = monotonic()
 
-    async def _response_for(self, route: Route) -> Response | None:
-        kind, ours = route.request.resource_type, self._request
+    async def _response_for(self, paused: Paused) -> Response | None:
+        kind = paused.kind
         if self.ended.done() or kind in _ENDLESS_OR_IDLE or (kind in _HEAVY and not self._render.images):
             return None
-        request = request_of(route.request).derive(
-            caching=ours.caching, client=ours.client, timeout=ours.timeout
-        )
-        if route.request.is_navigation_request():
-            return await self._navigate(request, _is_main(route))
-        response = await self._network.fetch(request, kind)
-        if response.status >= 500 or response.status == 429:
-            raise StatusError(response)
-        if kind in _DATA:
-            # The page does not see redirects, so it would take another host's answer for the first one's.
-            if (
-                host_of(response.url) != request.host
-                and "Access-Control-Allow-Origin" not in response.headers
-            ):
-                return None
-            if self._render.captures(request.url) and _is_json(response):
-                self.captured.append(response)
-        return response
-
-    async def _navigate(self, request: Request, is_main: bool) -> Response:
-        response = self._ready.pop(request.url, None)
-        if response is None:
-            if is_main:  # A script or a click moves the page, which is a redirect by other means.
-                if self._request.check_hop:
-                    self._request.check_hop(request.url)
-                request = request.derive(found=self._request.found, check_hop=self._request.check_hop)
-            response = await self._network.fetch(request, "document")
-        if is_main:
-            if not (200 <= response.status < 300 or response.status in self._request.accept):
-                raise StatusError(response)
-            self.document = response
-        if response.url == request.url:
+        if self._first and self._is_main(paused):
+            response, self._first = self._first, None
+        elif paused.chain in self._redirected:
+            response = self._redirected.pop(paused.chain)
+        else:
+            response, moved = await self._fetch(paused)
+            if moved:  # The client has followed every hop. The page is told of one, to where they ended.
+                self._redirected[paused.chain] = response
+                return paused.passage(303, location=response.url)
+        if kind == "document":
+            self.origins.add(origin_of(response.url))
             self._network.cookies.open_to(response.url)
             await self._network.cookies.give()
-            return response
-        # Playwright does not route the hop after a 302, so the frame is sent on by a refresh.
-        self._ready[response.url] = response
-        refresh = f'<meta http-equiv="refresh" content="0; url={html.escape(response.url)}">'
-        return Response(request.url, 200, {"Content-Type": "text/html"}, refresh.encode())
+        return response
 
-    def _is_fatal(self, route: Route, error: Exception) -> bool:
+    async def _fetch(self, paused: Paused) -> tuple[Response, bool]:
+        """The final answer, and whether there was a redirect on the way."""
+        ours, is_main, hops = self._request, self._is_main(paused), []
+
+        def check_hop(url: str) -> None:
+            hops.append(url)
+            if is_main and ours.check_hop:
+                ours.check_hop(url)
+
+        request = paused.request().derive(
+            caching=ours.caching, client=ours.client, timeout=ours.timeout, check_hop=check_hop
+        )
+        if is_main:  # A script or a click moves the page, which is a redirect by other means.
+            if ours.check_hop:
+                ours.check_hop(request.url)
+            request = request.derive(found=ours.found)
+        response = await self._network.fetch(request, paused.kind)
+        if is_main:
+            if not (200 <= response.status < 300 or response.status in ours.accept):
+                raise StatusError(response)
+            self.document = response
+        elif paused.kind != "document" and (response.status >= 500 or response.status == 429):
+            raise StatusError(response)
+        elif paused.kind in _DATA and self._render.captures(request.url) and _is_json(response):
+            self.captured.append(response)
+        return response, bool(hops) or response.url != request.url
+
+    def _is_fatal(self, paused: Paused, error: Exception) -> bool:
         """A page without its own site's scripts or data is not whole, unless `wait_for` says so."""
         if isinstance(error, Error):
             return False
-        if isinstance(error, Halt) or not isinstance(error, GetgoError) or _is_main(route):
+        if isinstance(error, Halt) or not isinstance(error, GetgoError) or self._is_main(paused):
             return True
-        needed = route.request.resource_type in ("script", *_DATA) and not self._render.wait_for
-        own = route.request.url.startswith(origin_of(self.document.url) + "/")
+        needed = paused.kind in ("script", *_DATA) and not self._render.wait_for
+        own = paused.url.startswith(origin_of(self.document.url) + "/")
         return needed and own and isinstance(error, FetchError) and error.cause != "session expired"
 
-
-def _is_main(route: Route) -> bool:
-    return route.request.is_navigation_request() and route.request.frame.parent_frame is None
+    def _is_main(self, paused: Paused) -> bool:
+        return paused.kind == "document" and paused.frame == self.frame
 
 
 def _is_json(response: Response) -> bool:

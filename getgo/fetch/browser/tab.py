@@ -1,17 +1,21 @@
 """One page in the browser, from its document to what its scripts leave."""
 
 import asyncio
+import secrets
 from contextlib import suppress
 from functools import partial
 from time import monotonic
 
 from multidict import CIMultiDict
-from playwright.async_api import Error, Page
+from playwright.async_api import Error
 
 from getgo.errors import FetchError
 from getgo.fetch.browser.actions import describe_action, perform
+from getgo.fetch.browser.intercept import MARK
 from getgo.fetch.browser.network import Network
 from getgo.fetch.browser.routes import Routes
+from getgo.fetch.browser.scripts import IDLE, READ
+from getgo.fetch.browser.window import Window
 from getgo.messages.render import Render
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -31,7 +35,7 @@ class Crashed(Exception):
 
 
 class Tab:
-    """Opens a page, builds it, reads it and closes it. Not to open in `opening` seconds is a crash."""
+    """Opens a page, builds it, reads it and leaves it. Not to open in `opening` seconds is a crash."""
 
     def __init__(
         self, network: Network, request: Request, render: Render, document: Response, opening: float
@@ -39,13 +43,14 @@ class Tab:
         self._opening = opening
         self._network, self._request, self._render = network, request, render
         self._routes = Routes(network, request, render, document)
-        self._page: Page | None = None
+        self._window: Window | None = None
+        self._mark = secrets.token_hex(8)
         self._doing = "loading"
 
     async def read(self, timeout: float) -> Response:
         """Raises `Crashed`, `FetchError` if the page cannot be built in time, and what a policy raises."""
         routes, left = self._routes, timeout
-        building = asyncio.create_task(self._build())
+        building, built = asyncio.create_task(self._build()), False
         try:
             while left > 0:
                 await asyncio.wait(
@@ -54,6 +59,7 @@ class Tab:
                 if routes.ended.done():
                     raise routes.ended.result()
                 if building.done():
+                    built = building.exception() is None
                     return building.result()
                 left -= _TICK * (_QUEUEING if routes.under_way else 1)
             raise FetchError(
@@ -66,50 +72,56 @@ class Tab:
                 "render failed", routes.document.url, f"{self._doing}: {first_line(error)}"
             ) from None
         finally:
-            await self._close(building, *routes.under_way)
+            await self._leave(built, building, *routes.under_way)
 
-    async def _close(self, *tasks: asyncio.Task[object]) -> None:
-        self._routes.end(Crashed())  # Whatever the page still asks for is refused.
+    async def _leave(self, built: bool, *tasks: asyncio.Task[object]) -> None:
+        network, routes = self._network, self._routes
+        routes.end(Crashed())  # Whatever the page still asks for is refused.
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        if self._page:
-            with suppress(Error, TimeoutError):
-                await asyncio.wait_for(self._page.close(), PATIENCE)
+        if window := self._window:
+            del network.takers[self._mark], network.takers[window.frame]
+            # What another origin has stored is out of reach, and a function may have changed anything.
+            plain = built and len(routes.origins) == 1 and not any(map(callable, self._render.steps))
+            if plain and await window.wipe():
+                network.spare_windows.append(window)
+            else:
+                await window.close()
 
-    async def _open(self) -> Page:
-        routes = self._routes
-        page = self._page = await self._network.context.new_page()
-        page.set_default_timeout(0)
-        page.on("crash", lambda _: routes.end(Crashed()))
-        page.on("close", lambda _: routes.end(Crashed()))
-        page.on("popup", lambda popup: popup.close())
-        await page.route("**/*", routes.take)
-        await page.goto(routes.document.url, wait_until="commit")
-        return page
+    async def _open(self) -> Window:
+        network, routes = self._network, self._routes
+        window = self._window = await network.window()
+        window.on_death = lambda: routes.end(Crashed())
+        routes.frame = window.frame
+        network.takers[self._mark] = network.takers[window.frame] = routes.take
+        await window.page.set_extra_http_headers({MARK: self._mark})
+        await window.page.goto(routes.document.url + self._request.route, wait_until="commit")
+        return window
 
     async def _build(self) -> Response:
         routes, render = self._routes, self._render
         try:
-            page = await asyncio.wait_for(self._open(), self._opening)
+            window = await asyncio.wait_for(self._open(), self._opening)
         except TimeoutError:
             raise Crashed from None
+        page = window.page
         if render.steps or not render.wait_for:
-            await self._settle(page)
+            await self._settle(window)
         for action in render.steps:
             self._doing = f"at {describe_action(action)}"
-            await perform(action, page, partial(self._settle, page))
+            await perform(action, window, partial(self._settle, window))
         if render.wait_for:
             self._doing = f"waiting for {render.wait_for!r}"
             await page.locator(render.wait_for).first.wait_for(state="attached")
             await page.wait_for_load_state("domcontentloaded")
             if render.capture and routes.under_way:
                 await asyncio.wait(routes.under_way, timeout=PATIENCE)
-        markup = await page.content()
+        url, markup = await window.evaluate(READ)
         await self._network.cookies.take()
-        return self._response(page.url, markup)
+        return self._response(url, markup)
 
-    async def _settle(self, page: Page) -> None:
+    async def _settle(self, window: Window) -> None:
         started = monotonic()
         while True:
             await asyncio.sleep(_TICK)
@@ -118,9 +130,9 @@ class Tab:
             if self._render.wait_for and not patient:
                 return
             if now - started > QUIET and not self._routes.is_active(now - QUIET, polling_counts=patient):
-                await page.wait_for_load_state("load")
+                await window.page.wait_for_load_state("load")
                 with suppress(Error):  # Its answer shows that the page's scripts were not just busy.
-                    await page.evaluate("new Promise(done => requestIdleCallback(done, {timeout: 1000}))")
+                    await window.evaluate(IDLE)
                     if not self._routes.is_active(now - QUIET, polling_counts=patient):
                         return
 
@@ -131,8 +143,8 @@ class Tab:
             headers.popall(name, None)
         # The browser has decoded the page, and a header outranks the page's own <meta charset>.
         headers["Content-Type"] = "text/html; charset=utf-8"
-        url = Request(url).url if url.startswith("http") else document.url
-        response = Response(url, document.status, headers, markup.encode(errors="replace"))
+        shown = Request(url if url.startswith("http") else document.url)
+        response = Response(shown.url + shown.route, document.status, headers, markup.encode())
         response.captured = self._routes.captured
         return response
 
