@@ -33,8 +33,11 @@ class Paused:
         self.frame: str = event["frameId"]
         self.chain: str = event.get("networkId", self.frame)
         self.headers = {name.lower(): value for name, value in self._asked["headers"].items()}
-        if self.kind == "other" and self.headers.get("accept", "").startswith("image/"):
+        accept = self.headers.get("accept", "")
+        if self.kind == "other" and accept.startswith("image/"):
             self.kind = "icon"
+        elif accept == "text/event-stream" and self._asked["method"] == "GET":
+            self.kind = "eventsource"
 
     @property
     def is_preflight(self) -> bool:

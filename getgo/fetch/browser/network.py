@@ -39,11 +39,15 @@ class Network:
         await self._devtools.send("Fetch.enable")
 
     async def window(self) -> Window:
-        """A blank window: a spare one if it can be, as a new one costs more than most pages do."""
+        """A window that is ready for a page: a spare one, if there is any."""
         while self.spare_windows:
-            if (window := self.spare_windows.pop()).is_alive:
-                return window
-            await window.close()
+            window, awake = self.spare_windows.pop(), False
+            try:
+                if awake := await window.wake():
+                    return window
+            finally:
+                if not awake:
+                    await window.close()
         return await Window.open(self._context)
 
     async def fetch(self, request: Request, kind: str) -> Response:

@@ -22,7 +22,17 @@ from getgo.settings import Settings
 log = logging.getLogger("getgo")
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_FEATURES_OFF = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup RenderDocument SpareRendererForSitePerProcess
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync
+    DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter
+    OptimizationHints PaintHolding ThirdPartyStoragePartitioning Translate"""
+"""The first line saves work for each window and page. The rest is from Playwright's own list.
+
+Chromium reads only the last such list, so those have to be repeated.
+"""
 _FLAGS = (
+    "--disable-features=" + ",".join(_FEATURES_OFF.split()),
     "--disable-background-networking",
     # What is not routed through getgo, such as a WebSocket or a preconnect, reaches nothing: not even an IP.
     "--host-resolver-rules=MAP * ~NOTFOUND",

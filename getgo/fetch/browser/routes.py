@@ -26,7 +26,8 @@ _ENDLESS_OR_IDLE = ("eventsource", "ping", "prefetch", "cspviolationreport", "ma
 class Routes:
     """`document` is the answer that the page now shows. `ended` gets the error that ends the page early.
 
-    `frame` is the id of the page's main frame, and `origins` are those of all the documents that it has had.
+    `frame` is the id of the page's main frame. `origins` are those that it has shown, and `framed_origins`
+    those that the frames in it have.
     """
 
     def __init__(self, network: Network, request: Request, render: Render, document: Response) -> None:
@@ -37,6 +38,7 @@ class Routes:
         self.ended: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self.frame = ""
         self.origins: set[str] = set()
+        self.framed_origins: set[str] = set()
         self._first: Response | None = document
         self._redirected: dict[str, Response] = {}
         self._asked: Counter[str] = Counter()
@@ -88,7 +90,7 @@ class Routes:
                 self._redirected[paused.chain] = response
                 return paused.passage(303, location=response.url)
         if kind == "document":
-            self.origins.add(origin_of(response.url))
+            (self.origins if self._is_main(paused) else self.framed_origins).add(origin_of(response.url))
             self._network.cookies.open_to(response.url)
             await self._network.cookies.give()
         return response

@@ -16,6 +16,27 @@ def _with_elements(body: str) -> str:
 
 IDLE = "new Promise(done => requestIdleCallback(() => done(), {timeout: 1000}))"
 
+FORGET = """
+for (let timer = setTimeout(() => {}); timer > 0; timer--) clearTimeout(timer);
+window.name = "";
+try { sessionStorage.clear() } catch {}  // Where it is denied, nothing was stored.
+"""
+"""Takes away a document's timers, and what it has left in its window."""
+
+SEAL = f"""(() => {{
+stop();
+document.open();  // This takes away every element, frame and listener.
+document.close();
+const policy = {{httpEquiv: "Content-Security-Policy", content: "default-src 'none'"}};
+document.head.append(Object.assign(document.createElement("meta"), policy));
+// From its own address, the next page would be a reload or a jump within this document.
+history.replaceState(null, "", "/.getgo-sealed");
+navigation.addEventListener("navigate", event => event.preventDefault());
+{FORGET}
+return origin;
+}})()"""
+"""Leaves a document with nothing to run, no way to fetch or move, and nothing stored. Gives its origin."""
+
 READ = _with_elements(r"""
 // Every state is read before any is written, as writing one option or radio button changes the others.
 const writes = elements.flatMap(element => {
@@ -88,4 +109,4 @@ for (const box of boxes) {
 return heights;
 """
 )
-"""Passes through each of those to its end, showing every part on the way. Gives `HEIGHTS` as it was before."""
+"""Passes through each of those to its end, showing every part on the way. Gives `HEIGHTS` from before."""

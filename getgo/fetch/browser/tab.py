@@ -82,9 +82,9 @@ class Tab:
         await asyncio.gather(*tasks, return_exceptions=True)
         if window := self._window:
             del network.takers[self._mark], network.takers[window.frame]
-            # What another origin has stored is out of reach, and a function may have changed anything.
+            # What an earlier origin stored is out of reach, and a function may have changed anything.
             plain = built and len(routes.origins) == 1 and not any(map(callable, self._render.steps))
-            if plain and await window.wipe():
+            if plain and await window.park(routes.framed_origins - routes.origins):
                 network.spare_windows.append(window)
             else:
                 await window.close()

@@ -1,4 +1,8 @@
-"""A Playwright page that shows one document after another, with nothing left over between them."""
+"""A Playwright page that shows one document after another, with nothing left over between them.
+
+A new page costs Chromium more than most documents do, and so does a blank one in between. So the old document
+stays until the next replaces it, sealed and with scripts switched off.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,8 @@ from contextlib import suppress
 from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Error, Page
+
+from getgo.fetch.browser.scripts import FORGET, SEAL
 
 _USES = 100
 """A renderer's memory creeps up, so a window is closed after this many pages."""
@@ -43,27 +49,33 @@ class Window:
             raise Error(outcome["result"].get("description", "a script failed"))
         return outcome["result"].get("value")
 
-    async def wipe(self) -> bool:
-        """Make it as good as new, if it has shown only one origin. False if it must be closed instead."""
+    async def park(self, origins: set[str]) -> bool:
+        """End a page whose frames have shown `origins`. False if the window must be closed instead."""
         self._uses += 1
-        if self._uses < _USES:
-            with suppress(Error, TimeoutError):
-                async with asyncio.timeout(_SECONDS):
-                    await self._leave()
-                    return self.is_alive
+        if self._uses >= _USES or self.page.workers:
+            return False
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(_SECONDS):
+                await self._devtools.send("Emulation.setScriptExecutionDisabled", {"value": True})
+                # Only a document of an origin can clear its storage. Sealing one removes the frames in it.
+                frames = self.page.frames[:0:-1] if origins else []
+                cleared = {await frame.evaluate(SEAL) for frame in frames if frame.url.startswith("http")}
+                return cleared | {await self.evaluate(SEAL)} >= origins
+        return False
+
+    async def wake(self) -> bool:
+        """Get a parked window ready to navigate. False if it must be closed instead."""
+        if self.is_alive:
+            with suppress(Error):
+                await self._devtools.send("Page.resetNavigationHistory")
+                await self.evaluate(FORGET)  # Promises settle even while scripts are off.
+                await self._devtools.send("Emulation.setScriptExecutionDisabled", {"value": False})
+                return True
         return False
 
     async def close(self) -> None:
         with suppress(Error, TimeoutError):
             await asyncio.wait_for(self.page.close(), _SECONDS)
-
-    async def _leave(self) -> None:
-        # A blank page that the document opens itself keeps its process and origin. So its storage can be
-        # cleared from there, after its last handlers have run.
-        async with self.page.expect_event("framenavigated", lambda _: self.page.url == "about:blank"):
-            await self._devtools.send("Runtime.evaluate", {"expression": "location.replace('about:blank')"})
-        await self.evaluate("sessionStorage.clear(); window.name = ''")
-        await self._devtools.send("Page.resetNavigationHistory")
 
     def _die(self, _: Page) -> None:
         self.is_alive = False
