@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from lxml import etree
 
+from getgo.discover.stamps import is_before
 from getgo.dom.libxml import mend_xml
 from getgo.dom.links import resolve
 from getgo.errors import ParseError
@@ -17,9 +18,11 @@ from getgo.messages.encoding import decode_as, encoding_of
 _SITEMAP_LINE = re.compile(r"(?:^|[\r\n])[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE)
 _ROOTS = ("urlset", "sitemapindex", "rss", "RDF", "feed")
 _RECORDS = ("url", "sitemap", "item", "entry")
-_HOLDERS = (*_ROOTS, "channel")
-_DATES = ("lastmod", "updated", "pubDate", "published", "date")
-_PERIOD = re.compile(r"(\d{4})(?:-(\d\d))?(?:-(\d\d))?")
+_DATES = ("lastmod", "updated", "modified", "pubdate", "published", "issued", "date")
+_ALTERNATE = ("alternate", "http://www.iana.org/assignments/relation/alternate")
+_ROOT_TAG = re.compile(r"""<!--.*?(?:-->|\Z)|<([\w.:-]++)((?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+)>""", re.S)
+_PREFIXES = (re.compile(r"<([A-Za-z][\w.-]*+):"), re.compile(r"\s([A-Za-z][\w.-]*+):[\w.-]++\s*+="))
+_MOST_PREFIXES = 1000
 _SLICE = 2**18
 
 
@@ -31,17 +34,14 @@ class Entry(NamedTuple):
     is_sitemap: bool = False
 
     def is_older_than(self, moment: datetime) -> bool:
-        """It certainly last changed before `moment`, which has a zone. A date without one is in UTC."""
-        if period := _PERIOD.fullmatch(self.modified):
-            given = tuple(int(part) for part in period.groups() if part)
-            return given[0] > 0 and given < moment.timetuple()[: len(given)]
-        for parse in (datetime.fromisoformat, parsedate_to_datetime):
-            try:
-                modified = parse(self.modified)
-            except (ValueError, OverflowError):
-                continue
-            return modified.replace(tzinfo=modified.tzinfo or UTC) < moment
-        return False
+        """It certainly last changed before `moment`, which has a zone. A time without one is in UTC."""
+        return is_before(self.modified, moment)
+
+
+class Unlinked(NamedTuple):
+    """An entry that gives no URL of a page. `hint` is something by which to find it."""
+
+    hint: str
 
 
 def sitemaps_in_robots(text: str, url: str) -> list[str]:
@@ -55,6 +55,11 @@ def read_entries(body: bytes, url: str, content_type: str = "", limit: int = 64 
     The content decides which it is. Raises `ParseError` for anything else, for a document that is cut
     short, and for one that unpacks to more than `limit` bytes.
     """
+    return (entry for entry in read_listing(body, url, content_type, limit) if isinstance(entry, Entry))
+
+
+def read_listing(body: bytes, url: str, content_type: str, limit: int) -> Iterator[Entry | Unlinked]:
+    """As `read_entries`, with the entries that have no URL among them."""
     text = _text_of(_unzipped(body, url, limit), content_type)
     return _xml_entries(text, url) if text.startswith("<") else _text_entries(text, url)
 
@@ -80,37 +85,77 @@ def _text_of(body: bytes, content_type: str) -> str:
     return decode_as(body, encoding_of(body, "text/xml;" + content_type.partition(";")[2])).lstrip()
 
 
-def _text_entries(text: str, url: str) -> Iterator[Entry]:
-    lines = [line.strip() for line in text.splitlines()]
-    hrefs = [line for line in lines if line[:8].lower().startswith(("http://", "https://", "/"))]
-    if not hrefs:
+def _text_entries(text: str, url: str) -> Iterator[Entry | Unlinked]:
+    lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
+    if not any(map(_is_listed_url, lines)):
         raise ParseError(f"{url} is no sitemap or feed: it is neither XML nor a list of URLs")
-    return (Entry(found) for href in hrefs if (found := resolve(url, href)))
+    return (
+        Entry(found) if _is_listed_url(line) and (found := resolve(url, line)) else Unlinked(line)
+        for line in lines
+    )
 
 
-def _xml_entries(text: str, url: str) -> Iterator[Entry]:
-    for record in _records(text, url):
+def _is_listed_url(line: str) -> bool:
+    return line[:8].lower().startswith(("http://", "https://", "/"))
+
+
+def _xml_entries(text: str, url: str) -> Iterator[Entry | Unlinked]:
+    for record in _records(_with_prefixes_declared(text), url):
         kind = _name(record)
-        space = str(record.tag).removesuffix(kind)
-        # An extension's elements, such as image:loc and atom:link, keep their namespace and so stay apart.
-        parts = {str(child.tag).removeprefix(space): child for child in reversed(record)}
-        href, base = _link(kind, record, parts)
-        if href and (found := resolve((base and resolve(url, base)) or url, href)):
-            dates = {name.rpartition("}")[2]: part.text for name, part in parts.items()}
-            yield Entry(found, next(filter(None, map(dates.get, _DATES)), "").strip(), kind == "sitemap")
+        dates = {_name(child).lower(): (child.text or "").strip() for child in reversed(record)}
+        modified = next(filter(None, map(dates.get, _DATES)), "")
+        links = _locations(record) if kind in ("url", "sitemap") else list(islice(_page_links(record), 1))
+        for href, base in links:
+            found = resolve((base and resolve(url, base)) or url, href)
+            yield Entry(found, modified, kind == "sitemap") if found else Unlinked(href)
+        if not links:
+            files = record.xpath("*/@url | */@href | */@src")
+            yield Unlinked(next(filter(str.strip, map(str, (*files, *record.itertext()))), f"<{kind}>"))
 
 
-def _link(kind: str, record: etree._Element, parts: dict[str, etree._Element]) -> tuple[str, str | None]:
-    """The record's URL as written, and its xml:base."""
-    if kind == "entry":
-        links = [link for link in record.iterfind("{*}link") if link.get("rel", "alternate") == "alternate"]
-        link = min(links, key=lambda link: "html" not in link.get("type", "html"), default=None)
-        return ("", None) if link is None else (link.get("href", ""), link.base)
-    for name in ("link", "guid") if kind == "item" else ("loc",):
-        href = (parts[name].text or "").strip() if name in parts else ""
-        if href and (name != "guid" or (href[:4] == "http" and parts[name].get("isPermaLink") != "false")):
-            return href, None
-    return "", None
+def _locations(record: etree._Element, name: str = "loc") -> list[tuple[str, str | None]]:
+    """The text and xml:base of the children with this name. An extension's, such as image:loc, stay apart."""
+    tags = (name, str(record.tag).removesuffix(_name(record)) + name)
+    return [
+        (href, child.base) for child in record.iterchildren(*tags) if (href := (child.text or "").strip())
+    ]
+
+
+def _page_links(record: etree._Element) -> Iterator[tuple[str, str | None]]:
+    """The URLs that an entry gives for its page, the best first. RSS and Atom borrow from each other."""
+    yield from _locations(record, "link")
+    links = sorted(record.iterchildren("{*}link"), key=lambda link: "html" not in link.get("type", "html"))
+    for link in links:
+        if link.get("href") and (link.get("rel") or "alternate").strip().lower() in _ALTERNATE:
+            yield link.get("href", ""), link.base
+    names = [str(value) for value in record.xpath("@*[local-name()='about']")]
+    for guid in record.iterchildren("{*}guid"):
+        if guid.get("isPermaLink", "").strip().lower() != "false":
+            names.append(guid.text or "")
+    yield from ((name, None) for name in map(str.strip, names) if _is_listed_url(name))
+
+
+def _with_prefixes_declared(text: str) -> str:
+    """`text` with a namespace on its root for each prefix that has none there, as feeds often forget one."""
+    root = next((tag for tag in _ROOT_TAG.finditer(text) if tag[1]), None)
+    if root is None:
+        return text
+    used = {found[1] for pattern in _PREFIXES for found in pattern.finditer(text)}
+    missing = used - {"xml", "xmlns", *re.findall(r"xmlns:([\w.-]+)", root[2])}
+    added = "".join(
+        f' xmlns:{name}="urn:{name}"' for name in sorted(filter(str.isascii, missing))[:_MOST_PREFIXES]
+    )
+    return text[: root.end(1)] + added + text[root.end(1) :] if added else text
+
+
+def _is_entry(record: etree._Element) -> bool:
+    """It is no part of another entry, nor the `url` of a feed's logo, nor an extension's element."""
+    above = [_name(each) for each in record.iterancestors()]
+    if any(name in _RECORDS for name in above):
+        return False
+    if _name(record) in ("url", "sitemap") and above[-1] not in ("urlset", "sitemapindex"):
+        return False
+    return not record.prefix or above[0] in _ROOTS
 
 
 def _records(text: str, url: str) -> Iterator[etree._Element]:
@@ -121,8 +166,7 @@ def _records(text: str, url: str) -> Iterator[etree._Element]:
         for piece in _slices(text):
             parser.feed(mend_xml(piece).encode())
             for _, record in parser.read_events():
-                holder = record.getparent()
-                if holder is not None and _name(holder) in _HOLDERS:
+                if (holder := record.getparent()) is not None and _is_entry(record):
                     yield record
                     record.clear()
                     while record.getprevious() is not None:

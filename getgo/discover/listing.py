@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Any
 
+from getgo.counts import Count, Measure
 from getgo.errors import UsageError
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
 from getgo.protocols import Context, ListsPages
 from getgo.tasks import StorableTask
-from getgo.urls import canonical
+from getgo.urls import canonical, redact
+
+NO_LINK, TOO_OLD, UNMATCHED = "entry without a link", "entry older than since", "entry outside match"
 
 
 @dataclass
@@ -54,17 +57,31 @@ class Listing(StorableTask, ListsPages):
         return Request(self.url, render=False)
 
     def handle(self, response: Response, ctx: Context, /) -> None:
-        from getgo.discover.entries import read_entries  # It loads lxml, which most crawls never need.
+        # This loads lxml, which most crawls never need.
+        from getgo.discover.entries import Unlinked, read_listing
 
         since = _moment(self.since) if self.since else None
         wanted = re.compile(self.match or "").search
-        for entry in read_entries(response.body, response.url, response.content_type, ctx.settings.max_body):
-            if since and entry.is_older_than(since):
-                continue
-            if entry.is_sitemap:
+        shown: set[str] = set()
+
+        def leave_out(reason: str, entry: str) -> None:
+            ctx.measure({Count(Measure.UNFOLLOWED, reason): 1})
+            if reason not in shown:
+                shown.add(reason)
+                example = redact(f"{entry.strip()[:200]!r} in {response.url}")
+                ctx.measure({Count(Measure.UNFOLLOWED, reason, example): 1})
+
+        for entry in read_listing(response.body, response.url, response.content_type, ctx.settings.max_body):
+            if isinstance(entry, Unlinked):
+                leave_out(NO_LINK, entry.hint)
+            elif since and entry.is_older_than(since):
+                leave_out(TOO_OLD, entry.url)
+            elif entry.is_sitemap:
                 self.descend(entry.url, ctx)
             elif wanted(entry.url):
                 self.visit(entry.url, ctx)
+            else:
+                leave_out(UNMATCHED, entry.url)
 
     def visit(self, url: str, ctx: Context) -> None:
         """Called with each page's URL."""
@@ -77,5 +94,6 @@ class Listing(StorableTask, ListsPages):
 
 
 def _moment(since: date | str) -> datetime:
-    moment = datetime.fromisoformat(str(since).strip())
+    # Python would take the zone of a date such as 2026-03-04-05:00 for a time.
+    moment = datetime.fromisoformat(re.sub(r"^(\d{4}-\d\d-\d\d)(?=[Z+-])", r"\1T00:00", str(since).strip()))
     return moment.replace(tzinfo=moment.tzinfo or UTC)

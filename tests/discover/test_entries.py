@@ -1,12 +1,12 @@
 import gzip
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from xml.sax.saxutils import escape
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from getgo.discover.entries import Entry, read_entries, sitemaps_in_robots
+from getgo.discover.entries import Entry, Unlinked, read_entries, read_listing, sitemaps_in_robots
 from getgo.errors import ParseError
 from getgo.messages.encoding import decode
 
@@ -121,6 +121,16 @@ def test_robots_txt_names_sitemaps():
         ("yesterday", False),
         ("0000-00-00", False),
         ("", False),
+        ("2026-03-04-05:00", False),
+        ("2026-03-03-13:00", False),
+        ("2026-03-03Z", True),
+        ("Wed, 04 Mar 2026 09:00:00 -05:00", False),
+        ("Wed, 04 Mar 2026 09:00:00 BRT", False),
+        ("Mi, 01 Mar 2026 09:00:00 CET", True),
+        ("March 4, 2026 9:00 PM", False),
+        ("Mon, 01 Jan 0001 00:00:00 +0000", False),
+        ("1970-01-01T00:00:00Z", False),
+        ("03/04/2020", False),
     ],
 )
 def test_only_what_is_certainly_older_is_older(modified, older):
@@ -151,3 +161,59 @@ def test_feeds_list_the_links_of_their_entries(body):
         Entry("http://h.test/n/1", "D"),
         Entry("http://h.test/n/2"),
     ]
+
+
+MOMENTS = st.datetimes(datetime(2026, 3, 3), datetime(2026, 3, 5)).map(lambda at: at.replace(microsecond=0))
+
+
+@given(
+    MOMENTS,
+    MOMENTS,
+    st.integers(-48, 56),
+    st.sampled_from(
+        ["%Y-%m-%dT%H:%M:%S", "%Y%m%dT%H%M%S", "%a, %d %b %y %H:%M:%S ", "%B %d, %Y %I:%M:%S %p "]
+    ),
+    st.sampled_from(["{}{}", "{}:{}", "GMT{}{}", "{}{} (local)"]),
+)
+def test_a_time_is_compared_rightly_however_it_is_written(at, since, quarters, layout, zone):
+    at, since = at.replace(tzinfo=timezone(timedelta(minutes=15 * quarters))), since.replace(tzinfo=UTC)
+    offset = at.strftime("%z")
+    written = at.strftime(layout) + zone.format(offset[:3], offset[3:])
+    assert Entry("", written).is_older_than(since) is (at < since)
+
+
+LINKED = [
+    "<item><link>/p</link><media:content url='/a.mp4'/></item>",
+    "<item><title dc:lang='en'>T</title><atom:link href='/p'/></item>",
+    "<item rdf:about='http://h.test/p'/>",
+    "<item><guid>/p</guid></item>",
+    "<items><item><link>/p</link><x:item/></item></items>",
+    "<entry><link rel='http://www.iana.org/assignments/relation/alternate' href='/p'/></entry>",
+    "<entry><link rel='self' href='/self'/><link rel='Alternate' href='/p'/></entry>",
+    "<entry><link>/p</link></entry>",
+]
+UNLINKED = [
+    "<item><title>T</title><enclosure url='/a.mp3'/></item>",
+    "<item><link> </link><guid isPermaLink='False'>http://h.test/id</guid></item>",
+    "<item><link>http://[x</link></item>",
+    "<entry><link rel='enclosure' href='/a.mp3'/></entry>",
+    "<item/>",
+]
+
+
+@given(st.lists(st.sampled_from(LINKED + UNLINKED)))
+def test_each_entry_of_a_feed_gives_its_page_or_is_reported(entries):
+    body = (
+        f"<!-- <a> --><rss v='>'><channel><image><url>/logo</url></image>{''.join(entries)}</channel></rss>"
+    )
+    read = [isinstance(each, Unlinked) or each.url for each in read_listing(body.encode(), BASE, "", 2**20)]
+    assert read == [each in UNLINKED or "http://h.test/p" for each in entries]
+
+
+def test_no_line_or_location_of_a_sitemap_vanishes():
+    listed = read_listing(b"# pages\n/a\n\nh.test/b", BASE, "", 99)
+    assert list(listed) == [Entry("http://h.test/a"), Unlinked("h.test/b")]
+    body = URLSET.format(
+        "<url><loc>/a</loc><loc>/b</loc><image:image><image:loc>/c</image:loc></image:image></url>"
+    )
+    assert urls(body) == ["http://h.test/a", "http://h.test/b"]

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from getgo import Feed, HTMLTask, RunFailed, Sitemap, UsageError, run
+from getgo.counts import Count, Measure
 
 
 @dataclass
@@ -101,3 +102,22 @@ def test_a_feed_leads_to_its_recent_entries(shop):
 def test_a_wrong_argument_is_refused_at_once(wrong):
     with pytest.raises(UsageError, match=next(iter(wrong))):
         Sitemap("http://h.test/", **wrong)
+
+
+def test_entries_that_give_no_task_are_counted_with_an_example(shop):
+    old = "<item><link>/p/old</link><pubDate>2026-03-04T04:00Z</pubDate></item>"
+    items = f"<item><enclosure url='/a.mp3'/></item><item/>{old}<item><link>/ad</link></item>"
+    url = shop.page("/feed", f"<rss><channel>{items}<item><link>/p/new</link></item></channel></rss>")
+    report = run(Feed(url, Title, since="2026-03-04-05:00", match="/p/"), found := Titles())
+    expected = {}
+    for reason, amount, entry in [
+        ("entry without a link", 2, "/a.mp3"),
+        ("entry older than since", 1, shop.url("/p/old")),
+        ("entry outside match", 1, shop.url("/ad")),
+    ]:
+        expected[Count(Measure.UNFOLLOWED, reason)] = amount
+        expected[Count(Measure.UNFOLLOWED, reason, f"'{entry}' in {url}")] = 1
+    assert {
+        key: amount for key, amount in report.counts.items() if key.measure == Measure.UNFOLLOWED
+    } == expected
+    assert found == ["/p/new"]
