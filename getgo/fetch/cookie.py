@@ -11,12 +11,13 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from getgo.errors import UsageError
-from getgo.fetch.addresses import address_of
-from getgo.fetch.dates import read_http_date
+from getgo.errors import BadURL, UsageError
+from getgo.fetch.addresses import address_of, name_of
+from getgo.fetch.dates import read_cookie_date
+from getgo.urls import host_of, normalize
 
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f;]")
-_INTEGER = re.compile(r"-?[0-9]+")
+_INTEGER = re.compile(r"[+-]?[0-9]+")
 _LONGEST = 8192
 _LINE = re.compile(
     r"(?P<http_only>#HttpOnly_)?(?P<domain>[^#\s]\S*)\s+(?P<wide>TRUE|FALSE)\s+(?P<path>/.*?)\s+"
@@ -66,6 +67,8 @@ def parse_set_cookie(header: str, host: str, path: str) -> Cookie | None:
     name, value = _split(pair) if "=" in pair else ("", pair.strip(" \t"))
     if not (name or value) or len(pair) > _LONGEST or _UNSENDABLE.search(pair):
         return None
+    if not name and ("=" in value or value.lower().startswith(("__secure-", "__host-"))):
+        return None  # Sent back, it would pass for a cookie with a name.
     attributes = {key.lower(): text for key, text in map(_split, parts)}
     domain = attributes.get("domain", "").removeprefix(".").lower()
     if domain and domain not in domains_of(host):
@@ -83,7 +86,7 @@ def parse_set_cookie(header: str, host: str, path: str) -> Cookie | None:
     if _INTEGER.fullmatch(age := attributes.get("max-age", "")):
         expires: float | None = time.time() + min(float(age), 2**31)
     else:
-        expires = read_http_date(attributes.get("expires", ""))
+        expires = read_cookie_date(attributes.get("expires", ""))
     path = own_path if own_path.startswith("/") else path.rpartition("/")[0] or "/"
     return Cookie(name, value, domain or host, path, expires, secure, "httponly" in attributes, not domain)
 
@@ -101,7 +104,7 @@ def read_cookies_txt(path: str | os.PathLike[str]) -> Iterator[Cookie]:
             yield Cookie(
                 match["name"],
                 match["value"],
-                match["domain"].lower(),
+                _domain_in(match["domain"]),
                 match["path"],
                 expires if expires > 0 else None,
                 secure=match["secure"].upper() == "TRUE",
@@ -113,6 +116,15 @@ def read_cookies_txt(path: str | os.PathLike[str]) -> Iterator[Cookie]:
                 f"{path}, line {number}: not in the Netscape cookies.txt format, "
                 "whose columns are domain, subdomains, path, secure, expiry, name and value"
             )
+
+
+def _domain_in(column: str) -> str:
+    """A domain as URLs spell it, with its leading dot. wget adds the port, which no cookie is bound to."""
+    host = column.removeprefix(".")
+    try:
+        return column.removesuffix(host) + name_of(host_of(normalize(f"http://{host}/")))
+    except BadURL:
+        return column.lower()  # Such as an IPv6 address, which curl writes without brackets.
 
 
 def _split(pair: str) -> tuple[str, str]:

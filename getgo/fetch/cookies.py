@@ -26,7 +26,7 @@ class CookieJar:
     """
 
     def __init__(self) -> None:
-        self._domains: OrderedDict[str, dict[tuple[str, str], Cookie]] = OrderedDict()
+        self._domains: OrderedDict[str, dict[tuple[str, str, bool], Cookie]] = OrderedDict()
 
     def __iter__(self) -> Iterator[Cookie]:
         now = time.time()
@@ -43,7 +43,7 @@ class CookieJar:
         self.add(Cookie(name, value, name_of(host_of(url)), secure=url.startswith("https:")))
 
     def add(self, cookie: Cookie) -> None:
-        """Keep `cookie` in place of any with its name, domain and path. An expired one only removes.
+        """Keep `cookie` in place of any with its name, path, domain and reach. An expired one only removes.
 
         Raises `UsageError` if it could not be sent.
         """
@@ -53,9 +53,9 @@ class CookieJar:
         held = self._domains.setdefault(cookie.domain, {})
         self._domains.move_to_end(cookie.domain)
         if cookie.is_live(time.time()):
-            held[cookie.name, cookie.path] = cookie
+            held[cookie.name, cookie.path, cookie.host_only] = cookie
         else:
-            held.pop((cookie.name, cookie.path), None)
+            held.pop((cookie.name, cookie.path, cookie.host_only), None)
         if len(held) > _MOST_PER_DOMAIN:
             # A flood of tracking cookies should not push out the one that holds the login.
             del held[min(held, key=lambda key: held[key].http_only)]
@@ -84,8 +84,9 @@ class CookieJar:
                 self.add(cookie)
 
     def _shadows_secure(self, cookie: Cookie) -> bool:
-        old = self._domains.get(cookie.domain, {}).get((cookie.name, cookie.path))
-        return old is not None and old.secure and old.is_live(time.time())
+        held = self._domains.get(cookie.domain, {})
+        namesakes = (held.get((cookie.name, cookie.path, host_only)) for host_only in (True, False))
+        return any(old and old.secure and old.is_live(time.time()) for old in namesakes)
 
     def _matching(self, url: str) -> list[Cookie]:
         name, path, secure = _place(url)

@@ -2,13 +2,16 @@ import asyncio
 import os
 import subprocess
 import sys
+from base64 import b64encode
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from getgo.errors import FetchError, StatusError, StorageError
-from getgo.fetch.download import download, file_name
+from getgo.fetch.download import download
+from getgo.fetch.filenames import file_name
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.settings import Settings
@@ -178,6 +181,10 @@ async def test_a_failed_download_raises_and_leaves_nothing(get, site, folder):
         ("/x.txt", 'attachment; filename=".."', "x.txt"),
         ("/NUL.txt", "", "_NUL.txt"),
         ("/-rf.txt", "", "rf.txt"),
+        ("/get.php", "", "get.pdf"),
+        ("/caf%E9.pdf", "", "café.pdf"),
+        ("/x", 'attachment; filename="caf\udce9.pdf"', "café.pdf"),
+        ("/x", "attachment; filename*0=a; filename*=b; filename*1=c.pdf", "x.pdf"),
     ],
 )
 def test_names(path, disposition, name):
@@ -196,3 +203,11 @@ def test_any_suggestion_gives_a_plain_visible_name(start, text, times):
     )
     assert name == os.path.basename(name) and name.isprintable() and name[0] not in ".-"
     assert len(name.encode()) < 190
+
+
+@given(st.text("aé中 %;'", min_size=1).map("n{}x.txt".format))
+def test_a_name_arrives_whole_in_each_way_to_write_it(name):
+    word = b64encode(name.encode()).decode()
+    for written in (f"*=UTF-8''{quote(name)}", f'="{quote(name)}"', f'="=?utf-8?B?{word}?="'):
+        headers = {"Content-Disposition": "attachment; filename" + written}
+        assert file_name(Response("http://h.test/", 200, headers)) == name

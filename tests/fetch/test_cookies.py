@@ -134,3 +134,24 @@ def test_a_file_in_another_format_is_refused_by_line_without_quoting_it(tmp_path
     with pytest.raises(UsageError, match=r"c\.txt, line 2") as caught:
         CookieJar().load(tmp_path / "c.txt")
     assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("column", "url"),
+    [
+        ("h.test:8080\tFALSE", "http://h.test:8080/"),
+        (".H.test:8080\tTRUE", "http://www.h.test:8080/"),
+        ("[::1]:8080\tFALSE", "http://[::1]:8080/"),
+        ("::1\tFALSE", "http://[::1]/"),
+        ("bücher.test\tFALSE", "http://bücher.test/"),
+    ],
+)
+def test_cookies_txt_may_spell_a_host_as_wget_or_curl_does(tmp_path, column, url):
+    (tmp_path / "c.txt").write_bytes(f"{column}\t/\tFALSE\t0\ta\t1".encode())
+    jar = CookieJar()
+    jar.load(tmp_path / "c.txt")
+    assert jar.get("a", url) == "1"
+
+
+def test_deleting_a_domains_cookie_spares_the_hosts_own():
+    assert sent(["a=1", "a=; Domain=www.h.test; Max-Age=0", "=b=2"], "https://www.h.test/a") == "a=1"
