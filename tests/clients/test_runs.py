@@ -46,7 +46,7 @@ def club(site):
         if "password=right" not in await request.text():
             return "<form method=post><input name=user><input type=password name=password></form>"
         left = 10
-        return "Welcome"
+        return web.Response(text="Welcome", headers={"Set-Cookie": "member=1"})
 
     def page(request):
         nonlocal left

@@ -124,3 +124,31 @@ def test_a_form_that_cannot_be_submitted_says_why(parse):
 def test_any_text_arrives_as_it_was_given(text):
     form = parse_html("<form method=post><input name=a></form>", "http://shop.test/").form()
     assert sent(form.request(a=text)) == [("a", text)]
+
+
+POSTBACK = """<form method=post><input type=hidden name=__EVENTTARGET><input name=q value=x>
+<input type=submit name=search value=Go formaction=/search></form>"""
+
+
+def test_a_postback_presses_no_button_unless_one_is_chosen(parse):
+    root = parse(POSTBACK)
+    assert sent(root.form().request())[-1] == ("search", "Go")
+    for request in (
+        root.form().request(__EVENTTARGET="pager"),
+        root.form().add(__EVENTTARGET="pager").request(),
+        root.form().add({"jakarta.faces.source": "pager"}).request(),
+        root.form().without_button().request(),
+        parse(POSTBACK.replace("__EVENTTARGET", "__EVENTTARGET value=pager")).form().request(),
+    ):
+        assert "search" not in dict(sent(request)) and "search" not in request.url
+    for request in (
+        root.form().request(__EVENTTARGET="pager", search=True),
+        root.form("[name=search]").request(__EVENTTARGET="pager"),
+    ):
+        assert dict(sent(request))["search"] == "Go"
+
+
+def test_a_form_keeps_the_route_of_its_action(parse):
+    request = parse("<form action=/app#/found><input name=q>", "http://shop.test/#/s").form().request(q=1)
+    assert (request.url, request.route) == ("http://shop.test/app?q=1", "#/found")
+    assert request.referer == "http://shop.test/"

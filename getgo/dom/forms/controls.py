@@ -11,6 +11,7 @@ from getgo.messages.encoding import decode_as
 
 CONTROLS = "input, select, textarea, button"
 _SPACE = re.compile(r"[ \t\n\f\r]+")
+_UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _COLOR = re.compile(r"#[0-9a-fA-F]{6}")
 
 
@@ -70,6 +71,19 @@ def _likeness(tag: Element | Token) -> object:
 def is_disabled(control: Element) -> bool:
     """True if the control, or a fieldset around it, is disabled."""
     return control.matches(":disabled")
+
+
+def is_shown(control: Element) -> bool:
+    """False if the markup within its form keeps it from a person. The whole form may be in a dialog."""
+    if kind_of(control) == "hidden" or control.attr("tabindex") == "-1":
+        return False
+    around = takewhile(lambda each: isinstance(each, Element) and each.tag != "form", control.ancestors)
+    return not any(
+        each.matches("[hidden], [aria-hidden=true], .hide, .hidden")
+        or _UNSEEN.search(each.attr("style") or "")
+        for each in (control, *around)
+        if isinstance(each, Element)
+    )
 
 
 def choice_value(control: Element) -> str:

@@ -10,7 +10,14 @@ from turbohtml import Element
 
 from getgo.dom.document import Document
 from getgo.dom.encoders import sending_encoding
-from getgo.dom.forms.controls import choice_value, controls_by_form, initial_values, is_disabled, kind_of
+from getgo.dom.forms.controls import (
+    choice_value,
+    controls_by_form,
+    initial_values,
+    is_disabled,
+    is_shown,
+    kind_of,
+)
 from getgo.dom.forms.submission import Entries, Upload, encode_body, urlencoded
 from getgo.dom.text import collapse
 from getgo.errors import ExtractError, NoMatch, nearest
@@ -20,6 +27,9 @@ from getgo.urls import origin_of, redact
 
 _SUBMITS = ("submit", "image")
 _TICKED = ("checkbox", "radio")
+_BUTTONS = (*_SUBMITS, "button", "reset")
+# ASP.NET, JavaServer Faces and Drupal name here the control whose script sent the form.
+_SENDERS = ("__EVENTTARGET", ".faces.source", ":_idcl", ":_link_hidden_", "_triggering_element_name")
 _Filled = dict[Element, list[str | Upload]]
 
 
@@ -40,6 +50,7 @@ class Form:
             if name := control.attr("name"):
                 self._named.setdefault(name, []).append(control)
         buttons = [control for control in self._controls if kind_of(control) in _SUBMITS]
+        self._is_button_chosen = element in buttons
         self._button = element if element in buttons else next(iter(buttons), None)
 
     @property
@@ -52,6 +63,27 @@ class Form:
         """What would be sent as the form stands. Of several values with one name, this has the last."""
         return {name: value for name, value in self._entries({})[0] if isinstance(value, str)}
 
+    @property
+    def prompts(self) -> dict[str, str]:
+        """The names that a person is shown a control for, each with its type."""
+        return {
+            name: kind_of(control)
+            for name, controls in self._named.items()
+            for control in controls
+            if kind_of(control) not in _BUTTONS and is_shown(control) and not is_disabled(control)
+        }
+
+    @property
+    def passwords(self) -> set[str]:
+        """The names of its password boxes, shown or not."""
+        return {name for name, controls in self._named.items() if "password" in map(kind_of, controls)}
+
+    def without_button(self) -> Form:
+        """A copy that is sent as a script's `submit()` sends it: with no button pressed."""
+        form = copy(self)
+        form._button = None
+        return form
+
     def add(self, values: Mapping[str, object] | None = None, /, **fields: object) -> Form:
         """A copy that also sends these fields, unchecked, as a script on the page might have made it."""
         form = copy(self)
@@ -63,8 +95,8 @@ class Form:
 
         A value is text or a number, a list of them, True or False for a checkbox, a `Path` or a
         `(filename, bytes)` pair for a file, or None to leave the field out. Naming a submit button
-        presses it. Raises `NoMatch` for a name or choice that the form lacks, and `ExtractError` if only a
-        script could submit it.
+        presses it; a postback presses none. Raises `NoMatch` for a name or choice that the form lacks, and
+        `ExtractError` if only a script could submit it.
         """
         entries, button = self._entries({**(values or {}), **fields})
 
@@ -86,8 +118,9 @@ class Form:
                 headers["Origin"] = origin_of(Request(document.url).url)
             request = Request(url, data=body, headers=headers)
         else:
-            request = Request(f"{url.partition('#')[0].partition('?')[0]}?{urlencoded(entries, encoding)}")
-        request.referer = document.url or None
+            address, mark, fragment = url.partition("#")
+            request = Request(f"{address.partition('?')[0]}?{urlencoded(entries, encoding)}{mark}{fragment}")
+        request.referer = document.url.partition("#")[0] or None
         return request
 
     def _encoding(self) -> str:
@@ -108,7 +141,11 @@ class Form:
                     "To send a field that a script would add, use form.add()."
                 )
         pressed = [control for control, sent in filled.items() if sent and kind_of(control) in _SUBMITS]
-        button = pressed[0] if pressed else self._button
+        added = {name: _listed(given.get(name, value)) for name, value in self._added.items()}
+        sending = {control.attr("name") or "": sent for control, sent in filled.items()} | added
+        is_postback = any(any(sent) and name.endswith(_SENDERS) for name, sent in sending.items())
+        default = None if is_postback and not self._is_button_chosen else self._button
+        button = pressed[0] if pressed else default
         if (
             button is not None
             and not pressed
@@ -125,9 +162,7 @@ class Form:
                 entries += [(name, value) for value in sent]
                 if sent and (dirname := control.attr("dirname")):
                     entries.append((dirname, "rtl" if control.matches(":dir(rtl)") else "ltr"))
-        entries += [
-            (name, each) for name, value in self._added.items() for each in _listed(given.get(name, value))
-        ]
+        entries += [(name, each) for name, sent in added.items() for each in sent]
         return entries, button
 
     def _initial(self, name: str) -> _Filled:
