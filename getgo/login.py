@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
 from getgo.dom.forms.form import Form
-from getgo.dom.forms.signs import Change, self_submitting
+from getgo.dom.forms.signs import Contrast, self_submitting
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html
 from getgo.dom.select.selectors import check_css
@@ -178,7 +178,7 @@ class Login(HasLoginPage):
             return None
         # Some sites end a session when their form is fetched, so it is only looked at to settle a doubt.
         again = await self._login_page(client)
-        if self._asks(again) or Change(_root(first), _root(again)).questions():
+        if self._asks(again) or Contrast(_root(first), _root(again)).questions():
             return f"{doubt}, and the site still asks to log in (if that is normal there, give success)"
         return None
 
@@ -187,19 +187,19 @@ class Login(HasLoginPage):
         if (verdict := _json_verdict(answer)) is not None:
             return None if verdict else "the answer reports an error"
         root = _root(answer)
-        change = Change(_root(first), root)
-        if questions := change.questions():
+        contrast = Contrast(_root(first), root)
+        if questions := contrast.questions():
             return f"the answer asks for {_listed(questions)}"
-        if change.has_way_out or not change.is_notice:
+        if contrast.has_way_out or not contrast.is_notice:
             return None
         text = root.text()
         moved = page_address(answer.url) not in self._addresses
         said = (text if len(text) < _SHORT else "") + (answer.url.split("/", 3)[3] if moved else "")
-        if change.has_alarm() or _TROUBLE.search(said):
+        if contrast.has_alarm() or _TROUBLE.search(said):
             return "the answer reports an error"
-        if any(page_address(link) == page_address(first.url) for link in change.links):
+        if any(page_address(link) == page_address(first.url) for link in contrast.links):
             return "the answer leads back to the form"
-        if not (moved or change.new_links or _cookies(answer) - _cookies(first)):
+        if not (moved or contrast.new_links or _cookies(answer) - _cookies(first)):
             return "the answer sets no cookie and leads nowhere"
         return None
 

@@ -44,7 +44,7 @@ def self_submitting(root: Node) -> Form | None:
     return None
 
 
-class Change:
+class Contrast:
     """How the answer to a login differs from the page that a guest saw, whose menus it may share."""
 
     def __init__(self, before: Node, after: Node) -> None:
