@@ -10,6 +10,8 @@ _NUMBERS = {name[:size]: n for n, name in enumerate(_MONTHS.split(), 1) for size
 _HOURS = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "edt": -4, "est": -5, "cdt": -5, "cst": -6}
 _HOURS |= {"mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 _LAST_ZONE = -12
+_ZERO = 1970
+"""Programs write this year, or an earlier one, for a date that they lack."""
 
 _WEEKDAY = r"(?:[^\W\d]+\.?,\s*|[a-z]{3}\s+)?"
 _TIME = r"""(?: (?:t|,?\s+) (?P<hour>\d\d?) :? (?P<minute>\d\d) (?: :? (?P<second>\d\d(?:[.,]\d+)?) )?
@@ -33,6 +35,10 @@ def is_before(stamp: str, moment: datetime) -> bool:
 
     Without a zone, a time is in UTC, and a day, month or year is in the zone of `moment`.
     """
+    if stamp[10:11] == "T":  # The usual form, which Python reads ten times as fast.
+        with suppress(ValueError):
+            time = datetime.fromisoformat(stamp)
+            return time.year > _ZERO and (time if time.tzinfo else time.replace(tzinfo=UTC)) < moment
     text = " ".join(stamp.lower().split())
     found = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     with suppress(ValueError, OverflowError):
@@ -45,7 +51,7 @@ def _is_over(parts: dict[str, str], moment: datetime) -> bool:
     year, month = int(parts["year"]), parts.get("month", "1")
     if len(parts["year"]) == 2:
         year += 2000 if year < 69 else 1900
-    if year <= 1970:  # Programs write their zero for a date that they lack.
+    if year <= _ZERO:
         return False
     start = datetime(year, _NUMBERS.get(month) or int(month), int(parts.get("day", 1)))
     if "hour" not in parts:

@@ -16,6 +16,14 @@ def _with_elements(body: str) -> str:
 
 IDLE = "new Promise(done => requestIdleCallback(() => done(), {timeout: 1000}))"
 
+SOON_MATCHES = """async selector => {
+for (const pause of [0, 20, 50, ...Array(10).fill(100)]) {
+  await new Promise(done => setTimeout(done, pause));
+  if (document.querySelector(selector)) return true;
+}
+}"""
+"""A function that is true if a CSS selector matches within about a second."""
+
 FORGET = """
 for (let timer = setTimeout(() => {}); timer > 0; timer--) clearTimeout(timer);
 window.name = "";

@@ -105,7 +105,6 @@ class Tab:
             window = await asyncio.wait_for(self._open(), self._opening)
         except TimeoutError:
             raise Crashed from None
-        page = window.page
         if render.steps or not render.wait_for:
             await self._settle(window)
         for action in render.steps:
@@ -113,8 +112,8 @@ class Tab:
             await perform(action, window, partial(self._settle, window))
         if render.wait_for:
             self._doing = f"waiting for {render.wait_for!r}"
-            await page.locator(render.wait_for).first.wait_for(state="attached")
-            await page.wait_for_load_state("domcontentloaded")
+            await window.wait_for(render.wait_for)
+            await window.page.wait_for_load_state("domcontentloaded")
             if render.capture and routes.under_way:
                 await asyncio.wait(routes.under_way, timeout=PATIENCE)
         url, markup = await window.evaluate(READ)
