@@ -31,6 +31,8 @@ _ASIDE = "ancestor::header | ancestor::footer | ancestor::nav | ancestor::aside"
 _MOST_STEPS = 10
 _TROUBLE = re.compile(r"error|fail|denied|invalid|incorrect|wrong", re.IGNORECASE)
 """In a short answer or its address. It is only ever a reason to look again."""
+_ASSENT = ("ok", "success", "true", "welcome")
+"""The whole answer of an endpoint that keeps the cookie that it had."""
 _SHORT = 400
 _RELAY_BYTES = 2**16
 
@@ -199,7 +201,7 @@ class Login(HasLoginPage):
             return "the answer reports an error"
         if any(page_address(link) == page_address(first.url) for link in contrast.links):
             return "the answer leads back to the form"
-        if not (moved or contrast.new_links or _cookies(answer) - _cookies(first)):
+        if not (moved or contrast.new_links or _cookies(answer) - _cookies(first) or text.lower() in _ASSENT):
             return "the answer sets no cookie and leads nowhere"
         return None
 

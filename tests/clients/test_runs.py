@@ -46,7 +46,7 @@ def club(site):
         if "password=right" not in await request.text():
             return "<form method=post><input name=user><input type=password name=password></form>"
         left = 10
-        return web.Response(text="Welcome", headers={"Set-Cookie": "member=1"})
+        return "Welcome"
 
     def page(request):
         nonlocal left
