@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 from functools import partial
 
-from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
+from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from getgo.errors import FetchError, Halt, UsageError
 from getgo.fetch.browser.network import Network
@@ -22,7 +22,17 @@ from getgo.settings import Settings
 log = logging.getLogger("getgo")
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_FEATURES_OFF = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup RenderDocument SpareRendererForSitePerProcess
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync
+    DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter
+    OptimizationHints PaintHolding ThirdPartyStoragePartitioning Translate"""
+"""The first line saves work for each window and page. The rest is from Playwright's own list.
+
+Chromium reads only the last such list, so those have to be repeated.
+"""
 _FLAGS = (
+    "--disable-features=" + ",".join(_FEATURES_OFF.split()),
     "--disable-background-networking",
     # What is not routed through getgo, such as a WebSocket or a preconnect, reaches nothing: not even an IP.
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -71,12 +81,12 @@ class Chromium:
             if not (self._network and self._browser and self._browser.is_connected()):
                 await self.aclose()
                 try:
-                    self._network = self._network_for(await self._start())
+                    self._network = await self._start()
                 except Error as error:
                     raise Halt(f"{self._program} did not start: {first_line(error)}") from error
             return self._network
 
-    async def _start(self) -> BrowserContext:
+    async def _start(self) -> Network:
         self._playwright = await async_playwright().start()
         launch = partial(
             self._playwright.chromium.launch, executable_path=self._program, args=_FLAGS, handle_sigint=False
@@ -87,9 +97,12 @@ class Chromium:
             except Error:
                 log.warning("Chromium's sandbox does not work on this system; going on without it")
         self._browser = self._browser or await launch()
-        return await self._browser.new_context(
+        context = await self._browser.new_context(
             user_agent=self._user_agent, service_workers="block", accept_downloads=False
         )
+        network = self._network_for(context, await self._browser.new_browser_cdp_session())
+        await network.intercept()
+        return network
 
 
 def _find(setting: str | None) -> str:
