@@ -207,6 +207,11 @@ class Context(Protocol):
     def follow(self, task: AnyTask, /, *, again: bool = False, required: bool = False) -> Awaitable[None]:
         """Queue `task`, unless it is known and not `again`. A 404 or 410 skips it, unless `required`."""
 
+    def follow_all(
+        self, tasks: Iterable[AnyTask], /, *, again: bool = False, required: bool = False
+    ) -> Awaitable[None]:
+        """`follow` each of them."""
+
     def count(self, name: str, amount: int = 1, /) -> None:
         """Add to `Report.tally[name]`."""
 

@@ -60,6 +60,7 @@ class Settings:
     deny: tuple[str, ...] = _setting((), "Follow no URL that matches one of these regexes.", flag=list)
     max_pages: Natural | None = _setting(None, "Stop after this many pages; the rest is pending.", flag=int)
     max_depth: Natural | None = _setting(None, "Skip links deeper than this; starts are 0.", flag=int)
+    max_barren: Positive = _setting(1000, "Take this many alike pages with no new row for a trap.", flag=int)
     max_url: Positive = _setting(4096, "Skip followed URLs longer than this.", flag=int)
     max_body: Positive = _setting(64 * 2**20, "Refuse a page of more decoded bytes than this.", flag=int)
     max_download: Positive = _setting(16 * 2**30, "Refuse a download of more bytes than this.", flag=int)
@@ -153,6 +154,7 @@ class Keywords(TypedDict, total=False):
     deny: _Texts
     max_pages: int | None
     max_depth: int | None
+    max_barren: int | None
     max_url: int | None
     max_body: int | None
     max_download: int | None

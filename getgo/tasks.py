@@ -91,7 +91,9 @@ class HTMLTask(Kind, ReadsMarkup):
     def handle(self, root: Node, ctx: Context, /) -> Awaitable[None] | None: ...
 
     def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
-        root = parse_html(response.body, response.url, response.content_type, ctx.settings.parser)
+        root = parse_html(
+            response.body, response.url, response.content_type, ctx.settings.parser, response.rendered
+        )
         return self.handle(root, ctx)
 
 

@@ -10,6 +10,9 @@ from getgo.errors import BadURL
 _CREDENTIALS = re.compile(r"(?<=://)[^/?#\s]*@")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+# Only names that mean nothing else: a `sid` or a `session_id` may be what the page is about.
+_SESSION_IN_QUERY = re.compile(r"(?i)(?:phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)=")
+_SESSION_IN_PATH = re.compile(r"(?i);jsessionid=[^/;]*|/\((?:[a-z]\([\w-]+\))*s\(\w{24}\)[\w()-]*\)(?=/)")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 # An origin or none, and then a path and query in which the parser would change nothing.
 _PLAIN_PATH = re.compile(
@@ -55,6 +58,22 @@ def normalize(url: str) -> str:
 def canonical(url: str) -> str:
     """One spelling for normalised URLs that differ only in needless or lower-case escapes."""
     return _ESCAPE.sub(_plainest, url) if "%" in url else url
+
+
+def route_of(url: str) -> str:
+    """The fragment of an absolute URL if it is a client-side route, `#/...` or `#!...`; otherwise ""."""
+    fragment = join("about:blank", url).partition("#")[2] if "#" in url else ""
+    return "#" + fragment if fragment.startswith(("/", "!")) else ""
+
+
+def without_session(url: str) -> str:
+    """A normalised URL less the session ids that web frameworks put in links."""
+    if not ("=" in url or "/(" in url):
+        return url
+    address, mark, query = url.partition("?")
+    pairs = query.split("&")
+    kept = [each for each in pairs if not _SESSION_IN_QUERY.match(each)]
+    return _SESSION_IN_PATH.sub("", address) + (mark + "&".join(kept) if kept else "")
 
 
 def _plainest(escape: re.Match[str]) -> str:

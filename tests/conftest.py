@@ -71,3 +71,14 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public test data is not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="module")
+def tab():
+    """A page in Chromium itself, to compare with."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=need("chromium", "chromium"))
+        yield browser.new_page()
+        browser.close()

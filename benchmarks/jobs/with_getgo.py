@@ -19,9 +19,10 @@ class Manual(HTMLTask):
                 "h2": [h.text() for h in root.css("h2")],
             }
         )
-        for url in root.links():
-            if url.startswith(self.prefix) and url.endswith(".html"):
-                ctx.follow(Manual(url, self.prefix))
+        prefix = self.prefix
+        ctx.follow_all(
+            Manual(url, prefix) for url in root.links() if url.startswith(prefix) and url.endswith(".html")
+        )
 
 
 out, workers, *starts = sys.argv[1:]

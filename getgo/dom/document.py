@@ -28,6 +28,8 @@ class Document:
     """
 
     xml = False
+    has_routes = False
+    """Its scripts have run, so a link to `#/a` leads to a page of its own."""
     source: bytes | str = ""
     pair_with_lxml: Callable[[], dict[Element, _Element]] | None = None
     """Set when lxml parsed the page: gives the lxml element that each of ours was copied from."""

@@ -10,7 +10,7 @@ from ada_url import URL
 
 from getgo.dom.encoders import encode
 from getgo.errors import ParseError
-from getgo.urls import join, redact
+from getgo.urls import join, redact, route_of
 
 MOST_LINKS = 200_000
 
@@ -72,6 +72,18 @@ def web_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
         urls[url] = None
     urls.pop(None, None)
     return list(urls)
+
+
+def routed_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
+    """As `web_links`, with client-side routes."""
+    urls = (resolve(base, href, encoding) for href in dict.fromkeys(hrefs))
+    return list(dict.fromkeys(page_of(url, True) for url in urls if url and url.startswith(_WEB)))
+
+
+def page_of(url: str, rendered: bool) -> str:
+    """An absolute URL less its fragment, unless the page is `rendered` and that is a route to somewhere."""
+    route = route_of(url) if rendered else ""
+    return url.partition("#")[0] + (route if route.strip("#!/") else "")
 
 
 def _web_link(base: str, href: str, encoding: str) -> str | None:

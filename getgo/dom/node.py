@@ -9,7 +9,7 @@ from turbohtml import Document as Tree
 from turbohtml import Element, XPath
 
 from getgo.dom.document import Document
-from getgo.dom.links import web_links
+from getgo.dom.links import routed_links, web_links
 from getgo.dom.select.selectors import evaluate, select, select_one
 from getgo.dom.text import own_text, visible_text
 from getgo.errors import ExtractError, NoMatch, nearest
@@ -128,7 +128,10 @@ class Node:
         raise ExtractError(f"{self._place(selector)} links to {hrefs[0][:200]!r}, which is no URL.{remedy}")
 
     def links(self, selector: str = "a[href]") -> list[str]:
-        """The matches' absolute http and https URLs, without fragments, each once, in page order."""
+        """The matches' absolute http and https URLs, each once, in page order.
+
+        They have no fragments, except for the client-side routes of a rendered page.
+        """
         document = self._document
         hrefs: Any
         if selector == "a[href]":
@@ -138,6 +141,8 @@ class Node:
             hrefs = [element.attr("href") for element in elements]
             if None in hrefs:
                 hrefs = [href for element in elements for href in document.hrefs(element)]
+        if document.has_routes:
+            return routed_links(document.base, hrefs, document.encoding)
         return web_links(document.base, hrefs, document.encoding)
 
     def re(self, pattern: str | re.Pattern[str], selector: str | None = None) -> list[Any]:

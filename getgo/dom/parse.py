@@ -16,9 +16,12 @@ _TELLTALE = r"""(?isx) <(?: !--.*?(?:-->|\Z) | script\b.*?(?:</script|\Z)
 _TELLTALE_TEXT, _TELLTALE_BYTES = re.compile(_TELLTALE), re.compile(_TELLTALE.encode())
 
 
-def parse_html(markup: bytes | str, url: str = "", content_type: str = "", parser: str = "html5") -> Node:
+def parse_html(
+    markup: bytes | str, url: str = "", content_type: str = "", parser: str = "html5", rendered: bool = False
+) -> Node:
     """The root of an HTML page or fragment, as a browser builds it, or as libxml2 does with `parser="lxml"`.
 
+    In a page that was `rendered`, links keep their client-side routes.
     Raises `ParseError` for a page past the limits on its size, and where libxml2 would drop content.
     """
     _check_bulk(markup, url, html=True)
@@ -35,7 +38,7 @@ def parse_html(markup: bytes | str, url: str = "", content_type: str = "", parse
         document = read_html(*_decoded(markup, "text/html;" + content_type.partition(";")[2]), url)
     else:
         raise UsageError(f'parser must be "html5" or "lxml", not {parser!r}')
-    document.source = markup
+    document.source, document.has_routes = markup, rendered
     document.settle_html()
     return Node(document.root, document)
 

@@ -113,6 +113,7 @@ class Performer:
                     self._inspect(Outcome(attempt.ticket), responses)
                 raise
             self._inspect(outcome, responses)
+            self._scope.traps.note(outcome, responses[0])
             attempt.handling = True
             for pipeline in self._settings.pipelines:
                 outcome.items = await _through(pipeline, outcome.items)

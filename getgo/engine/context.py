@@ -1,6 +1,6 @@
 """Runs a task's handler, and collects what it asks for without yet doing any of it."""
 
-from collections.abc import Awaitable, Generator, Mapping, Sequence
+from collections.abc import Awaitable, Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from inspect import isawaitable
 from pathlib import Path
@@ -92,14 +92,25 @@ class TaskContext:
         return _DONE
 
     def follow(self, task: AnyTask, /, *, again: bool = False, required: bool = False) -> Awaitable[None]:
+        return self.follow_all((task,), again=again, required=required)
+
+    def follow_all(
+        self, tasks: Iterable[AnyTask], /, *, again: bool = False, required: bool = False
+    ) -> Awaitable[None]:
         if self.ended:
             raise _too_late("follow")
-        self.links += 1
-        if ticket := self._tickets.for_link(task, self._depth, self.response.url, again, required):
-            self.follows.append(ticket)
-        if self._second_look and not again:
-            with suppress(BadURL):
-                self.follows.append(self._tickets.for_second_look(task, self._depth, self.response.url))
+        tickets, known_urls = self._tickets, {} if again or self._second_look else self._tickets.known_urls
+        task: Any
+        for task in tasks:
+            self.links += 1
+            # Most links have been met before.
+            if (known := known_urls.get(type(task))) and task.url in known:
+                continue
+            if ticket := tickets.for_link(task, self._depth, self.response.url, again, required):
+                self.follows.append(ticket)
+            if self._second_look and not again:
+                with suppress(BadURL):
+                    self.follows.append(tickets.for_second_look(task, self._depth, self.response.url))
         return _DONE
 
     def count(self, name: str, amount: int = 1, /) -> None:

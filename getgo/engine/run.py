@@ -171,6 +171,7 @@ class Run:
         items = (report.crawl or report).items
         if report.finished and items < least:
             report.problems.append(f"the crawl gave {items:,} items, and min_items is {least:,}")
+        self._scope.traps.conclude(report)
         try:
             if self.scheduler:
                 await self._judge.conclude()

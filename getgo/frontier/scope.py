@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from getgo.counts import SkipKind
 from getgo.errors import BadURL, Skip, UsageError
 from getgo.frontier.tickets import Tickets, digest
+from getgo.frontier.traps import Traps
 from getgo.protocols import ListsPages, Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
@@ -16,7 +17,7 @@ _DEFERRABLE = {kind.value: kind for kind in (SkipKind.OUT_OF_SCOPE, SkipKind.TOO
 
 
 class Scope:
-    """The `hosts`, `allow`, `deny`, `max_url` and `max_depth` settings. Start tasks are exempt."""
+    """The settings that limit links, from `hosts` to `max_barren`. Start tasks are exempt."""
 
     def __init__(self, settings: Settings) -> None:
         self._anywhere = settings.hosts is None
@@ -26,6 +27,7 @@ class Scope:
         self._max_url = settings.max_url
         self._max_depth = math.inf if settings.max_depth is None else settings.max_depth
         self._starts: set[str] = set()
+        self.traps = Traps(settings.max_barren)
 
     def add_start(self, host: str) -> None:
         if not self._anywhere:
@@ -39,6 +41,8 @@ class Scope:
             return SkipKind.NOT_HTTP
         if ticket.host in _DEFERRABLE:
             return _DEFERRABLE[ticket.host]
+        if self.traps.holds(ticket):
+            return SkipKind.TRAP
         kind = self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
         return kind or (SkipKind.TOO_DEEP if ticket.depth > self._max_depth else None)
 

@@ -10,17 +10,19 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from hashlib import blake2b
 from types import NoneType
+from typing import Any
 
 import msgspec
 
 from getgo.counts import Count, Measure
+from getgo.dom.links import page_of
 from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
 from getgo.messages.request import Request, as_request
 from getgo.protocols import AnyTask, ListsPages, Routed, Ticket
 from getgo.settings import Settings
-from getgo.tasks import Group, check_task
-from getgo.urls import canonical, normalize
+from getgo.tasks import Group, Kind, check_task
+from getgo.urls import canonical, normalize, route_of, without_session
 
 _Identity = tuple[bytes, str, str, int]
 """Key, URL, host and priority."""
@@ -28,6 +30,7 @@ _Identity = tuple[bytes, str, str, int]
 _ABSOLUTE = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:")
 _CREDENTIALS = re.compile(r"^(\s*https?://)[^/?#]*@", re.IGNORECASE)
 _COMPARISONS = 5000
+_REMEMBERED = 2**14
 _COMPARABLE = (str, int, float, bool, Decimal, date, datetime, tuple, list, dict, NoneType)
 
 
@@ -45,6 +48,8 @@ class Tickets:
         self._first_fields: dict[bytes, AnyTask] = {}
         self.comparisons_left = _COMPARISONS
         self._of_url: dict[type, Callable[[str], _Identity]] = {}
+        self.known_urls: dict[type, set[str]] = {}
+        """For each class whose tasks are known by their `url` alone, some that are known."""
 
     def for_start(self, task: AnyTask, *, again: bool = False) -> Ticket:
         """A start task's ticket. One with a bad URL has no host, and fails in its turn."""
@@ -68,6 +73,8 @@ class Tickets:
         if again:
             key = os.urandom(16)
         elif self.knows(key):
+            if not self.comparisons_left:
+                self._note_known(task)
             return None
         depth -= isinstance(task, ListsPages)
         return self._fill(Ticket(key, url, host, None, b"", depth, priority, referer, required), task)
@@ -99,9 +106,14 @@ class Tickets:
     def variant_of(self, task: AnyTask) -> bytes | None:
         """A digest of what tells a start task from another with its identity. None if nothing can."""
         fields = {name: value for name, value in fields_of_task(task).items() if name != "url"}
-        if task.key() is not None or isinstance(task, Routed | Group):
+        if task.key() is not None or isinstance(task, Group):
             return None
-        headers = {name.lower(): value for name, value in self.request_of(task).headers.items()}
+        request = self.request_of(task)
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        if isinstance(task, Routed):
+            fields.clear()
+        if without_session(request.url) != request.url:
+            fields["url"] = request.url
         if not (fields or headers):
             return None
         try:
@@ -111,10 +123,10 @@ class Tickets:
 
     def alias(self, ticket: Ticket, url: str) -> bytes | None:
         """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
-        of_url = self._of_url.get(type(ticket.task)) or self._meet(type(ticket.task))
-        if of_url(ticket.url)[0] != ticket.key:
+        name = self.codec.name_of(type(ticket.task))
+        if _key(name, ticket.url) != ticket.key:
             return None
-        key = of_url(url)[0]
+        key = _key(name, page_of(normalize(url) + route_of(url), True))
         return None if key == ticket.key else key
 
     def compare(self, key: bytes, task: AnyTask, url: str) -> None:
@@ -137,9 +149,17 @@ class Tickets:
         differences, self.differences = self.differences, {}
         return differences
 
+    def _note_known(self, task: Any) -> None:
+        cls = type(task)
+        if cls.request is Kind.request and cls.key is Kind.key and type(task.url) is str:
+            known = self.known_urls.setdefault(cls, set())
+            if len(known) >= _REMEMBERED:
+                known.clear()
+            known.add(task.url)
+
     def _meet(self, cls: type) -> Callable[[str], _Identity]:
         """Most links have been seen before, so each class remembers the identities of its last URLs."""
-        self._of_url[cls] = lru_cache(maxsize=2**14)(partial(_of_request, self.codec.name_of(cls)))
+        self._of_url[cls] = lru_cache(_REMEMBERED)(partial(self._of_request, self.codec.name_of(cls)))
         return self._of_url[cls]
 
     def _fill(self, ticket: Ticket, task: AnyTask) -> Ticket:
@@ -161,7 +181,7 @@ class Tickets:
         if type(request) is str and own is None and type(task) is not Group:
             return of_url(request)
         name = self.codec.name_of(type(task))
-        identity = _of_request(name, request)
+        identity = self._of_request(name, request)
         if type(task) is Group:
             own = [self._identify(member)[0] for member in task.tasks]
         if own is None:
@@ -170,6 +190,15 @@ class Tickets:
             return digest(name, msgspec.json.encode(own, order="deterministic")), *identity[1:]
         except TypeError as error:
             raise UsageError(f"{type(task).__name__}.key must return plain data: {error}") from None
+
+    def _of_request(self, name: str, given: Request | str) -> _Identity:
+        request = as_request(given)
+        url = request.url
+        if request.route:
+            url = page_of(
+                url + request.route, bool(self._settings.render if request.render is None else request.render)
+            )
+        return _key(name, url, request.method, request.body), url, request.host, request.priority
 
 
 def digest(text: str, data: bytes = b"") -> bytes:
@@ -183,10 +212,9 @@ def _is_spelling_of(value: object, url: str) -> bool:
     return False
 
 
-def _of_request(name: str, given: Request | str) -> _Identity:
-    request = as_request(given)
-    key = digest(f"{name} {request.method} {canonical(request.url)}", request.body or b"")
-    return key, request.url, request.host, request.priority
+def _key(name: str, url: str, method: str = "GET", body: bytes | None = None) -> bytes:
+    address, mark, route = url.partition("#")
+    return digest(f"{name} {method} {canonical(without_session(address))}{mark}{route}", body or b"")
 
 
 def _without_credentials(task: AnyTask) -> AnyTask:

@@ -13,7 +13,7 @@ import msgspec
 
 from getgo.errors import UsageError, nearest
 from getgo.messages.render import Render
-from getgo.urls import host_of, join, normalize, redact
+from getgo.urls import host_of, normalize, redact, route_of
 
 Pairs = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -107,7 +107,7 @@ class Request:
     ) -> None:
         written, url = url, normalize(url)
         if "#" in written:
-            self.route = _route_of(written)
+            self.route = route_of(written)
         implied: dict[str, str] = {}
         if params and (query := _urlencode(params)):
             url += query if url.endswith(("?", "&")) else ("&" if "?" in url else "?") + query
@@ -192,11 +192,6 @@ def merge_headers(under: Mapping[str, str], over: Mapping[str, str]) -> dict[str
     """Both sets of headers; where a name is in both, in any case, `over` wins."""
     taken = {name.lower() for name in over}
     return {name: value for name, value in under.items() if name.lower() not in taken} | dict(over)
-
-
-def _route_of(url: str) -> str:
-    fragment = join("about:blank", url).partition("#")[2]
-    return "#" + fragment if fragment.startswith(("/", "!")) else ""
 
 
 def _urlencode(pairs: Pairs) -> str:

@@ -17,9 +17,10 @@ Headers = CIMultiDictProxy[str] | CIMultiDict[str]
 class Response:
     """A whole answer: `url` is the final one, and `body` is decompressed.
 
-    `captured` holds the JSON answers that a rendered page fetched for itself.
+    If it was `rendered` in a browser, `captured` holds the JSON answers that the page fetched for itself.
     """
 
+    rendered = False
     captured: Sequence[Response] = ()
 
     def __init__(
@@ -50,7 +51,7 @@ class Response:
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self.url, self.status, list(self.headers.items()), self.body)
-        return Response, parts, {"captured": self.captured}
+        return Response, parts, {"rendered": self.rendered, "captured": self.captured}
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import filterfalse
+from itertools import filterfalse, repeat
 from typing import Any, Protocol
 from zlib import crc32
 
 from getgo.awaiting import settled
 from getgo.counts import Count, Measure, SkipKind
-from getgo.dom.links import resolve
+from getgo.dom.links import page_of, resolve
 from getgo.errors import Skip, UsageError
 from getgo.items.shape import Unshared, fields_of
 from getgo.messages.request import Request
@@ -24,7 +24,7 @@ from getgo.pages.router import Router, router_of
 from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
-from getgo.urls import normalize, redact
+from getgo.urls import normalize, redact, route_of
 
 UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
 
@@ -36,6 +36,11 @@ class PageContext(Context, Protocol):
         self, task: AnyTask | str, /, *, again: bool = False, required: bool = False
     ) -> Awaitable[None]:
         """Queue a task, or a URL, which may be relative. Raises `UsageError` if no page matches the URL."""
+
+    def follow_all(
+        self, tasks: Iterable[AnyTask | str], /, *, again: bool = False, required: bool = False
+    ) -> Awaitable[None]:
+        """`follow` each of them."""
 
 
 @dataclass
@@ -53,7 +58,7 @@ class Visit(Kind, ReadsMarkup, Routed):
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         router: Router | None = settings.router
         if router and router.alters_requests and isinstance(request, str):
-            plan = self._plan(router, redact(normalize(request)))
+            plan = self._plan(router, redact(normalize(request)) + route_of(request))
             return Request(request, **plan.request_options) if plan else request
         return request
 
@@ -110,8 +115,7 @@ class Visit(Kind, ReadsMarkup, Routed):
             elif front and front[:8] == _head(plan, items[0]) and front[8:] == _digest(plan, items, links):
                 items = []
                 page.read.count([Count(Measure.REPEATED, "")])
-        for url in taken:
-            ctx.follow(_link(url, front))
+        ctx.follow_all(map(_link, taken, repeat(front)))
         if len(taken) < len(links):
             page.read.count([UNMATCHED], len(links) - len(taken))
             router.give_example(UNMATCHED, filterfalse(router.route, links), page.read.counts)
@@ -153,9 +157,18 @@ class _Following:
         return getattr(self._ctx, name)
 
     def follow(self, task: AnyTask | str, /, **options: bool) -> Awaitable[None]:
+        return self._ctx.follow(self._as_task(task), **options)
+
+    def follow_all(self, tasks: Iterable[AnyTask | str], /, **options: bool) -> Awaitable[None]:
+        return self._ctx.follow_all(
+            map(self._as_task, [tasks] if isinstance(tasks, str) else tasks), **options
+        )
+
+    def _as_task(self, task: AnyTask | str) -> AnyTask:
         if isinstance(task, str):
-            url = normalize(resolve(self._ctx.response.url, task) or task)
+            url = resolve(self._ctx.response.url, task) or task
+            url = page_of(normalize(url) + route_of(url), self._ctx.response.rendered)
             if not self._router.route(url):
                 raise self._router.unmatched(redact(url))
-            task = _link(url, self._front)
-        return self._ctx.follow(task, **options)
+            return _link(url, self._front)
+        return task

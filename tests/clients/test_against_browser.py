@@ -2,11 +2,8 @@
 
 import time
 
-import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
-from servers import need
 
 from getgo.fetch.cookies import CookieJar
 from getgo.fetch.filenames import file_name
@@ -41,14 +38,6 @@ SUGGESTIONS = [
     "filename=a.pdf; filename=b.pdf",
     'filename=""',
 ]
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium", "chromium"))
-        yield browser.new_page()
-        browser.close()
 
 
 def test_a_download_has_the_name_that_chromium_gives_it(tab, site):

@@ -1,12 +1,15 @@
 """What a rendered page gives, and that it gives the same in a window that has shown others."""
 
 import json
+from dataclasses import dataclass
 
 import pytest
 from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
+from scrapers import Items, Walk
 
+from getgo import HTMLTask, Page, acrawl, arun, param
 from getgo.dom.parse import parse_html
 from getgo.fetch.browser.window import Window
 from getgo.messages.render import Render
@@ -213,3 +216,43 @@ async def test_data_that_may_be_cached_is_captured_on_every_page(open_session, s
     session = await open_session(site.url(), render=Render("li", capture=True))
     for path in ("/a", "/b"):
         assert [each.json() for each in (await session.fetch(Request(site.url(path)))).captured] == [[1]]
+
+
+APP = """<!doctype html><body><a href="#/">home</a><a href="#/item/1">1</a><a href="#!/item/2?x=1">2</a>
+<a href="#top">up</a><h1></h1><script>document.querySelector("h1").append(location.hash || "home")</script>"""
+
+
+@pytest.mark.parametrize("everywhere", [True, False])
+async def test_each_route_of_a_rendered_page_is_a_task(site, chromium, everywhere):
+    @dataclass
+    class Screen(HTMLTask):
+        url: str
+
+        def request(self):
+            return self.url if everywhere else Request(self.url, render=True)
+
+        def handle(self, root, ctx):
+            ctx.store({"shown": root.text("h1")})
+            ctx.follow_all(map(Screen, root.links()))
+
+    url = site.page("/", APP)
+    await arun([Screen(url), Screen(url + "#/start")], items := Items(), render=everywhere)
+    assert sorted(each["shown"] for each in items) == ["#!/item/2?x=1", "#/item/1", "#/start", "home"]
+    assert not any("#" in hit.headers.get("Referer", "") for hit in site.hits)
+
+
+async def test_a_template_names_a_route_and_one_that_does_not_matches_any(site, chromium):
+    class Item(Page, url="/#/item/{number:int}"):
+        number: int = param()
+
+    class Other(Page, url="/", follow="a"):
+        pass
+
+    url = site.page("/", APP)
+    await acrawl([Item, Other], url + "#/welcome", items := Items(), render=True)
+    assert sorted(each.number for each in items) == [1, 2]
+
+
+async def test_without_a_browser_routes_are_one_page(site):
+    url = site.page("/", APP)
+    assert (await arun([Walk(url + "#/a"), Walk(url + "#/b")], Items())).done == 1

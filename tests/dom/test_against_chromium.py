@@ -5,19 +5,9 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
-from servers import need
 
 from getgo.dom.parse import parse_html
 from getgo.errors import ExtractError
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium", "chromium"))
-        yield browser.new_page()
-        browser.close()
 
 
 def visit(tab, site, markup, charset="utf-8"):

@@ -144,7 +144,7 @@ class Tab:
         headers["Content-Type"] = "text/html; charset=utf-8"
         shown = Request(url if url.startswith("http") else document.url)
         response = Response(shown.url + shown.route, document.status, headers, markup.encode())
-        response.captured = self._routes.captured
+        response.rendered, response.captured = True, self._routes.captured
         return response
 
 

@@ -100,7 +100,7 @@ def referer_for(page: str, url: str) -> str | None:
     """The Referer that a link from `page` to `url` sends, by strict-origin-when-cross-origin."""
     origin = origin_of(page) + "/"
     if url.startswith(origin) and len(page) <= _LONGEST_REFERER:
-        return page
+        return page.partition("#")[0]
     return None if page.startswith("https:") and url.startswith("http:") else origin
 
 

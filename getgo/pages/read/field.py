@@ -9,6 +9,7 @@ from reprlib import Repr
 from typing import Any, Protocol
 
 from getgo.counts import Count, Measure
+from getgo.dom.links import page_of
 from getgo.errors import ExtractError, NoMatch, UsageError
 from getgo.pages.read.part import Part
 from getgo.pages.read.raw import address, raw_reader
@@ -145,8 +146,9 @@ class Field:
         ):
             self.miss(part)
         if self._follow:
+            rendered = bool(part.response and part.response.rendered)
             part.read.links += [
-                (each.url if type(each) is Link else each).partition("#")[0] for each in values
+                page_of(each.url if type(each) is Link else each, rendered) for each in values
             ]
         return values
 

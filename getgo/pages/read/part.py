@@ -120,7 +120,7 @@ class Part:
             raise ExtractError(f"a selector cannot read a JSON {type(value).__name__}, on {self.url}")
         if "xml" in (kind := value.content_type) and "html" not in kind:
             return parse_xml(value.body, value.url, kind)
-        return parse_html(value.body, value.url, kind, parser)
+        return parse_html(value.body, value.url, kind, parser, value.rendered)
 
     @cached_property
     def data(self) -> Any:

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
 
 from getgo.errors import UsageError, nearest
 from getgo.messages.encoding import decode_as
-from getgo.urls import canonical, normalize
+from getgo.urls import canonical, normalize, without_session
 
 _HOLE = re.compile(r"\{([^{}:?]*)(?::([^{}]*)|(\?))?\}")
 _TWO_BYTE = ("GBK", "GB18030", "BIG5", "EUC-JP", "EUC-KR", "SHIFT_JIS")
@@ -46,6 +46,7 @@ class Pattern(Template):
     """A template that URLs are matched against.
 
     The scheme, a leading `www.`, a last slash, and query parameters that it does not name make no difference.
+    Nor does a client-side route, unless it has one.
     """
 
     def __init__(self, text: str) -> None:
@@ -54,8 +55,10 @@ class Pattern(Template):
             raise UsageError(f"url {text!r} uses a name twice")
         if "}{" in text or text.count(":path}") > 1:
             raise UsageError(f"url {text!r} is ambiguous. Keep names apart, and use :path once")
+        address, _, fragment = text.partition("#")
+        self._route = Pattern("/" + fragment.lstrip("!/")) if fragment.startswith(("/", "!")) else None
         numbers = iter(range(len(self.names)))
-        plain = _HOLE.sub(lambda _: f"zqhole{next(numbers)}qz", text)
+        plain = _HOLE.sub(lambda _: f"zqhole{next(numbers)}qz", address)
         any_host = plain.startswith("/")
         try:
             url = canonical(normalize("http://host" + plain if any_host else plain))
@@ -79,18 +82,20 @@ class Pattern(Template):
 
     def fits(self, url: str) -> bool:
         """Whether a normalised `url` fits. Every link is tested."""
-        if self._query:
+        if self._query or self._route or "#" in url:
             return self.match(url) is not None
-        return self._address.fullmatch(canonical(url.partition("?")[0])) is not None
+        return self._address.fullmatch(canonical(without_session(url.partition("?")[0]))) is not None
 
     def match(self, url: str, encoding: str = "UTF-8") -> dict[str, str] | None:
         """What a normalised `url` has in the holes, decoded; or None if it does not fit.
 
         `encoding` is the page's, in which its site's links and forms write a query.
         """
+        url, _, route = url.partition("#")
         address, _, query = url.partition("?")
-        found = self._address.fullmatch(canonical(address))
-        if found is None:
+        found = self._address.fullmatch(canonical(without_session(address)))
+        in_route = self._route.match("http://host/" + route.lstrip("!/")) if self._route else {}
+        if found is None or in_route is None:
             return None
         values = {group: _decoded(value, encoding) for group, value in found.groupdict().items()}
         pairs = (each.replace("+", " ").partition("=") for each in query.split("&") if self._query)
@@ -100,7 +105,7 @@ class Pattern(Template):
                 values |= found.groupdict()
             elif name in given or not optional:
                 return None
-        return {self.names[int(group[1:])]: value for group, value in values.items()}
+        return {self.names[int(group[1:])]: value for group, value in values.items()} | in_route
 
     def _regex(self, text: str, *, in_query: bool = False) -> str:
         first, *rest = _STAND_IN.split(text)
