@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from loopback import Site
-from servers import PostgresServer, RedisServer
+from servers import PostgresServer, RedisServer, need
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
