@@ -1,6 +1,8 @@
 """Parsing with lxml, and copies between its tree and ours."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from copy import deepcopy
 from html import unescape
 from html.entities import html5
@@ -48,8 +50,9 @@ def read_html(text: str, encoding: str, url: str) -> Document:
                 f'{stray.sourceline}. Use parser="html5".'
             )
     document = Document(_copy_from_lxml(root), url, encoding)
-    # Listed now, before templates are emptied.
-    elements = list(document.tree.iter_elements())
+    elements: Iterable[Element] = (tree := document.tree).iter_elements()
+    if tree.select_one("template"):
+        elements = list(elements)  # Now, before the templates are emptied.
     document.pair_with_lxml = lambda: dict(zip(elements, root.iter(etree.Element), strict=True))
     return document
 
@@ -89,6 +92,19 @@ def mend_xml(text: str) -> str:
 
 
 def _copy_from_lxml(root: _Element) -> Tree:
+    """The same tree in turbohtml. It crosses as XML text, six times as fast, unless XML cannot say it."""
+    root.getroottree().docinfo.clear()  # Under an XHTML doctype, libxml2 would write more than is there.
+    text = etree.tostring(root, encoding="unicode", with_tail=False)
+    with suppress(turbohtml.HTMLParseError):
+        if "&#xFFFD;" not in text:  # It is written for a control character.
+            # In an HTML document, the elements are matched and written as HTML.
+            tree = turbohtml.parse("")
+            cast(Element, tree.root).replace_with(cast(Element, turbohtml.parse_xml(text).root))
+            return tree
+    return _copy_by_element(root)
+
+
+def _copy_by_element(root: _Element) -> Tree:
     """`from_lxml` drops comments, so each crosses over as an element, under a name that no parser gives."""
     if comments := [comment.text or "" for comment in root.iter(etree.Comment)]:
         root = deepcopy(root)

@@ -20,6 +20,8 @@ class Response:
     If it was `rendered` in a browser, `captured` holds the JSON answers that the page fetched for itself.
     """
 
+    route = ""
+    """The client-side route that was asked for, or that a redirect named."""
     rendered = False
     captured: Sequence[Response] = ()
 

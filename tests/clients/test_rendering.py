@@ -54,7 +54,14 @@ async def test_a_route_is_opened_and_the_answer_has_the_one_that_the_page_ends_a
     script = "if (location.hash == '#/old') location.hash = '/new'; show(location.hash)"
     app = site.page("/app", f"{SHOW}<script>{script}</script>")
     moved = site.redirect("/moved", app)
-    for url, ends in [(app + "#/a", "#/a"), (app + "#!é", "#!%C3%A9"), (moved + "#/old", "#/new"), (app, "")]:
+    sent = site.redirect("/sent", app + "#/b")
+    for url, ends in [
+        (app + "#/a", "#/a"),
+        (sent + "#/a", "#/b"),
+        (app + "#!é", "#!%C3%A9"),
+        (moved + "#/old", "#/new"),
+        (app, ""),
+    ]:
         root = await render(url, "li")
         assert (root.page_url, shown(root)) == (app + ends, [ends])
 

@@ -267,3 +267,16 @@ def test_too_many_links_are_refused_but_repeats_are_not_counted(monkeypatch):
     assert len(parse_html("<a href=a#1></a><a href=a#2></a><a href=b>", "http://h.test/").links()) == 2
     with pytest.raises(ParseError, match="has 3 links, and the limit is 2"):
         parse_html("<a href=a></a><a href=b></a><a href=c>", "http://h.test/").links()
+
+
+@given(st.lists(st.sampled_from(MARKUP), max_size=10).map("".join))
+def test_lxml_gives_one_tree_whether_or_not_xml_can_say_it(markup):
+    def read(attribute):
+        doctype = '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0 Strict//EN" "">'
+        try:
+            root = parse_html(f"{doctype}<html {attribute}><a name=n></a>{markup}", parser="lxml")
+        except ParseError:
+            return None
+        return root.html(inner=True), root.text(), len(root.css("*"))
+
+    assert read("plain") == read("@click")

@@ -96,7 +96,7 @@ class Tab:
         routes.frame = window.frame
         network.takers[self._mark] = network.takers[window.frame] = routes.take
         await window.page.set_extra_http_headers({MARK: self._mark})
-        await window.page.goto(routes.document.url + self._request.route, wait_until="commit")
+        await window.page.goto(routes.document.url + routes.document.route, wait_until="commit")
         return window
 
     async def _build(self) -> Response:

@@ -33,6 +33,8 @@ class Redirected:
             response = await self._client.fetch(hop)
             following = _next_hop(hop, response)
             if following is None:
+                if hop.route:
+                    response.route = hop.route
                 return response
             visited.append(hop.url)
             if len(visited) > _MOST_HOPS:
@@ -88,4 +90,8 @@ def _moved(request: Request, url: str, *, as_get: bool) -> Request:
     if as_get:
         headers = {name: value for name, value in headers.items() if not name.lower().startswith("content-")}
         request = request.derive(method="GET", body=None)
-    return request.derive(url=target.url, headers=merge_headers(headers, target.headers))
+    return request.derive(
+        url=target.url,
+        route=target.route if "#" in url else request.route,
+        headers=merge_headers(headers, target.headers),
+    )
