@@ -45,6 +45,8 @@ class CrawlEntry(Struct, frozen=True):
     seats: int = 0
     """The most workers that it had at once, less those that have seen it finished."""
     ended: float = 0.0
+    writer: str = ""
+    """Who changed it last, so that the same change by two workers is not taken for one."""
 
 
 class Membership:
@@ -190,7 +192,10 @@ class Membership:
         return entry
 
     async def _swap(self, old: CrawlEntry | None, new: CrawlEntry) -> bool:
-        values = (self._as_read[old] if old else None, msgspec.json.encode(new))
+        values = (
+            self._as_read[old] if old else None,
+            msgspec.json.encode(replace(new, writer=self.seat.worker)),
+        )
         return bool(await self._store.swap(CATALOG, {self._note: values}))
 
     @property

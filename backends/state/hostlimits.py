@@ -34,6 +34,8 @@ class Share(Struct, omit_defaults=True):
     next_start: float = 0.0
     held_until: float = 0.0
     gap: float = 0.0
+    paced: str = ""
+    """The worker that last took times to start, so that no two workers write the same note."""
 
 
 @dataclass
@@ -225,6 +227,6 @@ def _plan(share: Share, use: Use, worker: str, now: float, skew: float) -> tuple
     starts = []
     for _ in use.turns:
         start = max(now, share.next_start, share.held_until)
-        share.next_start = start + gap
+        share.next_start, share.paced = start + gap, worker
         starts.append(start + skew)
     return slots, starts

@@ -48,7 +48,10 @@ class Store(Protocol):
         """Small named values: all of them, or those of `names` that exist."""
 
     async def swap(self, crawl: int, swaps: Swaps, /) -> set[str]:
-        """Compare and set each note. Returns the names of those that were set."""
+        """Compare and set each note. Returns the names of those that were set.
+
+        A reply may be lost, so one that already has the new value may count. Values should name their writer.
+        """
 
     async def write(self, seat: Seat, batch: StateBatch, /, *, fenced: bool) -> int:
         """Apply `batch`, and return how many tasks are pending.

@@ -14,12 +14,13 @@ import time
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import asyncpg
 import pytest
 from aiohttp import web
 
-from getgo.backends.state import status
+from getgo.backends.state import catalog, status
 
 LONG = os.environ.get("GETGO_CHAOS") == "long"
 SEED = os.environ.get("GETGO_SEED", "1")
@@ -117,8 +118,8 @@ class Trial:
         time.sleep(self.random.uniform(0, 0.1))
         self.kill(process)
         assert not self.totals().failures
-        # As a supervisor would: the same command again, unless the process had ended by itself.
-        if process.returncode:
+        # As a supervisor would: the same command again, unless the run had ended and given up its seat.
+        if self.seats():
             self.finish(self.start())
 
     def finish(self, *processes):
@@ -128,6 +129,13 @@ class Trial:
     def totals(self):
         (totals,) = asyncio.run(status(self.job["settings"]["state"]))
         return totals
+
+    def seats(self):
+        async def seats_of(store, name, entry):
+            return entry.seats
+
+        with mock.patch.object(catalog, "read_totals", seats_of):
+            return self.totals()
 
     def stored(self):
         to = self.job["to"]

@@ -183,7 +183,7 @@ async def test_the_delay_holds_for_all_workers_together(state):
     workers, log = [await state.open() for _ in range(2)], []
     began = time.monotonic()
     await asyncio.gather(*(requests(each.host_limits, 1, 4, 0.1, log, []) for each in workers))
-    assert all(at >= began + number * 0.1 for number, (at, _, _) in enumerate(log))
+    assert min(at - began - number * 0.1 for number, (at, _, _) in enumerate(log)) >= 0
     assert any(one[2] is not next_one[2] for one, next_one in pairwise(log))
 
 
@@ -204,3 +204,10 @@ async def test_requests_without_a_delay_need_no_round_trip(state):
         with pytest.raises(StopIteration):
             host_limits.enter("a.test", 2, 0).send(None)
         host_limits.leave("a.test")
+
+
+async def test_workers_that_leave_together_all_give_up_their_places(state):
+    for _ in range(5):
+        workers = [await state.open() for _ in range(4)]
+        assert workers[0].found is None
+        await asyncio.gather(*(each.close(True) for each in workers))
