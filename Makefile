@@ -21,7 +21,7 @@ chaos: .venv/dev
 	GETGO_CHAOS=long $(BIN)/pytest -s --timeout 0 tests/chaos
 
 nights: .venv/dev
-	GETGO_NIGHTS=1000 $(BIN)/pytest -q -s --timeout 0 tests/nights/test_random.py
+	GETGO_NIGHTS=1000 $(BIN)/pytest -q -s --show-capture no --timeout 0 tests/nights/test_random.py
 
 bench: .venv/dev
 	benchmarks/set-up

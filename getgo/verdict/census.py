@@ -21,6 +21,8 @@ T = TypeVar("T")
 BARREN, LINKS_ONLY, ONE_ROW, MANY_ROWS = 0, 1, 2, 1000
 """A page's grade says what it gave. That of one row is `ONE_ROW` plus its number of filled fields."""
 
+A_COPY = "a copy"
+"""One way in which a sequence of pages breaks off."""
 HANDFUL = 5
 """So many rows are never too many to lose."""
 

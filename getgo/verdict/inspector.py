@@ -12,6 +12,7 @@ from getgo.items.encode import to_json
 from getgo.items.shape import fields_of, shape_for
 from getgo.messages.response import Response
 from getgo.verdict.census import (
+    A_COPY,
     BARREN,
     LINKS_ONLY,
     MANY_ROWS,
@@ -44,6 +45,7 @@ class Inspector:
         self.doubted: set[tuple[str, str]] = set()
         """The tables and fields in which a page that was taken gave the same as one that was refused."""
         self._known, self._refusing = known, refusing
+        self._lists = {name for name, kind in known.kinds.items() if kind.usual == MANY_ROWS}
         self._census = Census()
         self._prints: dict[int, str] = {}
         self._uncounted: dict[tuple[str, int], list[tuple[str, Mapping[str, Any]]]] = {}
@@ -76,8 +78,10 @@ class Inspector:
         if grade in (LINKS_ONLY, MANY_ROWS):
             place = place_of_page(url)
             if twin and place_of_page(twin)[0] == place[0]:
-                return self.note_break(name, max(url, twin, key=place_of_page), "a copy")
+                return self.note_break(name, max(url, twin, key=place_of_page), A_COPY)
             kind.note_number(*place)
+        elif name in self._lists:
+            kind.note_number(*place_of_page(url))  # A last page may have one row.
         if items and not links:
             kind.end = url
         return count_of(Measure.PAGES, name)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from getgo.counts import Measure
 from getgo.verdict.baseline import Baseline
-from getgo.verdict.census import HANDFUL, FieldCensus, KindCensus, TableCensus, place_of_page
+from getgo.verdict.census import A_COPY, HANDFUL, FieldCensus, KindCensus, TableCensus, place_of_page
 
 
 class Loss(NamedTuple):
@@ -22,7 +22,7 @@ def losses(then: Baseline, now: Baseline, max_loss: float, *, whole: bool) -> li
     if max_loss == 1:
         return found
     if whole and not (now.total(Measure.WINDOWS) or then.total(Measure.WINDOWS)):
-        found += list(_lost_rows(then, now, max_loss)) or list(_broken_sequences(then, now))
+        found += list(_lost_rows(then, now, max_loss)) or list(_broken_sequences(then, now, max_loss))
     for name, table in now.census.tables.items():
         if (before := then.census.tables.get(name)) and before.rows and table.rows:
             found += _lost_values(name, before, table, max_loss)
@@ -58,20 +58,23 @@ def _new_breaks(before: KindCensus, kind: KindCensus) -> list[str]:
     return sorted(set(kind.breaks) - set(before.breaks), key=place_of_page)
 
 
-def _broken_sequences(then: Baseline, now: Baseline) -> Iterator[Loss]:
+def _broken_sequences(then: Baseline, now: Baseline, max_loss: float) -> Iterator[Loss]:
     """The last page of a list may go. A gap before the last has lost rows that are still there."""
     lost = then.total(Measure.PAGES) - now.total(Measure.PAGES)
-    new = Counter[str]()
+    new, copies = Counter[str](), Counter[str]()
     for count, amount in (Counter(dict(now.totals)) - Counter(dict(then.totals))).items():
         if count.measure is Measure.BROKE_OFF:
             new[count.subject] += amount
+            copies[count.subject] += amount * (count.example == A_COPY)
     for name, broken in new.items():
         before, kind = then.census.kind(name), now.census.kind(name)
         breaks = _new_breaks(before, kind)
         gaps = [
             url for url in breaks if (place := place_of_page(url))[1] < kind.last_numbers.get(place[0], 0)
         ]
-        if before.is_list and breaks and lost[name] and (gaps or lost[name] > broken):
+        # The rows of copies are counted, and so hide the loss of those that they stand for.
+        hidden = min(copies[name], lost[name]) > max(1, max_loss * then.total(Measure.PAGES)[name])
+        if before.is_list and breaks and lost[name] and (gaps or hidden or lost[name] > broken):
             yield Loss(
                 f"{name}: {now.total(Measure.PAGES)[name]:,} pages, and the last good run had "
                 f"{then.total(Measure.PAGES)[name]:,}. One before the last is missing, empty or a copy of "

@@ -185,3 +185,19 @@ def test_a_damaged_baseline_is_not_taken_for_none(nights):
     Path(crawls.to).with_name(".out.csv.baseline").write_text("{")
     assert "baseline is damaged" in crawls.crawl().problems[0] and crawls.is_true()
     assert crawls.crawl(max_loss=1).ok and crawls.crawl().ok
+
+
+def test_copies_of_page_one_do_not_make_up_for_the_rows_that_they_hide(nights):
+    def change(shop):
+        night.spoil_pages(shop, night.copy_of_page_one, range(3, 21), products=False)
+
+    check(nights(shop_of("pager"), output="out.csv"), change, "a copy of another")
+
+
+def test_a_last_page_of_one_row_shows_the_gap_before_it(nights):
+    def change(shop):
+        night.spoil_pages(shop, night.missing, [19], products=False)
+
+    shop = shop_of("pager")
+    shop.goods = dict(list(shop.goods.items())[:381])
+    check(nights(shop, output="out.csv"), change, "One before the last is missing")
