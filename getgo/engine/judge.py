@@ -30,7 +30,7 @@ from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.tasks import Group
 from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
-from getgo.verdict.census import Census
+from getgo.verdict.census import A_COPY, Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
 from getgo.verdict.runs import Loss, losses
@@ -118,7 +118,7 @@ class Judge:
                 kind = self._tickets.kind_of(ticket.task, ticket.url)
             inspector = self._second_inspector if ticket.second_look else self._inspector
             if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links):
-                counts[count] = 1
+                counts[count._replace(example=A_COPY) if count.example and _REPEATED in counts else count] = 1
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links
 
@@ -261,6 +261,7 @@ class Judge:
         return msgspec.convert(_rewritten(plain, self._secrets), Census, str_keys=True)
 
 
+_REPEATED = Count(Measure.REPEATED, "")
 _LINKS, _LOOKED_AGAIN = Count(Measure.LINKS, ""), Count(Measure.LOOKED_AGAIN, "")
 
 

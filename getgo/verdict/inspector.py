@@ -170,7 +170,8 @@ class Inspector:
         if len(references) > 1 and (page.grade < usual or page.is_twin):
             then, now = known.looks[usual], kind.looks[usual]
             # A few pages in the old look add nothing, and this run may have taken a twin's first.
-            if page.is_twin or (now.samples < 3 and len(then.core.keys() - now.seen) * 5 <= len(then.core)):
+            is_unchanged = len(then.core.keys() - now.seen) * 5 <= len(then.core)
+            if page.is_twin or (is_unchanged and (now.samples < 3 or page.grade == BARREN)):
                 references = [known]
         faults = [objection(page, each, usual) for each in references]
         # With all its values, a page may be the first in a new look. It takes this run's others to tell.

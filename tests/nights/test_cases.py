@@ -191,7 +191,7 @@ def test_copies_of_page_one_do_not_make_up_for_the_rows_that_they_hide(nights):
     def change(shop):
         night.spoil_pages(shop, night.copy_of_page_one, range(3, 21), products=False)
 
-    check(nights(shop_of("pager"), output="out.csv"), change, "a copy of another")
+    check(nights(shop_of("pager"), rules=False, output="out.csv"), change, "a copy of another")
 
 
 def test_a_last_page_of_one_row_shows_the_gap_before_it(nights):
@@ -200,4 +200,13 @@ def test_a_last_page_of_one_row_shows_the_gap_before_it(nights):
 
     shop = shop_of("pager")
     shop.goods = dict(list(shop.goods.items())[:381])
-    check(nights(shop, output="out.csv"), change, "One before the last is missing")
+    check(nights(shop, rules=False, output="out.csv"), change, "One before the last is missing")
+
+
+def test_a_repeat_of_the_start_page_is_not_taken_for_the_empty_page_that_ends_a_list(nights):
+    def change(shop):
+        night.spoil_pages(shop, night.copy_of_page_one, [19], products=False)
+
+    shop = shop_of("api")
+    shop.always_next = True
+    check(nights(shop, rules=True, output="out.csv"), change, "a copy of another")
