@@ -10,7 +10,7 @@ from pathlib import Path
 
 import trustme
 
-# The folder, and how many copies make a run last seconds. Nothing was tuned on SQLite's.
+# The folder, and how many copies make a run last seconds.
 MANUALS = {
     "PostgreSQL": ("/usr/share/doc/postgresql-doc-15/html", 16),
     "Python": ("/usr/share/doc/python3.11/html", 10),
