@@ -148,8 +148,10 @@ def _with_prefixes_declared(text: str) -> str:
     return text[: root.end(1)] + added + text[root.end(1) :] if added else text
 
 
-def _is_entry(record: etree._Element) -> bool:
+def _is_entry(record: etree._Element, holder: etree._Element) -> bool:
     """It is no part of another entry, nor the `url` of a feed's logo, nor an extension's element."""
+    if holder.getparent() is None and _name(holder) in ("urlset", "sitemapindex"):
+        return True
     above = [_name(each) for each in record.iterancestors()]
     if any(name in _RECORDS for name in above):
         return False
@@ -166,7 +168,7 @@ def _records(text: str, url: str) -> Iterator[etree._Element]:
         for piece in _slices(text):
             parser.feed(mend_xml(piece).encode())
             for _, record in parser.read_events():
-                if (holder := record.getparent()) is not None and _is_entry(record):
+                if (holder := record.getparent()) is not None and _is_entry(record, holder):
                     yield record
                     record.clear()
                     while record.getprevious() is not None:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 
 _MONTHS = "january february march april may june july august september october november december"
 _NUMBERS = {name[:size]: n for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
@@ -39,6 +40,12 @@ def is_before(stamp: str, moment: datetime) -> bool:
         with suppress(ValueError):
             time = datetime.fromisoformat(stamp)
             return time.year > _ZERO and (time if time.tzinfo else time.replace(tzinfo=UTC)) < moment
+    return 0 < len(stamp) < 200 and _is_read_as_before(stamp, moment, moment.tzinfo)
+
+
+@lru_cache(maxsize=4096)
+def _is_read_as_before(stamp: str, moment: datetime, zone: tzinfo | None) -> bool:
+    """Many entries share a day. `zone` tells apart moments that are equal, and have different days."""
     text = " ".join(stamp.lower().split())
     found = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     with suppress(ValueError, OverflowError):
