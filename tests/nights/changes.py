@@ -188,7 +188,7 @@ def the_last_page_goes(shop):
     shop.linked_pages = shop.random.choice([last, last - 1])
     if shop.shape != "starts" and shop.random.random() < 0.5:
         shop.fault = lambda shop, path, number, page: (
-            missing(shop, page) if number == last and "list" in path else None
+            missing(shop, page) if number == last > shop.pages and "list" in path else None
         )
     return shop.shape != "products"
 

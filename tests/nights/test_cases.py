@@ -110,7 +110,8 @@ def test_machines_share_one_verdict(nights, dsn):
         return reports[0]
 
     crawls.crawl = together
-    check(crawls, *BAD["price class"][1:])
+    # A machine may not have the very last counts of the other.
+    check(crawls, night.new_price_class, r"price: [3-6]\d% of rows have a value, .* 100% had")
 
 
 def test_an_error_object_fails_a_first_night_too(nights):
@@ -210,3 +211,11 @@ def test_a_repeat_of_the_start_page_is_not_taken_for_the_empty_page_that_ends_a_
     shop = shop_of("api")
     shop.always_next = True
     check(nights(shop, rules=True, output="out.csv"), change, "a copy of another")
+
+
+def test_new_pages_do_not_make_up_for_a_gap(nights):
+    def change(shop):
+        shop.goods |= {1000 + number: shop.make_good() for number in range(60)}
+        night.spoil_pages(shop, night.missing, [7], products=False)
+
+    check(nights(shop_of("pager"), rules=False, output="out.csv"), change, "One before the last is missing")
