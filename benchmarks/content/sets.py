@@ -53,7 +53,9 @@ def score_wcxb(pages, texts):
 
 def score_zyte(pages, texts):
     """F1 of the mean precision and recall of four-word shingles."""
-    pairs = [overlap(shingles(text, 4), shingles(page["text"], 4)) for page, text in zip(pages, texts, strict=True)]
+    pairs = [
+        overlap(shingles(text, 4), shingles(page["text"], 4)) for page, text in zip(pages, texts, strict=True)
+    ]
     return f1(*map(fmean, zip(*pairs, strict=True)))
 
 

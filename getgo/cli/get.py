@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from getgo.dom.node import Node
     from getgo.pages.read.part import Part
 
-_FORMS = ("html", "links", "tables", "json_ld", "markdown")
+_FORMS = ("html", "links", "tables", "json_ld", "markdown", "content")
 
 
 @click.command("get", cls=Sectioned)
@@ -29,6 +29,9 @@ _FORMS = ("html", "links", "tables", "json_ld", "markdown")
 @click.option("--tables", is_flag=True, help="Print the tables; off a terminal, rows as JSON lines.")
 @click.option("--json-ld", is_flag=True, help="Print the JSON-LD objects as JSON lines.")
 @click.option("--markdown", is_flag=True, help="Print each match as Markdown.")
+@click.option(
+    "--content", is_flag=True, help="Print the main content as Markdown, without menus and the like."
+)
 @page_flags
 def get_command(source: str, selector: str | None, attr: str | None, url: str | None, **flags: Any) -> None:
     """Print the text of each match of SELECTOR, or with none the page as Markdown.
@@ -84,6 +87,8 @@ def _lines(match: Any, form: str, attr: str | None) -> Iterator[str]:
         yield from [own] if own else match.links()
     elif form == "json_ld":
         yield from map(as_json, match.json_ld())
+    elif form == "content":
+        yield from filter(None, [match.content().markdown])
     else:
         yield getattr(match, form)()
 
@@ -93,7 +98,11 @@ def _why_none(form: str, attr: str | None, match: Node, url: str) -> str:
         return f"no match has the attribute {attr!r}.{nearest(attr or '', match.attrs)}"
     if form == "links":
         return "there are no links." + ("" if url else " To make relative ones absolute, pass --url.")
-    return "there is no JSON-LD."
+    return (
+        "there is no JSON-LD."
+        if form == "json_ld"
+        else "there is no text. If scripts write it, pass --render."
+    )
 
 
 def _print_tables(matches: list[Any]) -> None:

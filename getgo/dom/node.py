@@ -17,6 +17,7 @@ from getgo.errors import ExtractError, NoMatch, nearest
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
+    from getgo.dom.content.api import Content
     from getgo.dom.forms.form import Form
 
 T = TypeVar("T")
@@ -223,6 +224,14 @@ class Node:
         from getgo.dom.markdown.render import to_markdown
 
         return to_markdown(self._require(selector), self._document)
+
+    def content(self) -> Content:
+        """The main content, found with no selectors: its title, author, date, language, text and Markdown."""
+        from getgo.dom.content.api import Content
+
+        memo, key = self._document.memo, (Content, self._element)
+        content: Content = memo.get(key) or memo.setdefault(key, Content(self._element, self._document, Node))
+        return content
 
     def resolve(self, href: str) -> str | None:
         """`href` made absolute as a link on this page would be, or None if it is no URL."""
