@@ -14,12 +14,12 @@ from typing import Any
 from getgo.dryrun.fakes import response_of
 from getgo.dryrun.run import NOWHERE, dry_run_now
 from getgo.errors import ExtractError, NoMatch, UsageError
-from getgo.learn.kinds import choose_type
-from getgo.learn.likeness import Example, Likeness
+from getgo.learn.choosing.paging import choose_follow
+from getgo.learn.choosing.types import choose_type
+from getgo.learn.finding.data import JsonSource, documents
+from getgo.learn.finding.elements import PageIndex
+from getgo.learn.finding.examples import Example, Likeness
 from getgo.learn.markup import markup_table
-from getgo.learn.paging import choose_follow
-from getgo.learn.scripts import JsonSource, documents
-from getgo.learn.sightings import Survey
 from getgo.learn.writing import write_rules
 from getgo.messages.response import Response
 from getgo.pages.read.part import Part, whole_page
@@ -105,8 +105,8 @@ def _answer_table(page: Part, examples: list[Example]) -> dict[str, Any]:
 
 def _page_table(page: Part, examples: list[Example], render: bool) -> dict[str, Any]:
     root = page.node
-    survey = Survey(root)
-    seen = {each: found for each in examples if (found := survey.sightings(each))}
+    index = PageIndex(root)
+    seen = {each: found for each in examples if (found := index.sightings(each))}
     unsure = [each for each in examples if each not in seen or seen[each][0].doubt > Likeness.NUMBER + 0.5]
     data = list(documents(root, examples)) if unsure else []
     held = {}
@@ -117,23 +117,23 @@ def _page_table(page: Part, examples: list[Example], render: bool) -> dict[str, 
     if missing := [each for each in unsure if each not in seen and each.name not in held]:
         advice = "" if render else "\nIf a script adds it after the page has loaded, try again with --render."
         raise _missing(
-            missing, chain(survey.texts(), (text for each in data for _, text in each.leaves)), page, advice
+            missing, chain(index.texts(), (text for each in data for _, text in each.leaves)), page, advice
         )
     if not held:
-        return markup_table(survey, list(seen.values()))
+        return markup_table(index, list(seen.values()))
     tables = [pair for document in data if (pair := document.table(examples))]
     whole = min(tables, key=lambda pair: pair[0])[1] if tables else {}
     if "each" in whole:
         follow = choose_follow(root, [])
         return whole | {"follow": follow} if follow else whole
     shown = [found for each, found in seen.items() if each.name not in held]
-    table = markup_table(survey, shown) if shown else {"fields": {}}
+    table = markup_table(index, shown) if shown else {"fields": {}}
     if "each" not in table:
         return {"fields": {each.name: (table["fields"] | held)[each.name] for each in examples}}
     if whole:
         return whole
     if len(seen) == len(examples):
-        return markup_table(survey, list(seen.values()))
+        return markup_table(index, list(seen.values()))
     raise ExtractError(
         f"{', '.join(held)}: only in a script, while the other values are in a list of elements "
         f"({table['each']}), and rules cannot join the two. Learn them separately, or try --render."

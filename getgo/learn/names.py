@@ -35,43 +35,42 @@ _RELATIONS = ("next", "prev", "author", "tag", "bookmark", "canonical")
 _TELLING = frozenset(
     {"h1", "h2", "h3", "h4", "h5", "h6", "time", "article", "address", "del", "title", "main"}
 )
-_LONGEST_LABEL = 40
 
 
-class NamedStep(NamedTuple):
+class Selector(NamedTuple):
     """A selector, or a piece of one. The lower its cost, the better it reads and lasts."""
 
     css: str
     cost: float
 
-    def then(self, joint: str, other: NamedStep) -> NamedStep:
-        return NamedStep(f"{self.css}{joint}{other.css}", self.cost + other.cost)
+    def then(self, joint: str, other: Selector) -> Selector:
+        return Selector(f"{self.css}{joint}{other.css}", self.cost + other.cost)
 
 
-def steps(node: Node) -> list[NamedStep]:
+def steps(node: Node) -> list[Selector]:
     """The simple selectors that match `node`, best first. None has a generated or state name."""
     attrs, tag = node.attrs, tag_of(node)
-    found = [NamedStep(tag, GOOD + 0.3 if tag in _TELLING else BARE)]
+    found = [Selector(tag, GOOD + 0.3 if tag in _TELLING else BARE)]
     for position, (name, cost) in enumerate(_classes(attrs.get("class", ""))[:8]):
-        found.append(NamedStep(tag + name, cost + position / 50 + len(name) / 500))
+        found.append(Selector(tag + name, cost + position / 50 + len(name) / 500))
     if _cost(name := attrs.get("id", "")) == GOOD:
-        found.append(NamedStep(f"#{name}", GOOD))
+        found.append(Selector(f"#{name}", GOOD))
     for name, value in attrs.items():
         if name in _NAMING and 0 < len(value) < 60 and not re.search(r"\d{3}", value):
-            found.append(NamedStep(f"{tag}[{name}={css_string(value)}]", GOOD + 0.2))
+            found.append(Selector(f"{tag}[{name}={css_string(value)}]", GOOD + 0.2))
         elif name == "rel":
             test = "~=" if " " in value else "="
             found += [
-                NamedStep(f'{tag}[rel{test}"{each}"]', GOOD) for each in _RELATIONS if each in value.split()
+                Selector(f'{tag}[rel{test}"{each}"]', GOOD) for each in _RELATIONS if each in value.split()
             ]
         elif name.startswith("data-") and _cost(name) == GOOD and len(found) < 12:
-            found.append(NamedStep(f"{tag}[{name}]", BARE + 0.2))
+            found.append(Selector(f"{tag}[{name}]", BARE + 0.2))
             if _cost(value) == GOOD:
-                found.append(NamedStep(f"{tag}[{name}={css_string(value)}]", BARE + 0.3))
+                found.append(Selector(f"{tag}[{name}={css_string(value)}]", BARE + 0.3))
     return sorted(found, key=lambda step: step.cost)
 
 
-def meanings(node: Node) -> frozenset[str]:
+def meaningful_names(node: Node) -> frozenset[str]:
     """The element's meaningful classes, and its item property."""
     names = _meaningful(node.attr("class", default=""))
     return names | {role} if (role := node.attr("itemprop", default=None)) else names
@@ -82,26 +81,15 @@ def tag_of(node: Node) -> str:
     return re.sub(r"[^\w-]", r"\\\g<0>", node.tag)
 
 
-def position(node: Node) -> NamedStep:
+def position(node: Node) -> Selector:
     """The element by its place among the siblings that have its tag."""
     place = len(node.xpath("preceding-sibling::*[name() = $tag]", tag=node.tag))
-    return NamedStep(f"{tag_of(node)}:nth-of-type({place + 1})", POSITION)
+    return Selector(f"{tag_of(node)}:nth-of-type({place + 1})", POSITION)
 
 
-def previous(node: Node) -> Node | None:
-    """The element just before this one."""
-    return next(iter(node.xpath("preceding-sibling::*[1]")), None)
-
-
-def as_label(node: Node | None) -> str:
-    """The text of `node` if it is short and wordy enough to be a label, else ""."""
-    text = node.text() if node else ""
-    return text if len(text) <= _LONGEST_LABEL and re.search(r"[^\W\d_]", text) else ""
-
-
-def with_text(node: Node, text: str) -> NamedStep:
+def with_text(node: Node, text: str) -> Selector:
     """The element by a text in it."""
-    return NamedStep(f"{tag_of(node)}:contains({css_string(text)})", GOOD)
+    return Selector(f"{tag_of(node)}:contains({css_string(text)})", GOOD)
 
 
 def css_string(text: str) -> str:

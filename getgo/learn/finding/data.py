@@ -12,7 +12,7 @@ from typing import Any
 
 from getgo.dom.node import Node
 from getgo.errors import GetgoError
-from getgo.learn.likeness import Example, Likeness, fold
+from getgo.learn.finding.examples import Example, Likeness, fold
 from getgo.pages.read.part import json_in
 from getgo.pages.values.convert import as_text
 
@@ -44,7 +44,7 @@ class JsonSource:
         for path, text in self.leaves:
             likeness = example.whole.likeness(text)
             if likeness is not None and likeness <= Likeness.START:
-                doubt = likeness - example.kinship(str(path[-1:])) / 4
+                doubt = likeness - example.name_overlap(str(path[-1:])) / 4
                 found.append(Leaf(path, doubt, example.is_plural and _is_in_array(path[-1:])))
             elif example.members and _is_in_array(path[-2:]):
                 likeness = example.members[0].likeness(text)
@@ -63,15 +63,15 @@ class JsonSource:
         found = [self.find(each) for each in examples]
         if not all(found):
             return None
-        scenes = [
+        groups = [
             [_nearest(anchor, each) for each in found] for anchor in min(found, key=len)[:_MOST_ANCHORS]
         ]
-        scene = min(scenes, key=lambda leaves: sum(each.doubt for each in leaves) - len(_shared(leaves)))
-        record = _shared(scene)
+        group = min(groups, key=lambda leaves: sum(each.doubt for each in leaves) - len(_shared(leaves)))
+        record = _shared(group)
         while record and not (isinstance(record[-1], int) and len(self._at(record[:-1])) > 1):
             record = record[:-1]
-        named = {example.name: leaf for example, leaf in zip(examples, scene, strict=True)}
-        doubt = max(each.doubt for each in scene)
+        named = {example.name: leaf for example, leaf in zip(examples, group, strict=True)}
+        doubt = max(each.doubt for each in group)
         if not record:
             return doubt, {"fields": {name: self.field(leaf) for name, leaf in named.items()}}
         every = tuple(-1 if isinstance(key, int) else key for key in record)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from math import log
 
 from getgo.dom.node import Node
-from getgo.learn.likeness import Example, Likeness, Value, fold
-from getgo.learn.names import as_label, lineage, meanings, previous
+from getgo.learn.finding.examples import Example, Likeness, Value, fold
+from getgo.learn.labels import as_label, previous
+from getgo.learn.names import lineage, meaningful_names
 
 OWN, TEXT = "::own", "::text"
 """Ways to read an element. Any other way is the name of an attribute."""
@@ -39,7 +40,7 @@ def read(node: Node, way: str) -> str:
     return node.text() if way == TEXT else node.own_text() if way == OWN else node.attr(way, default="")
 
 
-class Survey:
+class PageIndex:
     """A page, measured once so that any number of values can be looked for."""
 
     def __init__(self, root: Node) -> None:
@@ -64,20 +65,22 @@ class Survey:
             found = [replace(each, doubt=each.doubt + 0.2) for each in found] + list(self._lists(example))
         found.sort(key=lambda each: each.doubt)
         # Looking at labels is slow, and settles only what is otherwise a near tie.
-        found[:_MOST_ANCHORS] = sorted(map(_with_kinship, found[:_MOST_ANCHORS]), key=lambda each: each.doubt)
+        found[:_MOST_ANCHORS] = sorted(
+            map(_with_name_overlap, found[:_MOST_ANCHORS]), key=lambda each: each.doubt
+        )
         return found
 
-    def scenes(self, found: list[list[Sighting]]) -> list[tuple[float, list[Sighting]]]:
+    def groups(self, found: list[list[Sighting]]) -> list[tuple[float, list[Sighting]]]:
         """Ways to take one sighting of each example, with their doubt: sure and close together is best."""
         below = [_by_ancestor(each) for each in found]
-        scenes: dict[tuple[Sighting, ...], float] = {}
+        groups: dict[tuple[Sighting, ...], float] = {}
         anchors = min(found, key=lambda each: sum(one.doubt < each[0].doubt + 1 for one in each))
         for anchor in anchors[:_MOST_ANCHORS]:
             for top in lineage(anchor.node):
                 if all(top in each for each in below):
-                    scene, doubt = _distinct(anchor, [each[top] for each in below])
-                    scenes.setdefault(scene, doubt + log(self.sizes[top] + 10) / 2)
-        return sorted(((doubt, list(scene)) for scene, doubt in scenes.items()), key=lambda pair: pair[0])
+                    group, doubt = _distinct(anchor, [each[top] for each in below])
+                    groups.setdefault(group, doubt + log(self.sizes[top] + 10) / 2)
+        return sorted(((doubt, list(group)) for group, doubt in groups.items()), key=lambda pair: pair[0])
 
     def _shown(self, node: Node) -> Iterator[tuple[str, str]]:
         text = node.text() if self.sizes[node] <= _LARGEST_VALUE else ""
@@ -124,17 +127,17 @@ class Survey:
 
 
 def _is_fellow(one: Sighting, other: Sighting) -> bool:
-    mine, theirs = meanings(one.node), meanings(other.node)
+    mine, theirs = meaningful_names(one.node), meaningful_names(other.node)
     is_alike = (one.way, one.node.tag) == (other.way, other.node.tag) and bool(
         mine == theirs or mine & theirs
     )
     return is_alike and one.node != other.node
 
 
-def _with_kinship(sighting: Sighting) -> Sighting:
-    node, kinship = sighting.node, sighting.example.kinship
-    clues = " ".join([*meanings(node), as_label(previous(node)), sighting.way.removeprefix(TEXT)])
-    return replace(sighting, doubt=sighting.doubt - 0.25 * kinship(clues))
+def _with_name_overlap(sighting: Sighting) -> Sighting:
+    node, name_overlap = sighting.node, sighting.example.name_overlap
+    clues = " ".join([*meaningful_names(node), as_label(previous(node)), sighting.way.removeprefix(TEXT)])
+    return replace(sighting, doubt=sighting.doubt - 0.25 * name_overlap(clues))
 
 
 def _by_ancestor(sightings: list[Sighting]) -> dict[Node, list[Sighting]]:
@@ -150,7 +153,7 @@ def _by_ancestor(sightings: list[Sighting]) -> dict[Node, list[Sighting]]:
 
 def _distinct(anchor: Sighting, choices: list[list[Sighting]]) -> tuple[tuple[Sighting, ...], float]:
     """The anchor and a sighting of each other example. Two equal values get an element each, if they can."""
-    scene, doubt, taken = [], anchor.doubt, {(anchor.node, anchor.way)}
+    group, doubt, taken = [], anchor.doubt, {(anchor.node, anchor.way)}
 
     def doubt_of(each: Sighting) -> float:
         return each.doubt + (each.likeness < Likeness.START and (each.node, each.way) in taken)
@@ -159,5 +162,5 @@ def _distinct(anchor: Sighting, choices: list[list[Sighting]]) -> tuple[tuple[Si
         best = anchor if options[0].example is anchor.example else min(options, key=doubt_of)
         doubt += 0 if best is anchor else doubt_of(best)
         taken.add((best.node, best.way))
-        scene.append(best)
-    return tuple(scene), doubt
+        group.append(best)
+    return tuple(group), doubt

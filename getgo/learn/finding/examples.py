@@ -111,7 +111,7 @@ class Example:
         text = str(value)
         return any(each.likeness(text) is not None for each in (self.whole, *self.members[:1]))
 
-    def kinship(self, text: str) -> float:
+    def name_overlap(self, text: str) -> float:
         """The share of the name's words that are in `text`, such as a label or a class."""
         words = re.findall(r"[^\W_]+", self.name.casefold())
         return sum(word.removesuffix("s") in text.casefold() for word in words) / (len(words) or 1)

@@ -6,37 +6,37 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from getgo.dom.node import Node
+from getgo.learn.finding.records import RecordGuess
+from getgo.learn.labels import as_label
 from getgo.learn.names import (
     BARE,
     GOOD,
     POSITION,
-    NamedStep,
-    as_label,
+    Selector,
     lineage,
-    meanings,
+    meaningful_names,
     position,
     steps,
     tag_of,
     with_text,
 )
-from getgo.learn.records import Candidate
 
 _FARTHEST_SCOPE = 6
 
 
-def choose_each(root: Node, levels: list[Candidate]) -> tuple[Candidate, str, list[Node]]:
+def choose_each(root: Node, levels: list[RecordGuess]) -> tuple[RecordGuess, str, list[Node]]:
     """The record, the plainest selector that finds its peers and little else, and what that finds."""
     ranked = [(rank, step.css, record) for record in levels for rank, step in _ranked(root, record)]
     _, selector, record = min(ranked, key=lambda entry: entry[0])
     return record, selector, root.css(selector)
 
 
-def _ranked(root: Node, record: Candidate) -> Iterator[tuple[tuple[float, float], NamedStep]]:
+def _ranked(root: Node, record: RecordGuess) -> Iterator[tuple[tuple[float, float], Selector]]:
     """Selectors with their faults and their cost, until one has no fault."""
     peers, is_kin = set(record.peers), _kin_test(record)
     wrappers = {above for each in peers for above in lineage(each)[1:4]}
     # A record that is nothing but its value leaves no room for more fields.
-    cramped = any(each.node == record.node for each in record.scene) / 2
+    cramped = any(each.node == record.node for each in record.group) / 2
     for step, is_named in sorted(set(_selectors(record)), key=lambda pair: (pair[0].cost, pair[0].css)):
         found = set(root.css(step.css))
         if record.node in found:
@@ -48,10 +48,10 @@ def _ranked(root: Node, record: Candidate) -> Iterator[tuple[tuple[float, float]
                 return
 
 
-def _kin_test(record: Candidate) -> Callable[[Node], bool]:
+def _kin_test(record: RecordGuess) -> Callable[[Node], bool]:
     """Tells whether an element of another place or shape has the values, by their names in this one."""
     clues = []
-    for each in record.scene:
+    for each in record.group:
         around = [steps(node)[0] for node in lineage(each.node, record.node)[:3]]
         clues.append(", ".join(step.css for step in around if step.cost < BARE))
     return cache(lambda other: 2 * sum(bool(clue and other.first(clue)) for clue in clues) >= len(clues))
@@ -62,57 +62,57 @@ def _is_apart(node: Node, others: set[Node]) -> bool:
     return others.isdisjoint(lineage(node)[1:])
 
 
-def _selectors(record: Candidate) -> Iterator[tuple[NamedStep, bool]]:
+def _selectors(record: RecordGuess) -> Iterator[tuple[Selector, bool]]:
     """Each selector to try, and whether it calls the record by a meaningful name."""
     node = record.node
     own = steps(node)[:5]
     bare = next(each for each in steps(node) if each.css == tag_of(node))
     scopes = list(_scopes(node))
-    nothing = NamedStep("", 0)
+    nothing = Selector("", 0)
     tests = [one.then("", other) for one in (nothing, *_needs(record)) for other in (nothing, *_bars(record))]
     for step in {*own, bare}:
         is_named = step != bare and step.cost < BARE
         for test in tests:
             tested = step.then("", test)
             # That a bare tag finds only records on this page is luck.
-            yield NamedStep(tested.css, tested.cost + 1.5 * (step.cost == BARE)), is_named
+            yield Selector(tested.css, tested.cost + 1.5 * (step.cost == BARE)), is_named
             for scope, joint in scopes:
                 yield scope.then(joint, tested), is_named
 
 
-def _scopes(node: Node) -> Iterator[tuple[NamedStep, str]]:
+def _scopes(node: Node) -> Iterator[tuple[Selector, str]]:
     """Selectors for what is around the record, each with the combinator that leads on to it."""
     above = lineage(node)[1 : _FARTHEST_SCOPE + 1]
     for distance, ancestor in enumerate(above):
         names = steps(ancestor)[:3]
         if ancestor.tag == "table" and (heading := ancestor.first("th")) and (text := as_label(heading)):
-            names.append(NamedStep(f"table:has({with_text(heading, text).css})", BARE + GOOD))
+            names.append(Selector(f"table:has({with_text(heading, text).css})", BARE + GOOD))
         down = "".join(f" > {steps(each)[0].css}" for each in above[:distance][::-1]) + " > "
         for name in [*names, position(ancestor)]:
             if distance:
-                yield NamedStep(name.css, name.cost + distance / 10), " "
-            yield NamedStep(name.css, name.cost + distance), down
+                yield Selector(name.css, name.cost + distance / 10), " "
+            yield Selector(name.css, name.cost + distance), down
 
 
-def _needs(record: Candidate) -> Iterator[NamedStep]:
+def _needs(record: RecordGuess) -> Iterator[Selector]:
     """What records have, and the headings and advertisements between them may lack."""
     if record.node.tag == "tr":
-        yield NamedStep(":has(td + td)", BARE + 0.4)
-    for each in record.scene[:3]:
+        yield Selector(":has(td + td)", BARE + 0.4)
+    for each in record.group[:3]:
         if record.node in lineage(each.node)[1:]:
             name = steps(each.node)[0]
-            yield NamedStep(f":has({name.css})", BARE + name.cost / 10)
+            yield Selector(f":has({name.css})", BARE + name.cost / 10)
             if each.node.parent == record.node:
-                yield NamedStep(f":has(> {name.css})", BARE + 0.5)
+                yield Selector(f":has(> {name.css})", BARE + 0.5)
 
 
-def _bars(record: Candidate) -> Iterator[NamedStep]:
+def _bars(record: RecordGuess) -> Iterator[Selector]:
     """Ways to leave out the first sibling that has the record's tag but is no record."""
     peers = set(record.peers)
     siblings = record.node.parent.children if record.node.parent else []
     odd = [each for each in siblings if each.tag == record.node.tag and each not in peers]
     if odd:
-        for name in sorted(meanings(odd[0]) - meanings(record.node))[:2]:
+        for name in sorted(meaningful_names(odd[0]) - meaningful_names(record.node))[:2]:
             if name.startswith("."):
-                yield NamedStep(f":not({name})", BARE + 0.5)
-        yield NamedStep(":not(:first-child)", POSITION)
+                yield Selector(f":not({name})", BARE + 0.5)
+        yield Selector(":not(:first-child)", POSITION)

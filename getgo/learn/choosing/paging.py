@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from getgo.dom.node import Node
-from getgo.learn.names import BARE, GOOD, NamedStep, css_string, lineage, steps, tag_of, with_text
+from getgo.learn.names import BARE, GOOD, Selector, css_string, lineage, steps, tag_of, with_text
 
 _NEXT = (
     "next|older|weiter|nächste|suivante?|siguiente|próxim[ao]|seguinte|successiv[ao]|volgende|następna"
@@ -51,32 +51,32 @@ def _turn(root: Node, links: list[Node], rel: str, words: str, arrows: str) -> l
     for link in links:
         for step in _clues(link, says, named, arrows):
             if targets(step.css) == {link.attr("href")}:
-                options.append(NamedStep(step.css, step.cost - _is_in(link, _PAGER)))
+                options.append(Selector(step.css, step.cost - _is_in(link, _PAGER)))
         if targets.cache_info().currsize > _MOST_TRIED:
             break
     return [min(options, key=lambda step: step.cost).css] if options else []
 
 
-def _clues(link: Node, says: re.Pattern[str], named: re.Pattern[str], arrows: str) -> Iterator[NamedStep]:
+def _clues(link: Node, says: re.Pattern[str], named: re.Pattern[str], arrows: str) -> Iterator[Selector]:
     """Selectors that hold on any page, since each names the link by what shows its direction."""
     text, parent = link.text(), link.parent or link
     found = []
     if named.search(" ".join(link.attrs.values())):
         found += [each for each in steps(link) if named.search(each.css)]
     if named.search(parent.attr("class", default="") + " " + parent.attr("id", default="")):
-        found += [NamedStep(f"{each.css} a", each.cost) for each in steps(parent) if named.search(each.css)]
+        found += [Selector(f"{each.css} a", each.cost) for each in steps(parent) if named.search(each.css)]
     for name in ("aria-label", "title"):
         if says.fullmatch(label := link.attr(name, default="")) and not re.search(r"\d", label):
-            found.append(NamedStep(f"{tag_of(link)}[{name}={css_string(label)}]", BARE))
+            found.append(Selector(f"{tag_of(link)}[{name}={css_string(label)}]", BARE))
     if says.fullmatch(text):
-        found.append(NamedStep(with_text(link, re.sub(r"^\W+|[\W\d]+$", "", text)).css, BARE + 0.5))
+        found.append(Selector(with_text(link, re.sub(r"^\W+|[\W\d]+$", "", text)).css, BARE + 0.5))
     elif len(text) == 1 and text in arrows and _is_in(link, _PAGER):
-        found.append(NamedStep(with_text(link, text).css, BARE + GOOD + arrows.index(text)))
+        found.append(Selector(with_text(link, text).css, BARE + GOOD + arrows.index(text)))
     if found and not _is_in(link, _OTHER_USE):
         for step in found:
             # A title that has the word in it may be on a later page.
             is_wording = ":contains" in step.css
-            yield NamedStep(step.css, step.cost + 2 * is_wording)
+            yield Selector(step.css, step.cost + 2 * is_wording)
             for scope in _named_above(link):
                 yield scope.then(" ", step)
 
@@ -98,7 +98,7 @@ def _numbered(root: Node, links: list[Node]) -> list[str]:
     return []
 
 
-def _named_above(link: Node) -> list[NamedStep]:
+def _named_above(link: Node) -> list[Selector]:
     return [step for each in lineage(link)[1:4] if (step := steps(each)[0]).cost < BARE]
 
 

@@ -8,16 +8,11 @@ from math import inf, sqrt
 from typing import Any
 
 from getgo.dom.node import Node
-from getgo.learn.likeness import Likeness, fold, is_cut_from
-from getgo.learn.names import (
-    BARE,
-    NamedStep,
-    lineage,
-    meanings,
-)
-from getgo.learn.patterns import pattern_for
-from getgo.learn.selectors import selectors
-from getgo.learn.sightings import LINKS, OWN, TEXT, Sighting, read
+from getgo.learn.choosing.patterns import pattern_for
+from getgo.learn.choosing.selectors import selectors
+from getgo.learn.finding.elements import LINKS, OWN, TEXT, Sighting, read
+from getgo.learn.finding.examples import Likeness, fold, is_cut_from
+from getgo.learn.names import BARE, Selector, lineage, meaningful_names
 
 Expected = dict[Node, Node | None]
 """By record, the element that should hold the field, where that is known."""
@@ -26,7 +21,7 @@ _FULL_FORMS = ("title", "aria-label", "alt")
 
 
 def choose_field(
-    sighting: Sighting, scene: list[Sighting], record: Node, expected: Expected
+    sighting: Sighting, group: list[Sighting], record: Node, expected: Expected
 ) -> dict[str, Any]:
     """The field's options, apart from its type. On a page about one thing, `record` is the root."""
     nodes = [each for each in expected.values() if each]
@@ -34,10 +29,10 @@ def choose_field(
     many = bool(sighting.others)
     holders = _holders(sighting.node, record) if way == TEXT and not many else [sighting.node]
     candidates = [
-        NamedStep(step.css, step.cost + 0.3 * lift)
+        Selector(step.css, step.cost + 0.3 * lift)
         for lift, holder in enumerate(holders)
         for step in set(selectors(holder, record))
-        if not _quotes_a_value(step.css, scene)
+        if not _quotes_a_value(step.css, group)
     ]
     candidates.sort(key=lambda step: (step.cost, step.css))
     if many:
@@ -70,13 +65,13 @@ def _holders(node: Node, record: Node) -> list[Node]:
     return [node, *takewhile(lambda each: each.text() == node.text(), around)]
 
 
-def _quotes_a_value(selector: str, scene: list[Sighting]) -> bool:
+def _quotes_a_value(selector: str, group: list[Sighting]) -> bool:
     """Whether a label in the selector is really this record's own text."""
     labels = [fold(each) for each in re.findall(r':contains\("(.*?)"\)', selector)]
-    return any(fold(each.example.whole.text).startswith(label) for label in labels for each in scene)
+    return any(fold(each.example.whole.text).startswith(label) for label in labels for each in group)
 
 
-def _surest(steps: list[NamedStep], example: Node, expected: Expected, way: str, many: bool) -> str:
+def _surest(steps: list[Selector], example: Node, expected: Expected, way: str, many: bool) -> str:
     """The selector with the least doubt. `steps` are by cost, so the rest need no trial once one is sound."""
     best = (inf, "")
     for step in steps:
@@ -86,7 +81,7 @@ def _surest(steps: list[NamedStep], example: Node, expected: Expected, way: str,
     return best[1]
 
 
-def _doubt(step: NamedStep, example: Node, expected: Expected, way: str, many: bool) -> float:
+def _doubt(step: Selector, example: Node, expected: Expected, way: str, many: bool) -> float:
     """The selector's cost, raised by each record in which it picks another element than expected."""
     faults = 0.0
     is_telling = step.cost < BARE and len(example.css(step.css)) == 1
@@ -94,7 +89,7 @@ def _doubt(step: NamedStep, example: Node, expected: Expected, way: str, many: b
         found = record.css(step.css)
         if many:
             faults += 0.1 * (len({tuple(each.tag for each in lineage(one, record)) for one in found}) > 1)
-            faults += 0.1 * (len({meanings(one) for one in found}) > 1)
+            faults += 0.1 * (len({meaningful_names(one) for one in found}) > 1)
             faults += node is not None and node not in found
         elif node is not None:
             is_right = found and (found[0] == node or read(found[0], way) == read(node, way))
@@ -105,15 +100,15 @@ def _doubt(step: NamedStep, example: Node, expected: Expected, way: str, many: b
     return step.cost + 50 * faults / sqrt(len(expected))
 
 
-def _run(sighting: Sighting, candidates: list[NamedStep], record: Node, expected: Expected) -> str | None:
+def _run(sighting: Sighting, candidates: list[Selector], record: Node, expected: Expected) -> str | None:
     """The selector for a list, if the one value that was given is of a kind that comes in runs."""
     node = sighting.node
-    if node == record or not (meanings(node) or node.tag in ("a", "li")) or node.tag in ("td", "th"):
+    if node == record or not (meaningful_names(node) or node.tag in ("a", "li")) or node.tag in ("td", "th"):
         return None
     for step in candidates[:12]:
         runs = [found for each in expected if len(found := each.css(step.css)) > 1]
         own = record.css(step.css)
-        is_whole = own == [node] and bool(meanings(node)) and len(runs) * 3 > len(expected)
+        is_whole = own == [node] and bool(meaningful_names(node)) and len(runs) * 3 > len(expected)
         if node in own and runs and (is_whole or sighting.example.is_plural) and all(map(_is_run, runs)):
             return step.css
     return None
@@ -121,7 +116,7 @@ def _run(sighting: Sighting, candidates: list[NamedStep], record: Node, expected
 
 def _is_run(nodes: list[Node]) -> bool:
     homes = {each.parent.parent if each.parent and each.parent.tag == "li" else each.parent for each in nodes}
-    return len(homes) == 1 and len({meanings(each) for each in nodes}) == 1
+    return len(homes) == 1 and len({meaningful_names(each) for each in nodes}) == 1
 
 
 def _full_form(nodes: list[Node]) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from getgo.learn.likeness import AMOUNT, GLUED, Example
+from getgo.learn.finding.examples import AMOUNT, GLUED, Example
 from getgo.pages.values.convert import TYPES, converter
 
 _CODE = re.compile(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from getgo.learn.likeness import Likeness, Value
+from getgo.learn.finding.examples import Likeness, Value
 
 _LONGEST_FRAME = 60
 _TOKEN = re.compile(r"\s*(?:[^\W\d_]+|\d+|\S)\s*")

@@ -6,7 +6,8 @@ from functools import cache
 from itertools import pairwise
 
 from getgo.dom.node import Node
-from getgo.learn.names import as_label, lineage, meanings, previous
+from getgo.learn.labels import as_label, caption, inner_caption, previous
+from getgo.learn.names import lineage, meaningful_names
 
 REACH = 5
 """How many siblings after its first element a record may spread over."""
@@ -19,7 +20,7 @@ def is_alike(one: Node, other: Node) -> bool:
         return False
     if one.tag == "table" and one.text("th", default="") != other.text("th", default=""):
         return False
-    mine, theirs = meanings(one), meanings(other)
+    mine, theirs = meaningful_names(one), meaningful_names(other)
     return bool(mine & theirs) or (mine == theirs and _id_stem(one) == _id_stem(other))
 
 
@@ -33,24 +34,7 @@ def followers(head: Node) -> list[Node]:
     return found
 
 
-def caption(node: Node) -> Node | None:
-    """The element that labels `node`: its heading cell, its term, or words and a colon before it."""
-    label = previous(node)
-    text = as_label(label)
-    if label is None or not text:
-        return None
-    is_pair = label.tag == "th" and node.tag == "td" and node.first("+ td") is None
-    return label if is_pair or label.tag == "dt" or text.endswith((":", "：")) else None
-
-
-def inner_caption(node: Node) -> Node | None:
-    """The label that `node` starts with, as in `<li><b>Weight:</b> 5 kg</li>`."""
-    label = node.first("> :is(b, strong, span, label):first-child")
-    text = as_label(label).rstrip(":")
-    return label if text and node.text().startswith(f"{text}:") else None
-
-
-class Turn:
+class _Hop:
     """One step of a route: it picks, among some siblings, the one that plays the part of `node`."""
 
     def __init__(self, node: Node, siblings: list[Node], values: set[Node], many: bool) -> None:
@@ -62,8 +46,8 @@ class Turn:
         self._label = "" if is_value else as_label(label)
         rivals = [each for each in siblings if each.tag == node.tag and each != node]
         self._is_alone = not rivals
-        names = meanings(node)
-        self._names = names.difference(*map(meanings, rivals)) or names
+        names = meaningful_names(node)
+        self._names = names.difference(*map(meaningful_names, rivals)) or names
         self._column = siblings.index(node) if node.tag in _CELLS and not self._label else None
         self._width = len(siblings)
         self._index = self._candidates(siblings).index(node)
@@ -82,11 +66,15 @@ class Turn:
         same = [each for each in siblings if each.tag == self._tag]
         if self._label:
             return [each for each in same if as_label(self._caption(each)) == self._label]
-        if self._is_alone and len(same) == 1 and not (self._is_last and self._names and meanings(same[0])):
+        if (
+            self._is_alone
+            and len(same) == 1
+            and not (self._is_last and self._names and meaningful_names(same[0]))
+        ):
             return same
         if self._names:
-            return [each for each in same if self._names & meanings(each)]
-        return [each for each in same if not meanings(each)]
+            return [each for each in same if self._names & meaningful_names(each)]
+        return [each for each in same if not meaningful_names(each)]
 
 
 class Route:
@@ -97,17 +85,17 @@ class Route:
 
     def __init__(self, record: Node, node: Node, values: set[Node], many: bool) -> None:
         path = lineage(node, record.parent)[::-1]
-        self._sideways = None if path[0] == record else Turn(path[0], followers(record), values, many)
-        self._turns = [Turn(each, above.children, values, many) for above, each in pairwise(path)]
+        self._sideways = None if path[0] == record else _Hop(path[0], followers(record), values, many)
+        self._hops = [_Hop(each, above.children, values, many) for above, each in pairwise(path)]
         self.walk = cache(self._walk)
         """The element that is to another record what `node` is to this one."""
 
     def _walk(self, record: Node) -> Node | None:
         node = self._sideways.take(followers(record)) if self._sideways else record
-        for turn in self._turns:
+        for hop in self._hops:
             if node is None:
                 break
-            node = turn.take(node.children)
+            node = hop.take(node.children)
         return node
 
 

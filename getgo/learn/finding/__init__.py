@@ -1,0 +1,1 @@
+"""Where a page shows the examples, and which elements are its records."""
