@@ -229,9 +229,7 @@ class Node:
         """The main content, found with no selectors: its title, author, date, language, text and Markdown."""
         from getgo.dom.content.api import Content
 
-        memo, key = self._document.memo, (Content, self._element)
-        content: Content = memo.get(key) or memo.setdefault(key, Content(self._element, self._document, Node))
-        return content
+        return Content(self._element, self._document, Node)
 
     def resolve(self, href: str) -> str | None:
         """`href` made absolute as a link on this page would be, or None if it is no URL."""

@@ -20,7 +20,7 @@ from getgo.pages.values.convert import DATES, NUMBERS
 
 ColumnReader = Callable[[list[Part]], list[Any]]
 
-_SLOW = {"html", "own", "url", "query", "follow", "download", "convert", "ajax"}
+_SLOW = {"html", "markdown", "own", "url", "query", "follow", "download", "convert", "ajax"}
 _AS_THEY_ARE = (str, int, bool, float)
 _NEVER_BLANK = frozenset({int, bool, float})
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from getgo.counts import Count
 from getgo.dom.links import resolve
@@ -18,6 +18,9 @@ from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.pages.values.locales import Given, Language
 from getgo.protocols import Context
+
+if TYPE_CHECKING:
+    from getgo.dom.content.api import Content
 
 T = TypeVar("T")
 
@@ -129,6 +132,11 @@ class Part:
         if isinstance(value, Response):
             return value.json()
         return json_in(value, self.url) if isinstance(value, Node) else value
+
+    @cached_property
+    def content(self) -> Content:
+        """The main content of `node`, found once for all fields."""
+        return self.node.content()
 
     def language(self, match: object, for_machines: bool) -> Language:
         """The run's locale, or else the language that the markup declares around a match in this part.

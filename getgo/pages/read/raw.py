@@ -46,6 +46,8 @@ def _taker(attribute: str | None, options: Options, is_url: bool) -> Callable[[N
         return lambda node: node.attr(None, attribute, default=None)
     if html := options.get("html"):
         return lambda node: node.html(inner=html != "outer")
+    if options.get("markdown"):
+        return Node.markdown
     if options.get("own"):
         return lambda node: node.own_text()
     if is_url and not options.keys() & {"url", "query"}:

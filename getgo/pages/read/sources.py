@@ -104,6 +104,8 @@ class Source:
                 return _through(
                     lambda part: _if_there(read, part.node), JSONPath(query), self.kind, None, spread
                 )
+            case "content":
+                return lambda part: _listed(getattr(part.content, query) or None)
             case "param":
                 return _parameter(name if query is True else query, params)
             case "request":

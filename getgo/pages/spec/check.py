@@ -164,9 +164,11 @@ def _check_together(field: FieldSpec) -> None:
         if attribute:
             raise UsageError('to read fields from the JSON in an attribute, add json="$"')
     elif not (sources or "json" in options):
-        raise UsageError(f"it has no source. Give css, xpath, json, {', '.join(EMBEDDED)}, param or request")
+        raise UsageError(
+            f"it has no source. Give css, xpath, json, {', '.join(EMBEDDED)}, content, param or request"
+        )
 
-    ways = [name for name in ("html", "own") if options.get(name)] + ["attr"] * bool(attribute)
+    ways = [name for name in ("html", "markdown", "own") if options.get(name)] + ["attr"] * bool(attribute)
     if len(ways) > 1:
         raise UsageError(f"it has both {ways[0]} and {ways[1]}; give one")
     if (ways or kind is Link) and not gives_elements(options):
@@ -175,7 +177,7 @@ def _check_together(field: FieldSpec) -> None:
         raise UsageError("exists is only for one bool")
     if options.get("required") and "default" in options:
         raise UsageError("it is required and has a default; give one")
-    if kind is Link and options.keys() & {"re", "map", "url", "query", "html", "download"}:
+    if kind is Link and options.keys() & {"re", "map", "url", "query", "html", "markdown", "download"}:
         raise UsageError("a Link is read as it is. To shape or download its URL, make the field a str")
     if "convert" in options and (options.get("follow") or "download" in options):
         raise UsageError("convert does not go with follow or download. Shape the URL with re, map or url")

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Unpack
 
-from getgo.pages.spec.options import Declaration, Options, Shaping
+from getgo.pages.spec.options import ContentValue, Declaration, Options, Shaping
 
 
 def field(**options: Unpack[Options]) -> Any:
@@ -53,6 +53,11 @@ def next_data(path: str = "$", **options: Unpack[Shaping]) -> Any:
 def nuxt_data(path: str = "$", **options: Unpack[Shaping]) -> Any:
     """What a JSONPath selects in the payload of a Nuxt page."""
     return _spec(options, nuxt_data=path)
+
+
+def content(value: ContentValue = "markdown", **options: Unpack[Shaping]) -> Any:
+    """The main content, found with no selector, or its title, author, date or language."""
+    return _spec(options, content=value)
 
 
 def param(name: str | None = None, **options: Unpack[Shaping]) -> Any:

@@ -15,7 +15,8 @@ from getgo.errors import UsageError, nearest
 
 EMBEDDED = ("js", "json_ld", "microdata", "opengraph", "next_data", "nuxt_data")
 """The sources that give data which a page carries for machines. Each is named as the method of `Node`."""
-SOURCES = ("css", "xpath", *EMBEDDED, "param", "request", "source")
+SOURCES = ("css", "xpath", *EMBEDDED, "content", "param", "request", "source")
+ContentValue = Literal["markdown", "text", "title", "author", "date", "language"]
 _PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
 _PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
 
@@ -25,6 +26,7 @@ class Shaping(TypedDict, total=False):
 
     attr: str
     html: bool | Literal["inner", "outer"]
+    markdown: bool
     own: bool
     exists: bool
     re: str | re.Pattern[str]
@@ -57,6 +59,7 @@ class Options(Shaping, total=False):
     opengraph: str
     next_data: str
     nuxt_data: str
+    content: ContentValue
     json: str
     param: str | bool
     request: Literal["url", "host", "path", "status"]
