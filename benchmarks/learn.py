@@ -1,24 +1,31 @@
-"""How often `getgo learn` gives a real list's true rows, and how long it takes on long lists.
+"""How often `getgo learn` is right, and how long it takes.
 
-    python benchmarks/learn.py tuning | held-out | speed
+    python benchmarks/learn.py swde | lists | proposals  tuning | held-out  [-v]
+    python benchmarks/learn.py details [-v]
+    python benchmarks/learn.py speed
 
-The pages are read from ../shared/data/pages. A page's half is the parity of its name's CRC-32. The selectors
-are model-labelled, and were written before the learner.
+The pages are read from ../shared/data. SWDE's halves are every other site by name, and a list's half is the
+parity of its name's CRC-32. The selectors here are model-labelled. `-v` shows each fault.
 """
 
+import json
+import lzma
 import re
 import sys
 import time
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 from getgo import GetgoError, Response
 from getgo.dom.parse import parse_html
+from getgo.dryrun.fakes import response_of
 from getgo.dryrun.trace import trace_page
 from getgo.learn import learn
 from getgo.pages.rules import compile_pages
 
-PAGES = Path(__file__).parents[2] / "shared" / "data" / "pages"
+DATA = Path(__file__).parents[2] / "shared" / "data"
+VERBOSE = "-v" in sys.argv
 
 # By page: the record's selector, then each field's.
 LISTS = {
@@ -73,35 +80,154 @@ LISTS = {
 }
 
 
-def true_rows(body, each, *fields):
-    rows = [[record.text(field, default="") for field in fields] for record in parse_html(body).css(each)]
-    return [row for row in rows if any(row)]
+# By site: where its detail pages are, and each field's selector.
+DETAILS = {
+    "books": ("sites/books-products/*.html", {
+        "title": "h1", "price": ".product_main .price_color", "upc": "th:contains(UPC) + td",
+        "category": ".breadcrumb li:eq(2)", "about": "#product_description + p", "stock": ".product_main .availability",
+    }),
+    "landscape": ("themes/blog/landscape/p[0-9]*/index.html", {
+        "title": "h1.article-title", "date": ".article-date time", "category": ".article-category-link",
+        "tag": ".article-tag-list-link", "body": ".article-entry",
+    }),
+    "next": ("themes/blog/next/p[0-9]*/index.html", {
+        "title": "h1", "date": "time", "category": "[itemprop=about]", "body": ".post-body",
+    }),
+    "fluid": ("themes/blog/fluid/p[0-9]*/index.html", {
+        "title": "h1", "category": ".category-chain-item", "tag": "a[href^='/tags/'].print-no-link",
+        "body": ".markdown-body",
+    }),
+    "steam": (r"store\.steampowered", {
+        "name": "#appHubAppName", "released": ".release_date .date", "developer": "#developers_list a",
+        "publisher": ".dev_row:contains(Publisher) .summary a", "about": ".game_description_snippet",
+    }),
+    "stack": ("stackoverflow|superuser|serverfault", {
+        "title": "#question-header h1", "votes": "#question .js-vote-count", "body": "#question .js-post-body",
+        "asker": "#question .owner .user-details a",
+    }),
+    "mdn": (r"developer\.mozilla", {"title": "h1", "modified": ".article-footer time"}),
+    "ebay": (r"www\.ebay", {
+        "title": "h1", "item": ".ux-layout-section__textual-display--itemId .ux-textspans--BOLD",
+    }),
+}  # fmt: skip
+
+
+def lines_of(name):
+    with lzma.open(DATA / name) as file:
+        return list(map(json.loads, file))
+
+
+def page_of(markup, number=0):
+    response = response_of(markup)
+    response.url = f"http://site.test/{number}"
+    return response
+
+
+def texts_read(rules, response):
+    """The rows as text, so that they can be compared; none if the page fails with its types."""
+    untyped = re.sub(r', (type = "(?!url)\w+"|(decimal|order|format) = "[^"]*")', "", rules)
+    typed, plain = (
+        trace_page(compile_pages(tomllib.loads(each)["page"])[0], response).items for each in (rules, untyped)
+    )
+    if any(field.error for item in typed for field in item):
+        return []
+    return [{field.name: field.value or "" for field in item} for item in plain]
+
+
+def swde(half):
+    sites = sorted(lines_of("swde/sites.jsonl.xz"), key=lambda site: site["site"])[half == "held-out" :: 2]
+    score_sites({site["site"]: [(page["html"], page["values"]) for page in site["pages"]] for site in sites})
+
+
+def details():
+    sites, wcxb = {}, lines_of("content/wcxb.jsonl.xz")
+    for name, (where, fields) in DETAILS.items():
+        if where.endswith(".html"):
+            markups = [each.read_text() for each in sorted(DATA.glob(where))[:10]]
+        else:
+            markups = [each["html"] for each in wcxb if re.match(f"https://({where})", each["url"])]
+        roots = map(parse_html, markups)
+        truths = [{key: [root.text(css, default="")] for key, css in fields.items()} for root in roots]
+        sites[name] = [pair for pair in zip(markups, truths, strict=True) if all(map(all, pair[1].values()))]
+    score_sites(sites)
+
+
+def score_sites(sites):
+    """Each page is the example in turn. The next two may be given as `also`, and the rest are scored."""
+    for further in (0, 2):
+        total = Counter()
+        for name, pages in sites.items():
+            turns = (pages[at:] + pages[:at] for at in range(len(pages)))
+            counts = sum((trial(name, each, further) for each in turns), Counter())
+            total += counts
+            if VERBOSE:
+                print(f"{name:26} {summary(counts)}")
+        print(f"with {further} further pages: {summary(total)}")
+
+
+def trial(site, pages, further):
+    # Nobody types more than the start of a long text, or the colon after a label.
+    typed = {name: values[0].lstrip(": ") for name, values in pages[0][1].items() if values}
+    typed = {name: text if len(text) < 200 else " ".join(text.split()[:9]) for name, text in typed.items()}
+    responses = [page_of(markup, number) for number, (markup, _) in enumerate(pages)]
+    try:
+        rules = learn(responses[0], typed, **{"also": responses[1:3]} if further else {}).rules
+    except GetgoError as error:
+        rules, refusal = None, error
+    counts, faults = Counter(), {}
+    for response, (_, truth) in zip(responses[3:], pages[3:], strict=True):
+        rows = texts_read(rules, response) if rules else []
+        for name in typed:
+            values = [row[name] for row in rows if row[name]]
+            is_right = len(values) == 1 and is_one_of(values[0], truth[name])
+            counts.update(true=bool(truth[name]), given=bool(values), right=is_right)
+            if not is_right and (values or truth[name]):
+                faults.setdefault(name, []).append((str(values)[:90], str(truth[name])[:90]))
+    for name, each in faults.items() if VERBOSE else ():
+        rule = re.findall(f"^(?:each|{name}) = .*", rules, re.M) if rules else refusal
+        print(f"  {site} {typed[name][:30]!r} {rule} x{len(each)}: {each[0][0]} for {each[0][1]}")
+    return counts
+
+
+def is_one_of(value, truths):
+    """Whether it has just the letters and digits of one true text or of all; each member, if it is a list."""
+    if isinstance(value, list):
+        return all(is_one_of(each, truths) for each in value) or is_one_of(" ".join(value), truths)
+    return re.sub(r"\W", "", str(value)) in {re.sub(r"\W", "", each) for each in (*truths, "".join(truths))}
+
+
+def summary(counts):
+    right, given, true = counts["right"], counts["given"], counts["true"]
+    return f"F1 {2 * right / (given + true):.3f}, {1 - right / (given or 1):.1%} of {given} values wrong"
+
+
+def labelled_lists(half):
+    for name, (each, *fields) in LISTS[half].items():
+        body = (DATA / "pages" / f"{name}.html").read_bytes()
+        rows = [[record.text(field, default="") for field in fields] for record in parse_html(body).css(each)]
+        yield name, Response("http://site.test/", body=body), [row for row in rows if any(row)]
 
 
 def verdict(response, example, truth):
     """Whether the rules learnt from one row give the true rows, those and others, or something else."""
+    values = {f"field{number}": value for number, value in enumerate(example)}
     try:
-        learned = learn(response, {f"field{number}": value for number, value in enumerate(example)})
+        learned = learn(response, values)
     except GetgoError:
         return "refused"
-    # Types are left out, so that the values can be compared as text.
-    (page,) = tomllib.loads(re.sub(r', (type|decimal|order) = "[^"]*"', "", learned.rules))["page"]
-    rows = [
-        [field.value or "" for field in item] for item in trace_page(compile_pages([page])[0], response).items
-    ]
+    rows = [[row[name] for name in values] for row in texts_read(learned.rules, response)]
     rows = [row for row in rows if any(row)]
+    if VERBOSE and rows != truth:
+        print(learned.rules, len(rows), [pair for pair in zip(rows, truth, strict=False) if pair[0] != pair[1]][:1])
     rest = iter(rows)
     return "exact" if rows == truth else "more" if all(row in rest for row in truth) else "wrong"
 
 
-def accuracy(half):
+def lists(half):
     """Each list is learnt three times: from its first, middle and last complete row."""
     verdicts = []
-    for name, selectors in LISTS[half].items():
-        body = (PAGES / f"{name}.html").read_bytes()
-        truth = true_rows(body, *selectors)
+    for name, response, truth in labelled_lists(half):
         whole = [row for row in truth if all(row)]
-        response = Response("http://site.test/", body=body)
         verdicts.append([verdict(response, whole[at], truth) for at in (0, len(whole) // 2, -1)])
         print(f"{name[:40]:40} {len(truth):4} rows  {' '.join(verdicts[-1])}")
     tries = [each for three in verdicts for each in three]
@@ -127,4 +253,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    speed() if sys.argv[1] == "speed" else accuracy(sys.argv[1])
+    command, *rest = (each for each in sys.argv[1:] if each != "-v")
+    {each.__name__: each for each in (swde, details, lists, speed)}[command](*rest)
