@@ -21,6 +21,9 @@ class SkipKind(StrEnum):
     NOT_A_PAGE = "not a page"
     NO_PAGE = "no matching page"
     KNOWN_REDIRECT = "redirect to a known page"
+    NOINDEX = "noindex"
+    NOT_CANONICAL = "copy of its canonical page"
+    CLAIMED = "copy of another page"
 
 
 class Measure(StrEnum):
@@ -46,6 +49,8 @@ class Measure(StrEnum):
     """Feeds, and sitemaps with `since`, that were read."""
     UNFOLLOWED = "unfollowed"
     """Links and entries that were picked, and became no task. The subject is why, and the example is one."""
+    IGNORED = "ignored"
+    """What pages said, and the crawl took no notice of. The subject is what, and the example is one."""
     DIFFERED = "differed"
     """Repeats of a task that had another value in a field. The subject is `Class.field`."""
     TRIED = "tried"
@@ -65,6 +70,20 @@ class Count(NamedTuple):
     subject: str
     example: str = ""
     """Where and why it happened once. A count with an example stands beside the one without."""
+
+
+class Examples:
+    """Counts, and gives each count its first few different examples."""
+
+    def __init__(self, most: int = 5) -> None:
+        self._most = most
+        self._given: dict[Count, set[str]] = {}
+
+    def count(self, counts: dict[Count, int], key: Count, example: str) -> None:
+        counts[key] = counts.get(key, 0) + 1
+        if len(given := self._given.setdefault(key, set())) < self._most and example not in given:
+            given.add(example)
+            counts[key._replace(example=example[:500])] = 1
 
 
 count_of = lru_cache(maxsize=1024)(Count)

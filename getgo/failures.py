@@ -62,6 +62,14 @@ def skipped(ticket: Ticket, kind: SkipKind, reason: str) -> Outcome:
     )
 
 
+def passed_over(outcome: Outcome, kind: SkipKind) -> Outcome:
+    """A page that was handled, as a skip: its items and downloads are dropped, and its links followed."""
+    skip = skipped(outcome.ticket, kind, kind.value)
+    skip.counts |= {key: amount for key, amount in outcome.counts.items() if key.measure is not Measure.OWN}
+    skip.follows, skip.links = outcome.follows, outcome.links
+    return skip
+
+
 def failed(ticket: Ticket, error: BaseException, response: Response | None = None) -> Outcome:
     """The outcome of a failure, with the task's URL in its message."""
     message = describe(error)

@@ -212,6 +212,12 @@ class Context(Protocol):
     ) -> Awaitable[None]:
         """`follow` each of them."""
 
+    def claim(self, identity: str | bytes, /) -> None:
+        """Store this task's items only if no other task of the crawl has claimed `identity`.
+
+        If one has, this one is skipped as a copy. Its links are followed either way.
+        """
+
     def count(self, name: str, amount: int = 1, /) -> None:
         """Add to `Report.tally[name]`."""
 
@@ -403,6 +409,8 @@ class Outcome(Struct):
     """How many tasks the handler followed, known ones included."""
     failure: Failure | None = None
     skipped: Skipped | None = None
+    claims: Sequence[bytes] = ()
+    """Further keys that the task must be the first to have, for its items to be stored."""
 
 
 class Frontier(Protocol):
@@ -441,7 +449,7 @@ class Frontier(Protocol):
         """
 
     async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
-        """Give `ticket` the identity of its redirect's target. False if that is another task's."""
+        """Give `ticket` a further identity, such as its redirect's target's. False if that is another's."""
 
     async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
         """Commit `tx`, which holds the outcomes' items, with their follow-ups and marks.

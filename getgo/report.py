@@ -88,7 +88,15 @@ class _Counts:
     @property
     def unfollowed(self) -> dict[str, tuple[int, list[str]]]:
         """The links and entries that were picked and became no task: by reason, how many, and examples."""
-        counts = [each for each in list(self.counts.items()) if each[0].measure is Measure.UNFOLLOWED]
+        return self._with_examples(Measure.UNFOLLOWED)
+
+    @property
+    def ignored(self) -> dict[str, tuple[int, list[str]]]:
+        """Wrong canonical links, and links with a parameter in `ignore_params`: how many, and examples."""
+        return self._with_examples(Measure.IGNORED)
+
+    def _with_examples(self, measure: Measure) -> dict[str, tuple[int, list[str]]]:
+        counts = [each for each in list(self.counts.items()) if each[0].measure is measure]
         return {
             key.subject: (
                 amount,
@@ -169,8 +177,9 @@ class Report(_Counts):
         for reason, count in self.reasons.most_common():
             detail = f": {skip.url}" if (skip := skips.get(reason)) else ""
             lines.append(f"  skipped, {reason} ({count:,}){detail}{linked_from(skip)}")
-        for reason, (count, urls) in self.unfollowed.items():
-            lines.append(f"  not followed, {reason} ({count:,}){': ' * bool(urls)}{', '.join(urls[:3])}")
+        for what, counted in (("not followed", self.unfollowed), ("ignored", self.ignored)):
+            for reason, (count, urls) in counted.items():
+                lines.append(f"  {what}, {reason} ({count:,}){': ' * bool(urls)}{', '.join(urls[:3])}")
         if looks := self.counts[Count(Measure.LOOKED_AGAIN, "")]:
             lines.append(f"  lists read again, to be sure of the rows that have gone ({looks:,})")
         if self.repeats:
@@ -185,7 +194,8 @@ class Report(_Counts):
     def as_json(self) -> dict[str, Any]:
         """The report as plain values."""
         nested = {"skips": list(map(asdict, self.skips)), "crawl": self.crawl and self.crawl.as_json()}
-        plain = super().as_json() | nested | {"ok": self.ok, "unfollowed": self.unfollowed}
+        derived = {"ok": self.ok, "unfollowed": self.unfollowed, "ignored": self.ignored}
+        plain = super().as_json() | nested | derived
         del plain["verdict"]
         return plain
 

@@ -58,6 +58,16 @@ class Settings:
     )
     allow: tuple[str, ...] = _setting((), "Follow only URLs that match one of these regexes.", flag=list)
     deny: tuple[str, ...] = _setting((), "Follow no URL that matches one of these regexes.", flag=list)
+    nofollow: bool = _setting(False, "Follow no link that its page marks nofollow.", flag=bool)
+    noindex: bool = _setting(False, "Store nothing of a page that is marked noindex.", flag=bool)
+    canonical: bool = _setting(
+        False, "Store a page once, under its canonical URL, if that gives the same rows.", flag=bool
+    )
+    ignore_params: tuple[str, ...] = _setting(
+        (),
+        "Query parameters that make no other page: names, globs, or tracking for the usual ones.",
+        flag=list,
+    )
     max_pages: Natural | None = _setting(None, "Stop after this many pages; the rest is pending.", flag=int)
     max_depth: Natural | None = _setting(None, "Skip links deeper than this; starts are 0.", flag=int)
     max_barren: Positive = _setting(1000, "Take this many alike pages with no new row for a trap.", flag=int)
@@ -152,6 +162,10 @@ class Keywords(TypedDict, total=False):
     hosts: _Texts
     allow: _Texts
     deny: _Texts
+    nofollow: bool | None
+    noindex: bool | None
+    canonical: bool | None
+    ignore_params: _Texts
     max_pages: int | None
     max_depth: int | None
     max_barren: int | None

@@ -8,7 +8,7 @@ from collections.abc import Awaitable
 from typing import Any, final
 
 from getgo.dom.node import Node
-from getgo.dom.parse import parse_html, parse_xml
+from getgo.dom.parse import parse_page, parse_xml
 from getgo.errors import UsageError
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -91,10 +91,7 @@ class HTMLTask(Kind, ReadsMarkup):
     def handle(self, root: Node, ctx: Context, /) -> Awaitable[None] | None: ...
 
     def adapt(self, response: Response, ctx: Context, /) -> Awaitable[None] | None:
-        root = parse_html(
-            response.body, response.url, response.content_type, ctx.settings.parser, response.rendered
-        )
-        return self.handle(root, ctx)
+        return self.handle(parse_page(response, ctx.settings.parser), ctx)
 
 
 class XMLTask(Kind, ReadsMarkup):

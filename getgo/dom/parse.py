@@ -7,6 +7,7 @@ from getgo.dom.node import Node
 from getgo.errors import ParseError, UsageError
 from getgo.messages.bulk import excess_of
 from getgo.messages.encoding import decode_as, encoding_of, read_document
+from getgo.messages.response import Response
 from getgo.urls import redact
 
 # The first tag that tells a page from bare table rows, whose tags the HTML5 parser would drop.
@@ -41,6 +42,17 @@ def parse_html(
     document.source, document.has_routes = markup, rendered
     document.settle_html()
     return Node(document.root, document)
+
+
+def parse_page(response: Response, parser: str) -> Node:
+    """The root of a response as HTML. One that has `trees` is parsed once, however many read it."""
+    trees = {} if response.trees is None else response.trees
+    if parser not in trees:
+        trees[parser] = parse_html(
+            response.body, response.url, response.content_type, parser, response.rendered
+        )
+    root: Node = trees[parser]
+    return root
 
 
 def parse_xml(markup: bytes | str, url: str = "", content_type: str = "") -> Node:

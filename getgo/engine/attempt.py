@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
@@ -19,6 +20,9 @@ from getgo.messages.response import Response
 from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
+
+if TYPE_CHECKING:
+    from getgo.engine.manners import Manners
 
 
 class Attempt:
@@ -75,6 +79,11 @@ class Performer:
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
         self._handlers, self._inspect, self._claim_redirect = handlers, inspect, claim_redirect
+        self._manners: Manners | None = None
+        if settings.nofollow or settings.noindex or settings.canonical or settings.ignore_params:
+            from getgo.engine import manners
+
+            self._manners = manners.Manners(settings, tickets, self._read_aside, claim_redirect)
 
     def prepare(self, ticket: Ticket, begin: Callable[[Attempt], None]) -> Attempt:
         """Unpack the task, check its scope, and make its requests."""
@@ -106,6 +115,8 @@ class Performer:
         subrequests = LocalSubrequests(self._client, self._settings, attempt.ticket)
         try:
             attempt.handling = self._settings.workers == 1
+            if self._manners:
+                self._manners.prepare(responses)
             try:
                 outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
             except Skip as skip:
@@ -113,12 +124,15 @@ class Performer:
                     self._inspect(Outcome(attempt.ticket), responses)
                 raise
             self._inspect(outcome, responses)
+            if self._manners:
+                outcome = await self._manners.observe(outcome, responses[0])
             self._scope.traps.note(outcome, responses[0])
             attempt.handling = True
             for pipeline in self._settings.pipelines:
                 outcome.items = await _through(pipeline, outcome.items)
             outcome.follows = self._scope.defer_out_of_scope(outcome.follows, self._tickets, seeding)
-            outcome.files, subrequests.files = subrequests.files, []
+            if not outcome.skipped:
+                outcome.files, subrequests.files = subrequests.files, []
             return outcome
         except UnexpectedPage as error:
             error.may_ask_again = only_reads(attempt.request())
@@ -126,6 +140,15 @@ class Performer:
         finally:
             attempt.handling = False
             subrequests.close()
+
+    async def _read_aside(self, ticket: Ticket) -> tuple[Outcome, Response]:
+        """What a task would give. Nothing of it takes effect."""
+        request = self.prepare(ticket, lambda attempt: None).request()
+        response = accepted(request, await self._client.fetch(request))
+        assert self._manners is not None
+        self._manners.prepare([response])
+        with closing(LocalSubrequests(self._client, self._settings, ticket)) as subrequests:
+            return await self._handlers.handle(ticket, [response], subrequests), response
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
         request = afresh(self._tickets.request_of(task), ticket, self._settings)

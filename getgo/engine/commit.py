@@ -13,7 +13,7 @@ from getgo.engine.destination import Destination
 from getgo.engine.events import Events
 from getgo.engine.judge import Judge
 from getgo.errors import Halt, LeaseLost, StorageError, UnexpectedPage, UsageError
-from getgo.failures import conceal, describe, failed, skipped
+from getgo.failures import conceal, describe, failed, passed_over, skipped
 from getgo.protocols import Frontier, Outcome, Storer, Ticket, Tx
 from getgo.report import LISTED, Failure, Report, Skipped, printable
 from getgo.secrets import Secrets
@@ -86,6 +86,10 @@ class Committer:
         if outcome.ticket.second_look and outcome.failure is None:
             async with self.frontier_lock:
                 outcome = await self._judge.keep_news(outcome)
+        for key in outcome.claims:
+            if not await self.claim_redirect(key, outcome.ticket):
+                outcome = passed_over(outcome, SkipKind.CLAIMED)
+                break
         self._judge.count(outcome)
         if self._secrets:
             conceal(outcome, self._secrets)

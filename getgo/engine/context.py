@@ -11,7 +11,7 @@ from getgo.dom.links import resolve
 from getgo.engine.subrequests import Subrequests
 from getgo.errors import BadURL, UsageError
 from getgo.failures import gravest
-from getgo.frontier.tickets import Tickets
+from getgo.frontier.tickets import Tickets, digest
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
@@ -52,9 +52,9 @@ class LocalHandlers:
             raise gravest(group) from None
         finally:
             ctx.ended = True
-        if self._tickets.differences:
-            ctx.measure(self._tickets.take_differences())
-        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts, links=ctx.links)
+        if self._tickets.counts:
+            ctx.measure(self._tickets.take_counts())
+        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts, links=ctx.links, claims=ctx.claims)
 
 
 class _Done:
@@ -69,6 +69,7 @@ class TaskContext:
     """The `Context` of one try at one task."""
 
     response: Response
+    claims: tuple[bytes, ...] = ()
 
     def __init__(
         self, settings: Settings, tickets: Tickets, ticket: Ticket, subrequests: Subrequests
@@ -112,6 +113,14 @@ class TaskContext:
                 with suppress(BadURL):
                     self.follows.append(tickets.for_second_look(task, self._depth, self.response.url))
         return _DONE
+
+    def claim(self, identity: str | bytes, /) -> None:
+        if self.ended:
+            raise _too_late("claim")
+        if not isinstance(identity, str | bytes):
+            raise UsageError(f"ctx.claim takes text or bytes, not a {type(identity).__name__}")
+        data = identity.encode(errors="surrogatepass") if isinstance(identity, str) else identity
+        self.claims += (digest("claim", data),)
 
     def count(self, name: str, amount: int = 1, /) -> None:
         self.measure({Count(Measure.OWN, name): amount})

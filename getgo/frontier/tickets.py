@@ -14,10 +14,11 @@ from typing import Any
 
 import msgspec
 
-from getgo.counts import Count, Measure
+from getgo.counts import Count, Examples, Measure
 from getgo.dom.links import page_of
 from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
+from getgo.frontier.parameters import parameter_dropper
 from getgo.messages.request import Request, as_request
 from getgo.protocols import AnyTask, ListsPages, Routed, Ticket
 from getgo.settings import Settings
@@ -31,6 +32,7 @@ _ABSOLUTE = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:")
 _CREDENTIALS = re.compile(r"^(\s*https?://)[^/?#]*@", re.IGNORECASE)
 _COMPARISONS = 5000
 _REMEMBERED = 2**14
+_IGNORED = Count(Measure.IGNORED, "a link's parameter in ignore_params")
 _COMPARABLE = (str, int, float, bool, Decimal, date, datetime, tuple, list, dict, NoneType)
 
 
@@ -42,8 +44,10 @@ class Tickets:
         self.codec = Codec()
         self._settings = settings
         self._packing = settings.durable or settings.workers > 1
-        self.differences: dict[Count, int] = {}
-        """`DIFFERED` counts that wait to be put in an outcome."""
+        self.counts: dict[Count, int] = {}
+        """Those that wait to be put in an outcome."""
+        self.without_ignored = parameter_dropper(settings.ignore_params)
+        self._examples = Examples()
         self._named: set[str] = set()
         self._first_fields: dict[bytes, AnyTask] = {}
         self.comparisons_left = _COMPARISONS
@@ -70,10 +74,12 @@ class Tickets:
             key, url, host, priority = digest(error.url), error.url[:200], "", 0
         if self.comparisons_left and not again:
             self.compare(key, task, url)
+        if has_ignored := self._settings.ignore_params and self.without_ignored(url) != url:
+            self._examples.count(self.counts, _IGNORED, url)
         if again:
             key = os.urandom(16)
         elif self.knows(key):
-            if not self.comparisons_left:
+            if not (self.comparisons_left or has_ignored):
                 self._note_known(task)
             return None
         depth -= isinstance(task, ListsPages)
@@ -124,10 +130,21 @@ class Tickets:
     def alias(self, ticket: Ticket, url: str) -> bytes | None:
         """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
         name = self.codec.name_of(type(ticket.task))
-        if _key(name, ticket.url) != ticket.key:
+        if self._key(name, ticket.url) != ticket.key:
             return None
-        key = _key(name, page_of(normalize(url) + route_of(url), True))
+        key = self._key(name, page_of(normalize(url) + route_of(url), True))
         return None if key == ticket.key else key
+
+    def moved(self, ticket: Ticket, url: str) -> Ticket | None:
+        """The ticket of the same task at another `url`; None unless it is a GET of its `url` field."""
+        task = copy.copy(self.task_of(ticket))
+        if "url" not in fields_of_task(task) or self.request_of(task).method != "GET":
+            return None
+        object.__setattr__(task, "url", url)
+        with suppress(BadURL):
+            key, url, host, priority = self._identify(task)
+            return self._fill(Ticket(key, url, host, None, b"", ticket.depth, priority, ticket.url), task)
+        return None
 
     def compare(self, key: bytes, task: AnyTask, url: str) -> None:
         """Note a field in which a link differs from the first with its key, among a run's first links."""
@@ -138,16 +155,20 @@ class Tickets:
         if first is not task:
             old, new = fields_of_task(first), fields_of_task(task)
             for name, value in new.items():
-                if type(value) in _COMPARABLE and value != old.get(name) and not _is_spelling_of(value, url):
+                if (
+                    type(value) in _COMPARABLE
+                    and value != old.get(name)
+                    and not self._is_spelling_of(value, url)
+                ):
                     if (label := f"{type(task).__name__}.{name}") not in self._named:
-                        self.differences[Count(Measure.DIFFERED, label, url)] = 1
+                        self.counts[Count(Measure.DIFFERED, label, url)] = 1
                     self._named.add(label)
         if not self.comparisons_left:
             self._first_fields.clear()
 
-    def take_differences(self) -> dict[Count, int]:
-        differences, self.differences = self.differences, {}
-        return differences
+    def take_counts(self) -> dict[Count, int]:
+        counts, self.counts = self.counts, {}
+        return counts
 
     def _note_known(self, task: Any) -> None:
         cls = type(task)
@@ -198,23 +219,21 @@ class Tickets:
             url = page_of(
                 url + request.route, bool(self._settings.render if request.render is None else request.render)
             )
-        return _key(name, url, request.method, request.body), url, request.host, request.priority
+        return self._key(name, url, request.method, request.body), url, request.host, request.priority
+
+    def _key(self, name: str, url: str, method: str = "GET", body: bytes | None = None) -> bytes:
+        address, mark, route = self.without_ignored(url).partition("#")
+        return digest(f"{name} {method} {canonical(without_session(address))}{mark}{route}", body or b"")
+
+    def _is_spelling_of(self, value: object, url: str) -> bool:
+        with suppress(BadURL):
+            return type(value) is str and self._key("", normalize(value)) == self._key("", url)
+        return False
 
 
 def digest(text: str, data: bytes = b"") -> bytes:
     """Sixteen bytes that stand for `text` and `data`, the same in every process and release."""
     return blake2b(text.encode(errors="surrogatepass") + b"\0" + data, digest_size=16).digest()
-
-
-def _is_spelling_of(value: object, url: str) -> bool:
-    with suppress(BadURL):
-        return type(value) is str and canonical(normalize(value)) == canonical(url)
-    return False
-
-
-def _key(name: str, url: str, method: str = "GET", body: bytes | None = None) -> bytes:
-    address, mark, route = url.partition("#")
-    return digest(f"{name} {method} {canonical(without_session(address))}{mark}{route}", body or b"")
 
 
 def _without_credentials(task: AnyTask) -> AnyTask:

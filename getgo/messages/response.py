@@ -24,6 +24,8 @@ class Response:
     """The client-side route that was asked for, or that a redirect named."""
     rendered = False
     captured: Sequence[Response] = ()
+    trees: dict[str, Any] | None = None
+    """By parser. The engine sets it where it reads the page after the handler has."""
 
     def __init__(
         self,

@@ -48,6 +48,8 @@ class Baseline(Struct):
     ) -> Baseline:
         hosts = None if settings.hosts is None else sorted(settings.hosts)
         limits: tuple[object, ...] = (hosts, sorted(settings.allow), sorted(settings.deny), settings.max_url)
+        manners = (settings.nofollow, settings.noindex, settings.canonical, sorted(settings.ignore_params))
+        limits += manners if any(manners) else ()
         cut = (settings.max_depth,) if counts[Count(Measure.SKIPPED, SkipKind.TOO_DEEP)] else ()
         scope, reach = _digest((*limits, settings.max_depth)), _digest((starts.total, *limits, *cut))
         totals = [(count, amount) for count, amount in counts.items() if count.measure in _JUDGED]

@@ -25,6 +25,9 @@ class Page(HTMLTask):
             ctx.store({"row": cell.text()})
         for url in root.links():
             ctx.follow(Page(url))
+        if JOB.get("twins"):
+            ctx.claim(root.text("p"))
+            ctx.follow(Page(ctx.response.url.partition("?")[0] + "?twin"))
 
 
 class Announce:

@@ -100,3 +100,11 @@ def test_a_worker_that_is_restarted_after_the_others_have_finished_doubles_nothi
     trial.compare()
     trial.finish(trial.start())
     assert trial.stored() == trial.maze.rows + trial.maze.rows
+
+
+@pytest.mark.parametrize("state", ["redis", "sqlite"], indirect=True)
+def test_one_of_two_pages_that_claim_an_identity_stores_its_rows(trial, dsn, state, faults):
+    trial.aim(dsn, state)
+    trial.job["twins"] = True
+    trial.kill_and_resume(faults)
+    trial.compare()

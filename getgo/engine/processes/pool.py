@@ -67,9 +67,9 @@ class WorkerPool:
             try:
                 worker = await self._least_busy()
                 known, self._workers[worker] = self._workers[worker], []
-                items, follows, counts, links = await worker.call(*call, known)
+                items, follows, counts, links, claims = await worker.call(*call, known)
             except PeerGone:
-                items, follows, counts, links = await self._call_alone(call)
+                items, follows, counts, links, claims = await self._call_alone(call)
         finally:
             del self._subrequests[number]
         knows, known = self._tickets.knows, self._workers.get(worker, [])
@@ -81,8 +81,8 @@ class WorkerPool:
                 known.append(follow.key)
             else:
                 fresh.append(follow)
-        counts |= self._tickets.take_differences()
-        return Outcome(ticket, items, fresh, counts=counts, links=links)
+        counts |= self._tickets.take_counts()
+        return Outcome(ticket, items, fresh, counts=counts, links=links, claims=claims)
 
     async def _least_busy(self) -> Channel:
         workers = self._workers
@@ -144,7 +144,7 @@ def _work(settings: Settings, tickets: Tickets, line: socket.socket) -> None:
             keys.clear()
         keys.update(known)
         outcome = await handlers.handle(ticket, responses, _ParentsSubrequests(parent, number))
-        return outcome.items, outcome.follows, outcome.counts, outcome.links
+        return outcome.items, outcome.follows, outcome.counts, outcome.links, outcome.claims
 
     loop = new_loop()
     parent = Channel(handle)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from getgo.counts import Count
 from getgo.dom.links import resolve
 from getgo.dom.node import Node
-from getgo.dom.parse import parse_html, parse_xml
+from getgo.dom.parse import parse_html, parse_page, parse_xml
 from getgo.dom.runs import declared_language
 from getgo.errors import ExtractError
 from getgo.messages.jsondata import read_json
@@ -123,7 +123,7 @@ class Part:
             raise ExtractError(f"a selector cannot read a JSON {type(value).__name__}, on {self.url}")
         if "xml" in (kind := value.content_type) and "html" not in kind:
             return parse_xml(value.body, value.url, kind)
-        return parse_html(value.body, value.url, kind, parser, value.rendered)
+        return parse_page(value, parser)
 
     @cached_property
     def data(self) -> Any:

@@ -1,0 +1,170 @@
+"""Honours `nofollow`, `noindex` and canonical links, after a page has been handled.
+
+A canonical link is only a claim, and often a wrong one. So it is believed only of a page that gives the same
+rows as the page that it names.
+"""
+
+import asyncio
+import re
+from array import array
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
+
+from getgo.counts import Count, Examples, Measure, SkipKind
+from getgo.dom.directives import Directives
+from getgo.dom.parse import parse_page
+from getgo.errors import Halt, ItemError
+from getgo.failures import passed_over
+from getgo.fetch.policies.robotstxt import product_token
+from getgo.frontier.tickets import Tickets, digest
+from getgo.items.encode import to_json
+from getgo.items.shape import fields_of
+from getgo.messages.response import Response
+from getgo.protocols import ListsPages, Outcome, Ticket
+from getgo.settings import Settings
+from getgo.verdict.census import is_filled
+
+_REMEMBERED = 5000
+_AFTER_URL = re.compile(r"""["'#)\\ ]""")
+_LINKS = Count(Measure.LINKS, "")
+_NOFOLLOW = Count(Measure.UNFOLLOWED, "nofollow")
+_OTHER_ROWS = Count(Measure.IGNORED, "canonical link to a page with other rows")
+_NO_ORIGINAL = Count(Measure.IGNORED, "canonical link to a page that is dead, out of scope or not canonical")
+
+
+class _Likeness(NamedTuple):
+    """What tells whether two pages are one."""
+
+    rows: bytes
+    """A digest of the rows, less the page's own URLs."""
+    words: Sequence[int]
+    """Hashes of the page's words, if the rows hold too little else to go by."""
+
+    def matches(self, other: "_Likeness") -> bool:
+        fewer, more = sorted((self.words, other.words), key=len)
+        return self.rows == other.rows and set(more).issuperset(fewer)
+
+
+class _Original(NamedTuple):
+    """A page that names no other as canonical."""
+
+    key: bytes
+    likeness: _Likeness
+
+
+class Manners:
+    """`read` fetches and handles a ticket on the side. `claim` gives one ticket the identity of another."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        tickets: Tickets,
+        read: Callable[[Ticket], Awaitable[tuple[Outcome, Response]]],
+        claim: Callable[[bytes, Ticket], Awaitable[bool]],
+    ) -> None:
+        self._settings, self._tickets, self._read, self._claim = settings, tickets, read, claim
+        self._agent = product_token(settings.user_agent)
+        self._examples = Examples()
+        self._originals: dict[bytes, _Original | None] = {}
+        self._locks = WeakValueDictionary[bytes, asyncio.Lock]()
+
+    def prepare(self, responses: Sequence[Response]) -> None:
+        """Before the handler, so that a row's URL does not depend on the link that happened to come first."""
+        for response in responses:
+            response.url, response.trees = self._tickets.without_ignored(response.url), {}
+
+    async def observe(self, outcome: Outcome, response: Response) -> Outcome:
+        """`outcome`, less what its page asks crawlers to pass over."""
+        ticket, settings = outcome.ticket, self._settings
+        if isinstance(ticket.task, ListsPages) or not (
+            settings.nofollow or settings.noindex or settings.canonical
+        ):
+            return outcome
+        outcome, url = self._obey(outcome, response)
+        if not (settings.canonical and outcome.items):
+            return outcome
+        own = ticket if response.url == ticket.url else self._tickets.moved(ticket, response.url) or ticket
+        target = self._tickets.moved(ticket, url) if url and url != response.url else None
+        if target is None or target.key in (ticket.key, own.key):
+            self._remember(own.key, _Original(own.key, _likeness(outcome, response, settings.parser)))
+            return outcome
+        async with self._locks.setdefault(target.key, asyncio.Lock()):
+            likeness = _likeness(outcome, response, settings.parser, target.url)
+            return await self._defer_to(target, outcome, own, likeness)
+
+    def _obey(self, outcome: Outcome, response: Response) -> tuple[Outcome, str | None]:
+        """The outcome under `nofollow` and `noindex`, and the page's canonical URL."""
+        settings = self._settings
+        directives = Directives(response, self._agent, settings.parser)
+        noindex, nofollow = directives.bans() if settings.noindex or settings.nofollow else (False, False)
+        if settings.nofollow and outcome.follows and (nofollow or (marked := directives.unendorsed())):
+            kept = []
+            for each in outcome.follows:
+                if nofollow or each.url in marked:
+                    self._examples.count(outcome.counts, _NOFOLLOW, each.url)
+                    outcome.counts[_LINKS] = outcome.counts.get(_LINKS, 1) - 1
+                else:
+                    kept.append(each)
+            outcome.follows = kept
+        if settings.noindex and noindex and outcome.items:
+            return passed_over(outcome, SkipKind.NOINDEX), None
+        return outcome, directives.canonical() if settings.canonical else None
+
+    async def _defer_to(self, target: Ticket, outcome: Outcome, own: Ticket, likeness: _Likeness) -> Outcome:
+        """If `target` gives the same rows, they are stored once, as its own; as if the page redirected."""
+        theirs = None if target.key in self._originals else await self._read_original(target)
+        original = self._originals.get(target.key)
+        if original is None or not original.likeness.matches(likeness):
+            why = _OTHER_ROWS if original else _NO_ORIGINAL
+            self._examples.count(outcome.counts, why, f"{own.url} names {target.url}")
+        elif original.key not in (own.key, outcome.ticket.key):
+            if not await self._claim(original.key, outcome.ticket):
+                return passed_over(outcome, SkipKind.NOT_CANONICAL)
+            if theirs := theirs or await self._read_original(target):
+                outcome.items, outcome.claims = theirs.items, theirs.claims
+                more = {each.key: each for each in (*theirs.follows, *outcome.follows)}
+                outcome.follows = list(more.values())
+        return outcome
+
+    async def _read_original(self, target: Ticket) -> Outcome | None:
+        self._remember(target.key, None)
+        try:
+            outcome, response = await self._read(target)
+            outcome, url = self._obey(outcome, response)
+        except Halt:
+            raise
+        except Exception:  # The page that named it keeps its rows, whatever is wrong.
+            return None
+        final = self._tickets.moved(target, response.url) or target
+        named = self._tickets.moved(target, url) if url else None
+        if named and named.key not in (target.key, final.key):
+            return None
+        self._remember(target.key, _Original(final.key, _likeness(outcome, response, self._settings.parser)))
+        return outcome
+
+    def _remember(self, key: bytes, original: _Original | None) -> None:
+        if len(self._originals) >= _REMEMBERED:
+            self._originals.clear()
+        self._originals[key] = original
+
+
+def _likeness(outcome: Outcome, response: Response, parser: str, *urls: str) -> _Likeness:
+    """`urls` are further names of the page."""
+    try:
+        text = to_json(list(outcome.items)).decode()
+        values = [value for item in outcome.items[:2] for value in fields_of(item).values()]
+    except ItemError:
+        return _Likeness(digest(repr(outcome.items)), ())
+    urls = (response.url, outcome.ticket.url, *urls)
+    paths = {urlsplit(url).path for url in urls}
+    for path in paths:
+        text = text.replace(f'"{path}"', '""')
+    for url in set(urls):
+        # Only where it ends: the address of a picture may begin with that of its page.
+        first, *rest = text.split(url)
+        text = first + "".join(each if _AFTER_URL.match(each) else url + each for each in rest)
+    others = [each for each in values if is_filled(each) and each not in (*urls, *paths)]
+    words = parse_page(response, parser).text().split() if len(others) < 2 else ()
+    return _Likeness(digest(text), array("q", set(map(hash, words))))
