@@ -88,7 +88,7 @@ class Judge:
             except StorageError as error:
                 if self._settings.max_loss < 1:
                     raise StorageError(f"{error}. Start a new one with max_loss=1 (--max-loss 1).") from None
-        alike = [each for each in self._earlier if each.rules == self._seeds.rules]
+        alike = [each for each in self._earlier if each.stands_for(self._seeds.rules)]
         known = (
             max(alike, key=lambda each: each.starts.share_in(self._seeds.keys)).census if alike else Census()
         )
@@ -119,6 +119,11 @@ class Judge:
             inspector = self._second_inspector if ticket.second_look else self._inspector
             if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links):
                 counts[count._replace(example=A_COPY) if count.example and _REPEATED in counts else count] = 1
+            if sample := inspector.sampled:
+                links, inspector.sampled = [each.url for each in outcome.follows], None
+                sample.links = links if len(links) <= 24 else links[:12] + links[-12:]
+                sample.start = "" if ticket.referer else ticket.url
+                sample.is_get = self._tickets.request_of(ticket.task).method == "GET"
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links
 
@@ -227,7 +232,9 @@ class Judge:
 
     def _losses(self, tonight: Baseline, *, whole: bool) -> list[Loss]:
         report, max_loss = self._report, self._settings.max_loss
-        alike = [each for each in self._earlier if (each.rules, each.scope) == (tonight.rules, tonight.scope)]
+        alike = [
+            each for each in self._earlier if each.stands_for(tonight.rules) and each.scope == tonight.scope
+        ]
         covered = [each for each in alike if each.is_covered_by(tonight)]
         near = [each for each in alike if each.starts.share_in(tonight.starts) >= _ALIKE]
         if not (covered or near):

@@ -35,6 +35,8 @@ class Baseline(Struct):
     starts: KeySample
     totals: list[tuple[Count, int]]
     census: Census
+    kin: set[str] = set()
+    """Digests of other rules that give the same rows: those mended from its own, or its own from them."""
 
     @classmethod
     def of(
@@ -58,6 +60,9 @@ class Baseline(Struct):
     def total(self, measure: Measure) -> Counter[str]:
         """By subject, for a measure that has no examples."""
         return Counter({count.subject: amount for count, amount in self.totals if count.measure is measure})
+
+    def stands_for(self, rules: str | None) -> bool:
+        return rules == self.rules or rules in self.kin
 
     def is_covered_by(self, later: Baseline) -> bool:
         """Whether the later run could come to every page that this one did."""
@@ -87,8 +92,14 @@ def read_baselines(data: bytes | None) -> list[Baseline]:
 
 def with_baseline(new: Baseline, earlier: Sequence[Baseline]) -> bytes:
     """The stored form of `new`, and of those of `earlier` that it does not replace."""
-    kept = [new, *(each for each in earlier if not each.is_covered_by(new))][:_MOST_KEPT]
-    packed = b85encode(zlib.compress(msgspec.msgpack.encode(kept), 1)).decode()
+    for each in earlier:
+        if each.rules and each.kin and each.stands_for(new.rules):
+            new.kin |= {each.rules, *each.kin}
+    return pack_baselines([new, *(each for each in earlier if not each.is_covered_by(new))][:_MOST_KEPT])
+
+
+def pack_baselines(baselines: Sequence[Baseline]) -> bytes:
+    packed = b85encode(zlib.compress(msgspec.msgpack.encode(baselines), 1)).decode()
     return msgspec.json.encode(_Stored(_FORMAT, packed))
 
 

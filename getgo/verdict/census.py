@@ -26,6 +26,10 @@ A_COPY = "a copy"
 HANDFUL = 5
 """So many rows are never too many to lose."""
 
+MOST_SAMPLES = 32
+GAP = " [[…]] "
+"""Stands for the middle of a long text."""
+
 _VARIES = -1
 _MOST_NAMES = 200
 """Of kinds, grades, sequences, tables and a table's fields."""
@@ -77,10 +81,18 @@ class Look(Struct):
 
 
 class Sample(Struct):
-    """A page, and the first of its rows as JSON."""
+    """A page and what it gave, which is what mending goes by."""
 
     url: str
     rows: list[str]
+    """The first of them, as JSON, with long texts `abridged`."""
+    count: int = 0
+    """Of all its rows."""
+    links: list[str] = []
+    """Some of those that no earlier page had."""
+    start: str = ""
+    """The start URL that led straight to it."""
+    is_get: bool = True
 
 
 class KindCensus(Struct):
@@ -118,7 +130,10 @@ class KindCensus(Struct):
             self.looks.setdefault(grade, Look()).absorb(look)
         for sequence, number in other.last_numbers.items():
             self.note_number(sequence, number)
-        self.samples, self.breaks = (self.samples + other.samples)[:5], (self.breaks + other.breaks)[:20]
+        self.samples, self.breaks = (
+            (self.samples + other.samples)[:MOST_SAMPLES],
+            (self.breaks + other.breaks)[:20],
+        )
         self.odd, self.twins, self.end = self.odd + other.odd, self.twins + other.twins, self.end or other.end
 
     def note_number(self, sequence: str, number: int) -> None:
@@ -208,6 +223,15 @@ class Census(Struct):
 def is_filled(value: object) -> bool:
     """Zero and False are values. None, and an empty text or container, are not."""
     return value is not None and not (type(value) in (str, list, dict, tuple) and not value)
+
+
+def abridged(value: Any) -> Any:
+    """Plain data, with only the two ends of each long text."""
+    if type(value) is str:
+        return value if len(value) <= 400 else value[:150] + GAP + value[-150:]
+    if type(value) is dict:
+        return {name: abridged(each) for name, each in value.items()}
+    return list(map(abridged, value)) if type(value) is list else value
 
 
 def thinned(rows: Sequence[T], stride: int) -> Sequence[T]:

@@ -16,11 +16,13 @@ from getgo.verdict.census import (
     BARREN,
     LINKS_ONLY,
     MANY_ROWS,
+    MOST_SAMPLES,
     ONE_ROW,
     Census,
     KindCensus,
     Look,
     Sample,
+    abridged,
     is_filled,
     place_of_page,
     thinned,
@@ -32,7 +34,9 @@ _OUTLINES = 5
 """So many pages of each kind and grade have their outline taken. Later, only those of an unusual size."""
 _PRINTS_KEPT = 4096
 _ROWS_AT_ONCE = 100
-_SAMPLE_ROWS, _SAMPLE_LENGTH = 20, 2000
+_SAMPLE_ROWS, _SAMPLE_LENGTH = 20, 4000
+_SAMPLED = 16
+"""So many one-row pages of each grade are kept as samples. Of lists, `_OUTLINES` are."""
 _MOST_GRADES = 40
 
 
@@ -44,6 +48,8 @@ class Inspector:
         """The census has learnt of a new look or break, which is not to be lost in a crash."""
         self.doubted: set[tuple[str, str]] = set()
         """The tables and fields in which a page that was taken gave the same as one that was refused."""
+        self.sampled: Sample | None = None
+        """The last page's sample, if it was taken as one, for the caller to fill in and reset."""
         self._known, self._refusing = known, refusing
         self._lists = {name for name, kind in known.kinds.items() if kind.usual == MANY_ROWS}
         self._census = Census()
@@ -73,6 +79,8 @@ class Inspector:
         else:
             is_new = self._examine(name, kind, response, items, grade, twin)
         kind.twins += twin is not None
+        if not look or look.pages <= _SAMPLED:
+            self._sample(kind, response.url, items, grade)
         if grade == BARREN or (grade == LINKS_ONLY and self._usual(name) == MANY_ROWS):
             return self.note_break(name, url, "empty in a new way" if is_new else "empty")
         if grade in (LINKS_ONLY, MANY_ROWS):
@@ -104,6 +112,12 @@ class Inspector:
             waiting += [(url, dict(_fields(item))) for item in chosen]
             if len(waiting) >= _ROWS_AT_ONCE:
                 self._count_rows(table, stride)
+
+    def _sample(self, kind: KindCensus, url: str, items: Sequence[Any], grade: int) -> None:
+        most = MOST_SAMPLES if len(items) == 1 else _OUTLINES if grade and grade >= kind.usual else 0
+        if len(kind.samples) < most:
+            self.sampled = Sample(url, _as_json(items[:_SAMPLE_ROWS]), len(items))
+            kind.samples.append(self.sampled)
 
     def _count_rows(self, table: str, weight: int) -> None:
         self._census.table(table).count(self._uncounted.pop((table, weight)), weight)
@@ -158,8 +172,6 @@ class Inspector:
         self.news |= not look.pages
         if look.pages or len(kind.looks) < _MOST_GRADES:
             kind.looks.setdefault(grade, look).absorb(this)
-        if grade and grade >= kind.usual and len(kind.samples) < _OUTLINES:
-            kind.samples.append(Sample(response.url, _as_json(items[:_SAMPLE_ROWS])))
         return is_new
 
     def _fault(self, name: str, kind: KindCensus, page: Observed, url: str) -> str | None:
@@ -228,5 +240,5 @@ def _as_json(items: Sequence[Any]) -> list[str]:
     rows = []
     for item in items:
         with suppress(ItemError):
-            rows.append(to_json(_fields(item)).decode())
+            rows.append(to_json(abridged(dict(_fields(item)))).decode())
     return [row for row in rows if len(row) <= _SAMPLE_LENGTH]
