@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from getgo.pages.rules import Rules as Rules
     from getgo.pages.rules import load_rules as load_rules
     from getgo.pages.spec.fields import ajax as ajax
+    from getgo.pages.spec.fields import column as column
     from getgo.pages.spec.fields import content as content
     from getgo.pages.spec.fields import css as css
     from getgo.pages.spec.fields import field as field
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from getgo.pages.spec.fields import nuxt_data as nuxt_data
     from getgo.pages.spec.fields import opengraph as opengraph
     from getgo.pages.spec.fields import param as param
+    from getgo.pages.spec.fields import parent as parent
     from getgo.pages.spec.fields import request as request
     from getgo.pages.spec.fields import xpath as xpath
     from getgo.pages.spec.types import Link as Link
@@ -122,8 +124,8 @@ _HOMES = {
     "pages.model": "Model Page",
     "pages.read.part": "Part",
     "pages.rules": "Rules load_rules",
-    "pages.spec.fields": """ajax content css field js json json_ld microdata next_data nuxt_data opengraph
-        param request xpath""",
+    "pages.spec.fields": """ajax column content css field js json json_ld microdata next_data nuxt_data
+        opengraph param parent request xpath""",
     "pages.spec.types": "Link",
     "pages.visit": "PageContext Visit",
     "protocols": "Authenticator Backend Client Context Database ExactlyOnce Outcome Plugin Receipts "

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -251,6 +251,13 @@ class ListsPages:
 
 class Routed:
     """A task that the run's `router` gives its meaning."""
+
+    known_as: ClassVar[type | None] = None
+    """The class whose tasks it shares identities with, unless its `salt` sets it apart."""
+
+    @property
+    def salt(self) -> bytes:
+        return b""
 
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""

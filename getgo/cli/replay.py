@@ -19,6 +19,7 @@ from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
 from getgo.pages.api import Scraper, plans_of
 from getgo.pages.plan import Plan
+from getgo.pages.read.carried import UNKNOWN
 from getgo.protocols import Ticket
 from getgo.secrets import Secrets
 from getgo.settings import Settings
@@ -65,6 +66,7 @@ class Replay:
         findings, plans = self._findings, plans_of(pages)
         scraper = Scraper(list(map(_without_requests, plans)) if self._saved else plans, self._url)
         router = scraper.router
+        router.given = UNKNOWN
         router.for_starts = router.named(name) if name else router.plans[0] if len(plans) == 1 else None
         result, response = self._dry_run(scraper)
         if (ran := router.route_start(response.url)) is None:

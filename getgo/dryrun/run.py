@@ -78,8 +78,10 @@ async def dry_run(subject: Any, url: str | None, page: Response | None, settings
     watcher = _Watcher(page)
     if not (is_task(subject) or isinstance(subject, Prepared)):
         from getgo.pages.api import Scraper
+        from getgo.pages.read.carried import UNKNOWN
 
         subject = Scraper(subject, url)
+        subject.router.given = UNKNOWN
     given = layered(settings, {"plugins": [watcher]})
     if isinstance(subject, Prepared):
         given, subject = layered(subject.settings, given), subject.tasks

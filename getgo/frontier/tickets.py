@@ -123,10 +123,14 @@ class Tickets:
 
     def alias(self, ticket: Ticket, url: str) -> bytes | None:
         """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
-        name = self.codec.name_of(type(ticket.task))
-        if _key(name, ticket.url) != ticket.key:
+        task = ticket.task
+        cls, salt = (
+            (task.known_as or type(task), task.salt) if isinstance(task, Routed) else (type(task), b"")
+        )
+        name = self.codec.name_of(cls)
+        if _salted(_key(name, ticket.url), salt) != ticket.key:
             return None
-        key = _key(name, page_of(normalize(url) + route_of(url), True))
+        key = _salted(_key(name, page_of(normalize(url) + route_of(url), True)), salt)
         return None if key == ticket.key else key
 
     def compare(self, key: bytes, task: AnyTask, url: str) -> None:
@@ -177,6 +181,9 @@ class Tickets:
             raise
         if isinstance(task, Routed):
             request = task.adjust(request, self._settings)
+            if task.known_as:
+                key, *rest = self._of_request(self.codec.name_of(task.known_as), request)
+                return _salted(key, task.salt), *rest  # type: ignore[return-value]
         of_url = self._of_url.get(type(task)) or self._meet(type(task))
         if type(request) is str and own is None and type(task) is not Group:
             return of_url(request)
@@ -215,6 +222,10 @@ def _is_spelling_of(value: object, url: str) -> bool:
 def _key(name: str, url: str, method: str = "GET", body: bytes | None = None) -> bytes:
     address, mark, route = url.partition("#")
     return digest(f"{name} {method} {canonical(without_session(address))}{mark}{route}", body or b"")
+
+
+def _salted(key: bytes, salt: bytes) -> bytes:
+    return digest("salted", key + salt) if salt else key
 
 
 def _without_credentials(task: AnyTask) -> AnyTask:

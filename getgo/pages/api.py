@@ -12,7 +12,7 @@ from getgo.errors import UsageError
 from getgo.pages.health import Health
 from getgo.pages.model import Page
 from getgo.pages.plan import Plan
-from getgo.pages.router import Router
+from getgo.pages.router import Router, check_parents
 from getgo.pages.rules import Rules
 from getgo.pages.spec.types import is_page_class
 from getgo.pages.starts import Start, start_tasks
@@ -69,6 +69,8 @@ class Scraper(Prepared):
     ) -> None:
         self.router = router = Router(plans_of(pages))
         rules = pages if isinstance(pages, Rules) else None
+        for plan in router.plans if len(router.plans) > 1 else ():  # A page may be tested by itself.
+            check_parents(plan, router.plans)
         if start is None and not (rules and rules.start):
             raise UsageError("there is nowhere to start. Give start URLs")
         if watch and not rules:

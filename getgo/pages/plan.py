@@ -14,6 +14,7 @@ from getgo.items.shape import Record, Shape, shape_of
 from getgo.messages.encoding import encoding_of
 from getgo.messages.render import Render
 from getgo.messages.response import Response
+from getgo.pages.read.carried import UNKNOWN, Carried
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import PageRead, Part
 from getgo.pages.read.reader import Reader, class_reader, walk
@@ -52,9 +53,19 @@ class Plan:
             self.shape = _shape(spec)
             self.reader = Reader(partial(Record, self.shape), self.shape.key).define(spec.fields, params)
         else:
+            if len(spec.key or ()) > 1:
+                spec.cls.__key__ = spec.key
             self.shape = shape_of(spec.cls)
             # A class with no url may be the base of one that has.
             self.reader = class_reader(spec, params if self.patterns else None)
+        self.names = frozenset(self.shape.columns)
+        fields = list(walk(self.reader))
+        asking = [each for each in self.probes() if each.source.asked]
+        self.columns = {each.source.asked for each in asking if each.source.kind == "column"}
+        self.parents = {each.source.asked for each in asking if each.source.kind == "parent"}
+        self.needs = self.parents & {each.source.asked for each in asking if not each.type.optional}
+        """The parent's fields without which a link is not followed to this page."""
+        self.leads_on = bool(handle or self.follow or any(each.options.get("follow") for each in fields))
         self.tried, self.led_nowhere = Count(Measure.TRIED, spec.name), Count(Measure.LED_NOWHERE, spec.name)
         self._tried = dict.fromkeys(
             [self.tried, *(each.tried for each in (self.each, *self.follow) if each)], 1
@@ -73,11 +84,11 @@ class Plan:
                 return params
         return None if self.patterns else {}
 
-    def open(self, response: Response, parser: str, ctx: Context | None) -> Part:
+    def open(self, response: Response, parser: str, ctx: Context | None, carried: Carried = UNKNOWN) -> Part:
         """The whole page, for fields to read."""
         read = PageRead(partial(self.match, response.url, response), parser, ctx)
         read.counts.update(self._tried)
-        read.request_options = self.request_options
+        read.request_options, read.carried = self.request_options, carried
         return Part(read, response, response.url, response)
 
     def check(self, page: Part) -> None:

@@ -8,7 +8,9 @@ from functools import lru_cache, partial
 from getgo.counts import Count
 from getgo.errors import UsageError, nearest
 from getgo.pages.plan import Plan
+from getgo.pages.read.carried import NOTHING
 from getgo.pages.spec.digest import digest_of_pages
+from getgo.pages.spec.options import at
 from getgo.settings import Settings
 from getgo.urls import redact
 
@@ -25,6 +27,8 @@ class Router:
         """The misses that have been explained once."""
         self.for_starts: Plan | None = None
         """The page that reads every start URL, whatever its own url."""
+        self.given = NOTHING
+        """What a start that brings no values of its own is read with."""
         self._examples_left = _EXAMPLES
         self.use(plans)
 
@@ -34,6 +38,8 @@ class Router:
         """The first page that matches a normalised URL."""
         self.plans = plans
         self.alters_requests = any(plan.request_options for plan in plans)
+        self.columns = {name for plan in plans for name in plan.columns}
+        self.parents = {name for plan in plans for name in plan.parents}
 
     def route_start(self, url: str) -> Plan | None:
         """As `route`. A lone list page takes any start: sites serve its first page under another address."""
@@ -79,6 +85,15 @@ def router_of(settings: Settings) -> Router:
     if router is None:
         raise UsageError("a page's task ran without its pages. Use crawl(), or give run a Scraper")
     return router
+
+
+def check_parents(plan: Plan, plans: Sequence[Plan]) -> None:
+    """Raise `UsageError` if `plan` asks for a parent's field that no page with links has."""
+    names = {name for each in plans if each.leads_on for name in each.names}
+    for field in plan.probes():
+        if field.source.kind == "parent" and (name := field.source.asked) not in names:
+            with at(*field.path, label=field.label):
+                raise UsageError(f'no page that follows links has a field "{name}".{nearest(name, names)}')
 
 
 def _first(plans: Sequence[Plan], url: str) -> Plan | None:

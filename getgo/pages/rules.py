@@ -14,6 +14,7 @@ from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
 from getgo.messages.render import Render
 from getgo.pages.plan import Plan
+from getgo.pages.router import check_parents
 from getgo.pages.spec import toml
 from getgo.pages.spec.options import at, check_keys, path_of, several
 from getgo.pages.spec.tables import specs_of_tables
@@ -65,6 +66,9 @@ def compile_pages(tables: object) -> list[Plan]:
                 raise UsageError(f"{spec.name}: it has no [page.fields]{nothing}")
             with at("client"):
                 _setting("client", spec.options.get("client"))
+    for number, plan in enumerate(plans):
+        with at(number):
+            check_parents(plan, plans)
     return plans
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import filterfalse, repeat
+from itertools import chain, filterfalse, repeat
 from typing import Any, Protocol
 from zlib import crc32
 
@@ -18,7 +18,10 @@ from getgo.errors import Skip, UsageError
 from getgo.items.shape import Unshared, fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
+from getgo.pages.descent import Descent
+from getgo.pages.leads import Lead, leads_of
 from getgo.pages.plan import Plan
+from getgo.pages.read.carried import NOTHING, Carried
 from getgo.pages.read.part import Part
 from getgo.pages.router import Router, router_of
 from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
@@ -27,6 +30,7 @@ from getgo.tasks import Kind
 from getgo.urls import normalize, redact, route_of
 
 UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
+NO_PARENT = Count(Measure.UNFOLLOWED, "the link gives no parent")
 
 
 class PageContext(Context, Protocol):
@@ -54,6 +58,7 @@ class Visit(Kind, ReadsMarkup, Routed):
     """A digest of the list on the start page that led here. Sites serve that list at `/page/1/` too."""
 
     __stored_as__ = "getgo.pages.visit.Visit"
+    carried = NOTHING
 
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         router: Router | None = settings.router
@@ -73,11 +78,14 @@ class Visit(Kind, ReadsMarkup, Routed):
         plan = self._plan(router, response.url)
         if plan is None:
             raise router.unmatched(response.url) if self.start else Skip(SkipKind.NO_PAGE, response.url)
-        page = plan.open(response, ctx.settings.parser, ctx)
+        page = plan.open(
+            response, ctx.settings.parser, ctx, router.given if self.carried is NOTHING else self.carried
+        )
         plan.check(page)
         if plan.reader.is_fetched or plan.handle or plan.pipelines:
             return self._adapt_awaiting(router, plan, page, ctx)
-        items, _ = self._conclude(router, plan, page, plan.reader.read(plan.records(page)), ctx)
+        records = plan.records(page)
+        items, _ = self._conclude(router, plan, page, records, plan.reader.read(records), ctx)
         for item in map(Unshared, zip(items)) if plan.reader.unshared else items:
             ctx.store(item)
         page.read.close()
@@ -86,17 +94,25 @@ class Visit(Kind, ReadsMarkup, Routed):
     def _plan(self, router: Router, url: str) -> Plan | None:
         return router.route_start(url) if self.start else router.route(url)
 
+    def _descent(self, router: Router, plan: Plan, page: Part) -> Descent | None:
+        """None where links carry nothing."""
+        carried = page.read.carried
+        return Descent(router, plan, page.url, carried) if router.parents or carried.salt else None
+
     async def _adapt_awaiting(self, router: Router, plan: Plan, page: Part, ctx: Context) -> None:
         with closing(page.read):
-            items = await plan.reader.aread(plan.records(page))
-            items, front = self._conclude(router, plan, page, items, ctx)
-        own = _Following(ctx, router, front)
+            items = await plan.reader.aread(records := plan.records(page))
+            items, front = self._conclude(router, plan, page, records, items, ctx)
+        descent = self._descent(router, plan, page)
         for item in items:
             kind = type(item)
             for pipeline in plan.pipelines:
                 item = None if item is None else await settled(pipeline(item))
             if plan.handle and isinstance(item, kind):
-                if await settled(plan.handle(item, own)) is not None:
+                if (
+                    await settled(plan.handle(item, _Following(ctx, router, front, descent, item)))
+                    is not None
+                ):
                     raise UsageError(
                         f"{plan.name}.handle returned a value, which would be lost. Call ctx.store."
                     )
@@ -104,18 +120,24 @@ class Visit(Kind, ReadsMarkup, Routed):
                 ctx.store(item)
 
     def _conclude(
-        self, router: Router, plan: Plan, page: Part, items: list[Any], ctx: Context
+        self, router: Router, plan: Plan, page: Part, records: list[Part], items: list[Any], ctx: Context
     ) -> tuple[list[Any], str]:
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
         taken = list(filter(router.route, links))
+        descent = self._descent(router, plan, page)
+        leads = leads_of(plan, page, records, items) if descent else {}
         if plan.each and not plan.handle and len(items) > 1:
             if self.start and taken:
                 front = _head(plan, items[0]) + _digest(plan, items, links)
             elif front and front[:8] == _head(plan, items[0]) and front[8:] == _digest(plan, items, links):
                 items = []
                 page.read.count([Count(Measure.REPEATED, "")])
-        ctx.follow_all(map(_link, taken, repeat(front)))
+        if descent:
+            for url in taken:
+                ctx.follow_all(_carrying(url, front, descent, leads[url], ctx))
+        else:
+            ctx.follow_all(map(_link, taken, repeat(front)))
         if len(taken) < len(links):
             page.read.count([UNMATCHED], len(links) - len(taken))
             router.give_example(UNMATCHED, filterfalse(router.route, links), page.read.counts)
@@ -126,6 +148,36 @@ class Visit(Kind, ReadsMarkup, Routed):
         page.read.explain_misses(router.explained)
         ctx.measure(page.read.counts)
         return items, front
+
+
+@dataclass
+class CarryingVisit(Visit):
+    """A visit that brings more than a URL. It is a class apart so that plain visits pay nothing for that."""
+
+    carried: Carried = NOTHING
+
+    __stored_as__ = "getgo.pages.visit.CarryingVisit"
+    known_as = Visit
+
+    def request(self) -> Request | str:
+        return self.url
+
+    @property
+    def salt(self) -> bytes:
+        return self.carried.salt
+
+
+def _carrying(url: str, front: str, descent: Descent, lead: Lead, ctx: Context) -> list[Visit]:
+    router = router_of(ctx.settings)
+    target = router.route(url)
+    assert target is not None
+    visits: list[Visit] = [
+        CarryingVisit(url, False, front, each) for each in descent.along(url, target, lead)
+    ]
+    if not visits:
+        router.give_example(NO_PARENT, [url], counts := {NO_PARENT: 1})
+        ctx.measure(counts)
+    return visits
 
 
 @lru_cache(maxsize=2**12)
@@ -150,25 +202,26 @@ def _digest(plan: Plan, items: list[Any], links: list[str]) -> str:
 class _Following:
     """A handler's context, whose `follow` takes URLs too."""
 
-    def __init__(self, ctx: Context, router: Router, front: str) -> None:
-        self._ctx, self._router, self._front = ctx, router, front
+    def __init__(self, ctx: Context, router: Router, front: str, descent: Descent | None, item: Any) -> None:
+        self._ctx, self._router, self._front, self._descent, self._item = ctx, router, front, descent, item
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._ctx, name)
 
     def follow(self, task: AnyTask | str, /, **options: bool) -> Awaitable[None]:
-        return self._ctx.follow(self._as_task(task), **options)
+        return self.follow_all([task], **options)
 
     def follow_all(self, tasks: Iterable[AnyTask | str], /, **options: bool) -> Awaitable[None]:
-        return self._ctx.follow_all(
-            map(self._as_task, [tasks] if isinstance(tasks, str) else tasks), **options
-        )
+        given = [tasks] if isinstance(tasks, str) else tasks
+        return self._ctx.follow_all(chain.from_iterable(map(self._as_tasks, given)), **options)
 
-    def _as_task(self, task: AnyTask | str) -> AnyTask:
-        if isinstance(task, str):
-            url = resolve(self._ctx.response.url, task) or task
-            url = page_of(normalize(url) + route_of(url), self._ctx.response.rendered)
-            if not self._router.route(url):
-                raise self._router.unmatched(redact(url))
-            return _link(url, self._front)
-        return task
+    def _as_tasks(self, task: AnyTask | str) -> Sequence[AnyTask]:
+        if not isinstance(task, str):
+            return [task]
+        url = resolve(self._ctx.response.url, task) or task
+        url = page_of(normalize(url) + route_of(url), self._ctx.response.rendered)
+        if not self._router.route(url):
+            raise self._router.unmatched(redact(url))
+        if self._descent:
+            return _carrying(url, self._front, self._descent, Lead([self._item], is_computed=True), self._ctx)
+        return [_link(url, self._front)]

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import deepcopy
 from reprlib import Repr
 from typing import Any, Protocol
 
 from getgo.counts import Count, Measure
 from getgo.dom.links import page_of
+from getgo.dom.node import Node
 from getgo.errors import ExtractError, NoMatch, UsageError
 from getgo.pages.read.part import Part
 from getgo.pages.read.raw import address, raw_reader
 from getgo.pages.read.sources import Source
-from getgo.pages.spec.options import EMBEDDED, at, is_url
+from getgo.pages.spec.options import EMBEDDED, at, is_url, several
 from getgo.pages.spec.template import Template
 from getgo.pages.spec.types import FieldSpec, Link
 from getgo.pages.values.convert import DATES, NUMBERS, as_text, converter, plain_converter
@@ -49,7 +50,7 @@ class Field:
     def _compile(self, spec: FieldSpec, params: Collection[str] | None) -> None:
         name, options, kind, many = spec.name, spec.options, spec.type.kind, spec.type.many
         nested = self.nested or spec.fields is not None
-        self.source = Source(name, options, params, many, unjoined=kind in NUMBERS)
+        self.source = Source(name, options, params, many, kind)
         with at("ajax"):
             self.ajax = Template(options["ajax"]) if "ajax" in options else None
         self._exists = options.get("exists", False)
@@ -62,7 +63,10 @@ class Field:
         self._address = address(options, params) if self.is_url and kind is not Link else None
         self._convert: Callable[..., Any] | None = options.get("convert")
         self._is_localized = kind in NUMBERS + DATES and not self._convert
-        self._for_machines = self.source.kind in EMBEDDED or self.source.attribute in ("content", "value")
+        self._for_machines = self.source.kind in (*EMBEDDED, "parent") or self.source.attribute in (
+            "content",
+            "value",
+        )
         self.plain = plain_converter(kind, options) if self._is_localized else None
         """Converts a text that needs no language, and gives None for any other."""
         if not (self._convert or nested or self.is_url or self._exists or kind is Link):
@@ -98,6 +102,25 @@ class Field:
                 self.miss(part)
         else:
             self.values(part)
+
+    def placed(self, part: Part) -> Iterator[tuple[str, Iterable[Any] | None]]:
+        """Each link that `gather` adds, with what is around it from the inside out, if that is known."""
+        found: Iterable[tuple[Any, Iterable[Any] | None]]
+        if self._bare_selector:
+            for match in part.node.css(self._bare_selector):
+                for link in [match] if match.attr(None, "href", default=None) else match.css("a") or [match]:
+                    yield link.url(default=""), _around(link)
+            return
+        if self.source.kind is None and self.source.path:
+            placed = self.source.path.placed(part.data)
+            found = ((raw, around) for each, around in placed for raw in several(each))
+        else:
+            found = ((raw, _around(each) if type(each) is Node else None) for raw, each in self._found(part))
+        for raw, around in found:
+            texts = self._picked(self._pattern, raw, part) if self._pattern and raw is not None else [raw]
+            yield from (
+                (url, around) for each in texts if each is not None and (url := self._value(each, part, None))
+            )
 
     def raws(self, part: Part) -> list[Any]:
         """The matches as text or JSON values, before `re`, `map` and conversion."""
@@ -194,12 +217,18 @@ class Field:
             return values if self.type.many else values[0]
         if "default" in self.options:
             return deepcopy(self.options["default"])
-        if self.type.required:
+        if self.type.required and not (self.source.asked and part.read.carried.is_partial):
             raise NoMatch(
                 f"{self.label}: {self.source} found no value on {part.url}.{self.source.explain(part)} "
                 "If that is to be expected, make the field optional."
             )
         return [] if self.type.many and not self.type.nullable else None
+
+
+def _around(node: Node | None) -> Iterator[Node]:
+    while node is not None:
+        yield node
+        node = node.parent
 
 
 def _captured(found: re.Match[str]) -> str:

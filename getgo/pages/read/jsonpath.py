@@ -1,6 +1,7 @@
 """JSONPath, as RFC 9535 has it."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from getgo.errors import ExtractError, SelectorError
@@ -42,3 +43,12 @@ class JSONPath:
             return [node.value for node in self._query.finditer(data)]
         except self._refusal as error:
             raise ExtractError(f"JSONPath {self.text!r}: {error}") from None
+
+    def placed(self, data: Any) -> Iterator[tuple[Any, list[Any]]]:
+        """After `find`: each of its values, with the objects and arrays around it, the nearest first."""
+        for node in self._query.finditer(data):
+            around, above = [], node.parent
+            while above is not None:
+                around.append(above.value)
+                above = above.parent
+            yield node.value, around

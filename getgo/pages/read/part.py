@@ -16,6 +16,7 @@ from getgo.errors import ExtractError
 from getgo.messages.jsondata import read_json
 from getgo.messages.request import Request
 from getgo.messages.response import Response
+from getgo.pages.read.carried import UNKNOWN
 from getgo.pages.values.locales import Given, Language
 from getgo.protocols import Context
 
@@ -36,6 +37,7 @@ class PageRead:
         self.ctx = ctx
         self.locale = ctx.settings.locale if ctx else None
         self.request_options: Mapping[str, Any] = {}
+        self.carried = UNKNOWN
         self.links: list[str] = []
         self.counts: dict[Count, int] = {}
         self._misses: dict[Count, Callable[[], str]] = {}
@@ -100,7 +102,7 @@ class Part:
         self.read = read
         self.url = url
         self.response = response
-        self._value = value
+        self.value = value
         if type(value) is Node:
             self.node = value
         elif type(value) is dict:
@@ -116,7 +118,7 @@ class Part:
     @cached_property
     def node(self) -> Node:
         """The element or document. A JSON string is read as HTML."""
-        value, parser = self._value, self.read.parser
+        value, parser = self.value, self.read.parser
         if isinstance(value, str):
             return parse_html(value, self.url, "", parser)
         if not isinstance(value, Response):
@@ -128,7 +130,7 @@ class Part:
     @cached_property
     def data(self) -> Any:
         """The JSON value. An element's content is read as JSON."""
-        value = self._value
+        value = self.value
         if isinstance(value, Response):
             return value.json()
         return json_in(value, self.url) if isinstance(value, Node) else value

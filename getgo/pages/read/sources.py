@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,7 +14,16 @@ from getgo.dom.select.selectors import check_css, check_xpath
 from getgo.errors import ExtractError, NoMatch, UsageError, nearest
 from getgo.pages.read.jsonpath import JSONPath
 from getgo.pages.read.part import Part, json_in
-from getgo.pages.spec.options import EMBEDDED, SOURCES, Options, at, gives_elements, selector_and_attribute
+from getgo.pages.spec.options import (
+    CARRIED,
+    EMBEDDED,
+    SOURCES,
+    Options,
+    at,
+    gives_elements,
+    selector_and_attribute,
+)
+from getgo.pages.values.convert import NUMBERS
 from getgo.urls import host_of
 
 Find = Callable[[Part], list[Any]]
@@ -31,7 +41,7 @@ class Source:
     """A field's source, compiled. With none among the options, the one match is the part itself.
 
     `params` are the names in the page's url, if known. With `spread`, a JSON array stands for its members.
-    With `unjoined`, an XPath that only joins an element's text gives the element.
+    `kind` is the field's type. For a number, an XPath that only joins an element's text gives the element.
     """
 
     def __init__(
@@ -40,15 +50,20 @@ class Source:
         options: Options,
         params: Collection[str] | None,
         spread: bool,
-        unjoined: bool = False,
+        kind: Any = None,
     ) -> None:
         given = [each for each in SOURCES if each in options]
         self.kind = given[0] if given else None
         selector, self.attribute = selector_and_attribute(options)
         self.selector = selector if selector.strip() else ""
         query: Any = options.get(self.kind or "")
+        self.asked: str = (name if query is True else query) if self.kind in CARRIED else ""
+        """The name of the column, or of the parent's field."""
         self._shown = "" if not given else f'"{query}"' if self.kind == "css" else f"{self.kind} {query!r}"
-        if unjoined and self.kind == "xpath" and "json" not in options:
+        if self.asked:
+            self._shown = f'{self.kind} "{self.asked}"'
+        self._is_exact = kind in (Decimal, str)
+        if kind in NUMBERS and self.kind == "xpath" and "json" not in options:
             query = _without_joining(query)
         with at(*given):
             self.all: Find = self._compile(name, query, params, spread)
@@ -58,7 +73,7 @@ class Source:
             self.all = _through(self.all, self.path, self.kind, self.attribute, spread)
             self._shown = f"{self._shown} json {self.path.text!r}".strip()
             self.attribute = None
-        elif spread and self.kind == "js":
+        elif spread and self.kind in ("js", *CARRIED):
             self.all = _through(self.all, JSONPath("$"), self.kind, None, spread)
         self.gives_elements = gives_elements(options)
         self.first: Find = self._first if self.selector and self.gives_elements else self.all
@@ -108,6 +123,8 @@ class Source:
                 return lambda part: _listed(getattr(part.content, query) or None)
             case "param":
                 return _parameter(name if query is True else query, params)
+            case "column" | "parent" as source:
+                return lambda part: part.read.carried.find(source, self.asked, exact=self._is_exact)
             case "request":
                 return _REQUEST[query]
             case "source":

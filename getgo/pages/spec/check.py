@@ -11,6 +11,7 @@ from typing import Any
 from getgo.errors import UsageError, nearest
 from getgo.items.shape import default_key
 from getgo.pages.spec.options import (
+    CARRIED,
     EMBEDDED,
     SOURCES,
     Declaration,
@@ -50,13 +51,22 @@ def check_page(page: PageSpec) -> PageSpec:
 def _key(page: PageSpec) -> tuple[str, ...]:
     names = [*(each.name for each in page.fields), *page.unread]
     key = page.key
-    if key is None:
-        key = tuple(several(page.options["key"])) if "key" in page.options else default_key(names)
+    if key is None and "key" in page.options:
+        key = tuple(several(page.options["key"]))
+    elif key is None and (key := default_key(names)):
+        # One page may be read for several inputs or parents, and each has a row of its own.
+        key += tuple(each.name for each in page.fields if _sets_apart(each))
     with at("key"):
         for name in key:
             if name not in names:
                 raise UsageError(f'key "{name}" is not a field.{nearest(name, names)}')
     return tuple(dict.fromkeys(key))
+
+
+def _sets_apart(field: FieldSpec) -> bool:
+    options, stated = field.options, field.type
+    may_lack = stated.nullable or "default" in options or options.get("required") is False
+    return bool(options.keys() & CARRIED) and not (may_lack or stated.many or options.get("list"))
 
 
 def _selector(page: PageSpec, role: str, given: object, number: int = 0) -> FieldSpec:
@@ -122,7 +132,7 @@ def _kind(options: Options) -> Any:
         return int
     if mapped and mapped <= {int, float}:
         return float
-    is_json = options.keys() & {"json", *EMBEDDED} - {"opengraph"}
+    is_json = options.keys() & {"json", *EMBEDDED, *CARRIED} - {"opengraph"}
     return Any if is_json and "re" not in options and not is_url(options) else str
 
 

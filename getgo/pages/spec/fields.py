@@ -65,6 +65,16 @@ def param(name: str | None = None, **options: Unpack[Shaping]) -> Any:
     return _spec(options, param=name or True)
 
 
+def column(name: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """A cell of the input row that the page descends from. The name defaults to the field's."""
+    return _spec(options, column=name or True)
+
+
+def parent(name: str | None = None, **options: Unpack[Shaping]) -> Any:
+    """A field of the nearest item whose link led to the page. The name defaults to the field's."""
+    return _spec(options, parent=name or True)
+
+
 def request(part: Literal["url", "host", "path", "status"] = "url", **options: Unpack[Shaping]) -> Any:
     """The page's final URL, a part of it, or the status."""
     return _spec(options, request=part)

@@ -15,7 +15,9 @@ from getgo.errors import UsageError, nearest
 
 EMBEDDED = ("js", "json_ld", "microdata", "opengraph", "next_data", "nuxt_data")
 """The sources that give data which a page carries for machines. Each is named as the method of `Node`."""
-SOURCES = ("css", "xpath", *EMBEDDED, "content", "param", "request", "source")
+CARRIED = ("column", "parent")
+"""The sources that give what a visit has brought to the page."""
+SOURCES = ("css", "xpath", *EMBEDDED, *CARRIED, "content", "param", "request", "source")
 ContentValue = Literal["markdown", "text", "title", "author", "date", "language"]
 _PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
 _PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
@@ -62,6 +64,8 @@ class Options(Shaping, total=False):
     content: ContentValue
     json: str
     param: str | bool
+    column: str | bool
+    parent: str | bool
     request: Literal["url", "host", "path", "status"]
     source: Callable[[Any], Any]
     ajax: str

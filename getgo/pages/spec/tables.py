@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from getgo.errors import UsageError
 from getgo.pages.spec.options import PageOptions, at, check_keys
 from getgo.pages.spec.types import FieldSpec, PageSpec
+from getgo.pages.values.convert import TYPES
 
 _PAGE_KEYS = ["name", "fields", *(PageOptions.__annotations__.keys() - {"plugins", "pipelines"})]
 _DEEPEST = 20
@@ -30,7 +32,26 @@ def specs_of_tables(tables: object) -> list[PageSpec]:
             label = name if names[name] == 1 else f"{name}#{names[name]}"
             options: Any = {key: value for key, value in table.items() if key not in ("name", "fields")}
             specs.append(PageSpec(label, name, options, _fields(label, table.get("fields", {}))))
-    return specs
+    return [replace(each, fields=tuple(_typed(field, specs) for field in each.fields)) for each in specs]
+
+
+def _typed(field: FieldSpec, pages: list[PageSpec]) -> FieldSpec:
+    """A `parent` field that says nothing of its type has that of the field which it copies."""
+    name = field.options.get("parent")
+    if not name or field.options.keys() - {"parent", "required", "default", "keep"}:
+        return field
+    name = field.name if name is True else name
+    givers = [
+        each.options for page in pages for each in page.fields if each.name == name and each is not field
+    ]
+    kinds = {
+        (str(each.get("type", "url")), each.get("list") is True) for each in givers if "parent" not in each
+    }
+    if len(kinds) != 1:
+        return field
+    kind, many = kinds.pop()
+    copied: Any = {"list": many} | ({"type": kind} if kind in TYPES and kind != "url" else {})
+    return replace(field, options=field.options | copied)
 
 
 def _fields(owner: str, table: object, depth: int = 0) -> tuple[FieldSpec, ...]:

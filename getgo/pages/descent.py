@@ -1,0 +1,96 @@
+"""What each link carries on to its page.
+
+A page is read once for each set of values that reaches it. So a link carries only what may still be asked
+for, and a parent's value never comes twice into one kind of page, except by paging or down a tree.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+from zlib import crc32
+
+from getgo.items.encode import to_json
+from getgo.items.shape import fields_of
+from getgo.pages.leads import Lead
+from getgo.pages.plan import Plan
+from getgo.pages.read.carried import Carried, Step
+from getgo.pages.router import Router
+from getgo.verdict.census import place_of_page
+
+_DEEPEST = 50
+_INDEX = re.compile(r"/(?:index|default)\.\w+")
+_PAGE_NUMBER = re.compile(r"(?i)[/_?&-]page[/=_-]?\d+|\.html?\b|/(?=\?|$)")
+
+
+class Descent:
+    """The links of the page at `url`, which was read by `plan` and had `carried`."""
+
+    def __init__(self, router: Router, plan: Plan, url: str, carried: Carried) -> None:
+        self._router, self._plan, self._url, self._carried = router, plan, url, carried
+        self._trail = (*carried.trail, Step(plan.name, _checksum(url), bool(carried.parent)))
+        self._given = plan.names & router.parents
+        self._passed = {step.kind: step for step in reversed(self._trail)}
+
+    def along(self, url: str, target: Plan, lead: Lead) -> list[Carried]:
+        """What the link carries, once for each row that has it. Empty if its page would lack a parent."""
+        if target is self._plan and self._is_paging(url, lead):
+            return [self._carried]
+        column, copy = self._columns_for(target)
+        if not self._router.parents:
+            return [Carried(column, copy)]
+        trail = self._trail[-_DEEPEST:]
+        parents: list[dict[str, str]]
+        if (step := self._passed.get(target.name)) and not self._is_branch(url, target, lead):
+            # It leads back, or sideways as to a related post. What came this way is not true of that page.
+            parents = [] if step.had_parents and not target.parents else [{}]
+            if any(each.url == _checksum(url) for each in trail):
+                return []
+        else:
+            parents = [self._parents_for(target, row) for row in lead.rows or [None]]
+        return [Carried(column, copy, each, trail) for each in parents if each.keys() >= target.needs]
+
+    def _columns_for(self, target: Plan) -> tuple[dict[str, str], int]:
+        column = self._carried.column
+        if target.leads_on:
+            return column, self._carried.copy
+        asked = {name: value for name, value in column.items() if name in target.columns}
+        return asked, self._carried.copy if asked else 0
+
+    def _parents_for(self, target: Plan, row: Any) -> dict[str, str]:
+        values = dict(self._carried.parent)
+        if row is not None:
+            fields = fields_of(row)
+            values |= {name: to_json(fields[name], name).decode() for name in self._given}
+        wanted = set(target.parents)
+        if target.leads_on:
+            ahead = (each for each in self._router.plans if each.name not in self._passed)
+            wanted |= {name for each in ahead for name in each.parents} - target.names
+        return {name: value for name, value in values.items() if name in wanted}
+
+    def _is_paging(self, url: str, lead: Lead) -> bool:
+        plan = self._plan
+        if plan.each and lead.rows and not lead.is_computed:
+            return False
+        if plan.parents and not plan.each:
+            # From one post to the next is no paging, though their URLs may differ only in a number.
+            return _PAGE_NUMBER.sub("", url) == _PAGE_NUMBER.sub("", self._url)
+        return lead.is_alone or _sequence(url) == _sequence(self._url)
+
+    def _is_branch(self, url: str, target: Plan, lead: Lead) -> bool:
+        """Whether it goes down a tree of one kind of page, such as from a category to a subcategory."""
+        if target is not self._plan or not (lead.rows and self._given & target.parents):
+            return False
+        if len(self._trail) > _DEEPEST or any(each.url == _checksum(url) for each in self._trail):
+            return False
+        *above, here = self._trail
+        is_top = not here.had_parents or above[-1].kind == here.kind
+        return bool(target.each) or is_top or url.startswith(_INDEX.sub("", self._url).rstrip("/") + "/")
+
+
+def _sequence(url: str) -> str:
+    return place_of_page(_INDEX.sub("/", url))[0]
+
+
+def _checksum(url: str) -> int:
+    return crc32(url.encode(errors="replace"))
