@@ -14,7 +14,7 @@ from getgo.items.encode import to_json
 from getgo.items.shape import fields_of
 from getgo.pages.leads import Lead
 from getgo.pages.plan import Plan
-from getgo.pages.read.carried import Carried, Step
+from getgo.pages.read.carried import Carried, Passed
 from getgo.pages.router import Router
 from getgo.verdict.census import place_of_page
 
@@ -28,7 +28,7 @@ class Descent:
 
     def __init__(self, router: Router, plan: Plan, url: str, carried: Carried) -> None:
         self._router, self._plan, self._url, self._carried = router, plan, url, carried
-        self._trail = (*carried.trail, Step(plan.name, _checksum(url), bool(carried.parent)))
+        self._trail = (*carried.trail, Passed(plan.name, _checksum(url), bool(carried.parent)))
         self._given = plan.names & router.parents
         self._passed = {step.kind: step for step in reversed(self._trail)}
 

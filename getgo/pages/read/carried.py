@@ -11,7 +11,7 @@ from msgspec import Struct
 _DECODE = {False: msgspec.json.Decoder().decode, True: msgspec.json.Decoder(float_hook=Decimal).decode}
 
 
-class Step(NamedTuple):
+class Passed(NamedTuple):
     """A page on the way from the start."""
 
     kind: str
@@ -27,7 +27,7 @@ class Carried(Struct, frozen=True, omit_defaults=True):
     copy: int = 0
     """How many earlier inputs had the same request and columns."""
     parent: dict[str, str] = {}
-    trail: tuple[Step, ...] = ()
+    trail: tuple[Passed, ...] = ()
     is_partial: bool = False
     """The page is read by itself, as in a test. What it is not given is None, even if it is required."""
 
