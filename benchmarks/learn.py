@@ -84,7 +84,8 @@ LISTS = {
 DETAILS = {
     "books": ("sites/books-products/*.html", {
         "title": "h1", "price": ".product_main .price_color", "upc": "th:contains(UPC) + td",
-        "category": ".breadcrumb li:eq(2)", "about": "#product_description + p", "stock": ".product_main .availability",
+        "category": ".breadcrumb li:eq(2)", "about": "#product_description + p",
+        "stock": ".product_main .availability",
     }),
     "landscape": ("themes/blog/landscape/p[0-9]*/index.html", {
         "title": "h1.article-title", "date": ".article-date time", "category": ".article-category-link",
@@ -102,8 +103,8 @@ DETAILS = {
         "publisher": ".dev_row:contains(Publisher) .summary a", "about": ".game_description_snippet",
     }),
     "stack": ("stackoverflow|superuser|serverfault", {
-        "title": "#question-header h1", "votes": "#question .js-vote-count", "body": "#question .js-post-body",
-        "asker": "#question .owner .user-details a",
+        "title": "#question-header h1", "votes": "#question .js-vote-count",
+        "body": "#question .js-post-body", "asker": "#question .owner .user-details a",
     }),
     "mdn": (r"developer\.mozilla", {"title": "h1", "modified": ".article-footer time"}),
     "ebay": (r"www\.ebay", {
@@ -218,7 +219,11 @@ def verdict(response, example, truth):
     rows = [[row[name] for name in values] for row in texts_read(learned.rules, response)]
     rows = [row for row in rows if any(row)]
     if VERBOSE and rows != truth:
-        print(learned.rules, len(rows), [pair for pair in zip(rows, truth, strict=False) if pair[0] != pair[1]][:1])
+        print(
+            learned.rules,
+            len(rows),
+            [pair for pair in zip(rows, truth, strict=False) if pair[0] != pair[1]][:1],
+        )
     rest = iter(rows)
     return "exact" if rows == truth else "more" if all(row in rest for row in truth) else "wrong"
 

@@ -46,6 +46,7 @@ def learn(
     response: Response,
     values: Mapping[str, str | Sequence[str]],
     *,
+    also: Sequence[Response] = (),
     render: bool = False,
     parser: str = "html5",
 ) -> Learned:
@@ -60,7 +61,9 @@ def learn(
     page = whole_page(response, parser)
     is_json = "json" in response.content_type
     table: dict[str, Any] = {"name": "items"} | (
-        _answer_table(page, examples) if is_json else _page_table(page, examples, render)
+        _answer_table(page, examples)
+        if is_json
+        else _page_table(page, examples, render, [whole_page(e, parser).node for e in also])
     )
     drafts, _ = _run(table, response, parser)
     for example in examples:
@@ -103,7 +106,7 @@ def _answer_table(page: Part, examples: list[Example]) -> dict[str, Any]:
     raise _missing(missing, (text for _, text in document.leaves), page, "")
 
 
-def _page_table(page: Part, examples: list[Example], render: bool) -> dict[str, Any]:
+def _page_table(page: Part, examples: list[Example], render: bool, others: Any) -> dict[str, Any]:
     root = page.node
     index = PageIndex(root)
     seen = {each: found for each in examples if (found := index.sightings(each))}
@@ -120,7 +123,7 @@ def _page_table(page: Part, examples: list[Example], render: bool) -> dict[str, 
             missing, chain(index.texts(), (text for each in data for _, text in each.leaves)), page, advice
         )
     if not held:
-        return markup_table(index, list(seen.values()))
+        return markup_table(index, list(seen.values()), others)
     tables = [pair for document in data if (pair := document.table(examples))]
     whole = min(tables, key=lambda pair: pair[0])[1] if tables else {}
     if "each" in whole:

@@ -11,9 +11,12 @@ from getgo.dom.node import Node
 GOOD, WEAK, BARE, POSITION = 1.0, 3.0, 2.0, 4.0
 """The costs of a meaningful name, a name for layout, a tag alone and a position."""
 
+_CHOSEN = re.compile(r"(?:^|[-_])(?:active|selected|current|checked|chosen)$", re.IGNORECASE)
+# ASP.NET puts the containers' names and numbers before the one that the author gave.
+_NESTED_ID = re.compile(r".*(?:ctl|ctrl)\d+.*?(_[A-Za-z][A-Za-z\d]{3,})")
 _IDENTIFIER = re.compile(r"-?[^\W\d][\w-]*")
 _STATE = re.compile(
-    r"(?:^|[-_])(?:active|selected|current|open|closed|hover|focus|odd|even|alt|first|last|hidden|visible|show"
+    r"(?:^|(?<!price)[-_])(?:active|selected|current|open|closed|hover|focus|odd|even|alt|first|last|hidden|visible|show"
     r"|hide|disabled|loaded|loading|lazy\w*|expanded|collapsed|on|off)$|^(?:is|has|ng|first|last)[-_]",
     re.IGNORECASE,
 )
@@ -38,7 +41,7 @@ _TELLING = frozenset(
 
 
 class Selector(NamedTuple):
-    """A selector, or a piece of one. The lower its cost, the better it reads and lasts."""
+    """CSS or a piece of it, or XPath if it starts with "/" or "./". A lower cost reads and lasts better."""
 
     css: str
     cost: float
@@ -53,8 +56,10 @@ def steps(node: Node) -> list[Selector]:
     found = [Selector(tag, GOOD + 0.3 if tag in _TELLING else BARE)]
     for position, (name, cost) in enumerate(_classes(attrs.get("class", ""))[:8]):
         found.append(Selector(tag + name, cost + position / 50 + len(name) / 500))
-    if _cost(name := attrs.get("id", "")) == GOOD:
-        found.append(Selector(f"#{name}", GOOD))
+    if nested := _NESTED_ID.fullmatch(attrs.get("id", "")[:200]):
+        found.append(Selector(f'[id$="{nested[1]}"]', GOOD + 0.1))
+    elif id_cost := _cost(attrs.get("id", "")):
+        found.append(Selector(f"#{attrs['id']}", id_cost))
     for name, value in attrs.items():
         if name in _NAMING and 0 < len(value) < 60 and not re.search(r"\d{3}", value):
             found.append(Selector(f"{tag}[{name}={css_string(value)}]", GOOD + 0.2))
@@ -74,6 +79,30 @@ def meaningful_names(node: Node) -> frozenset[str]:
     """The element's meaningful classes, and its item property."""
     names = _meaningful(node.attr("class", default=""))
     return names | {role} if (role := node.attr("itemprop", default=None)) else names
+
+
+def choice(node: Node) -> str:
+    """What marks `node` as the chosen one of its siblings, as a selector spells it, or ""."""
+    attrs = node.attrs
+    if node.tag == "input":
+        return ":checked" if "checked" in attrs else ""
+    marks = [f'[{name}="true"]' for name in ("aria-selected", "aria-checked") if attrs.get(name) == "true"]
+    classes = attrs.get("class", "").split()
+    marks += [
+        f".{name}"
+        for name in classes
+        if _CHOSEN.search(name) and _STATE.search(name) and _IDENTIFIER.fullmatch(name)
+    ]
+    if not marks or node.parent is None:
+        return ""
+    tag = tag_of(node)
+    is_alone = len(node.parent.css(f"> {tag}{marks[0]}")) == 1
+    return marks[0] if is_alone and node.parent.first(f"> {tag}:not({marks[0]})") else ""
+
+
+def is_struck(node: Node) -> bool:
+    """Whether the element is struck out, as an old price is."""
+    return any(each.tag in ("del", "s", "strike") for each in lineage(node)[:4])
 
 
 def tag_of(node: Node) -> str:

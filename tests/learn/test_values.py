@@ -175,7 +175,7 @@ def test_scraped_text_stays_text_in_the_rules(tmp_path_factory, noise):
     learned = learn(Response(url, body=markup.encode()), {label: "value"})
     assert learned.items == [{label: "value"}]
     assert learned.rules.replace("\n", "").isprintable()
-    assert "\\" in label or "contains" in tomllib.loads(learned.rules)["page"][0]["fields"][label]
+    assert "\\" in label or "Key" in str(tomllib.loads(learned.rules)["page"][0]["fields"][label])
     path = tmp_path_factory.mktemp("rules") / "rules.toml"
     path.write_text(learned.rules, "utf-8")
     assert load_rules(path).start == ["http://shop.test/?q=${HOME}"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from getgo.dom.node import Node
@@ -24,22 +24,31 @@ from getgo.learn.names import (
 _FARTHEST_SCOPE = 6
 
 
-def choose_each(root: Node, levels: list[RecordGuess]) -> tuple[RecordGuess, str, list[Node]]:
-    """The record, the plainest selector that finds its peers and little else, and what that finds."""
-    ranked = [(rank, step.css, record) for record in levels for rank, step in _ranked(root, record)]
+def choose_each(
+    root: Node, levels: list[RecordGuess], others: Sequence[Node] = ()
+) -> tuple[RecordGuess, str, list[Node]]:
+    """The record, the plainest selector that finds its peers and little else, and what that finds here.
+
+    The selector must hold on the further pages, `others`, too.
+    """
+    ranked = [(rank, step.css, record) for record in levels for rank, step in _ranked(root, record, others)]
     _, selector, record = min(ranked, key=lambda entry: entry[0])
     return record, selector, root.css(selector)
 
 
-def _ranked(root: Node, record: RecordGuess) -> Iterator[tuple[tuple[float, float], Selector]]:
+def _ranked(
+    root: Node, record: RecordGuess, others: Sequence[Node]
+) -> Iterator[tuple[tuple[float, float], Selector]]:
     """Selectors with their faults and their cost, until one has no fault."""
-    peers, is_kin = set(record.peers), _kin_test(record)
+    further = {other: there for other in others if (there := record.peers_in(other))}
+    peers, is_kin = set(record.peers).union(*further.values()), _kin_test(record)
     wrappers = {above for each in peers for above in lineage(each)[1:4]}
     # A record that is nothing but its value leaves no room for more fields.
     cramped = any(each.node == record.node for each in record.group) / 2
     for step, is_named in sorted(set(_selectors(record)), key=lambda pair: (pair[0].cost, pair[0].css)):
         found = set(root.css(step.css))
         if record.node in found:
+            found.update(each for other in further for each in other.css(step.css))
             extra = found - peers
             kin = sum(is_named and is_kin(each) and _is_apart(each, found) for each in extra - wrappers)
             faults = 2 * len(peers - found) + len(extra) - kin

@@ -3,21 +3,37 @@
 from __future__ import annotations
 
 import re
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import chain, takewhile
 from math import inf, sqrt
 from typing import Any
 
 from getgo.dom.node import Node
-from getgo.learn.choosing.patterns import pattern_for
-from getgo.learn.choosing.selectors import selectors
-from getgo.learn.finding.elements import LINKS, OWN, TEXT, Sighting, read
+from getgo.learn.choosing.patterns import TRIMMED, pattern_for
+from getgo.learn.choosing.selectors import selectors, xpaths
+from getgo.learn.finding.elements import (
+    CHOSEN,
+    CHOSEN_VALUE,
+    LINE,
+    LINKS,
+    OWN,
+    TEXT,
+    Sighting,
+    line_of,
+    more_paragraphs,
+    read,
+)
 from getgo.learn.finding.examples import Likeness, fold, is_cut_from
-from getgo.learn.names import BARE, Selector, lineage, meaningful_names
+from getgo.learn.labels import LINES
+from getgo.learn.names import BARE, Selector, is_struck, lineage, meaningful_names
 
 Expected = dict[Node, Node | None]
 """By record, the element that should hold the field, where that is known."""
+Place = tuple[Node, str]
+"""An element, and the way to read it."""
 _LOOK_AHEAD = 1
 _FULL_FORMS = ("title", "aria-label", "alt")
+_MEMBER = r"[^,\s](?:[^,]*[^,\s])?"
 
 
 def choose_field(
@@ -26,90 +42,162 @@ def choose_field(
     """The field's options, apart from its type. On a page about one thing, `record` is the root."""
     nodes = [each for each in expected.values() if each]
     way = _full_form(nodes) or TEXT if sighting.way == TEXT else sighting.way
-    many = bool(sighting.others)
-    holders = _holders(sighting.node, record) if way == TEXT and not many else [sighting.node]
-    candidates = [
-        Selector(step.css, step.cost + 0.3 * lift)
-        for lift, holder in enumerate(holders)
-        for step in set(selectors(holder, record))
-        if not _quotes_a_value(step.css, group)
+    best = (inf, "")
+    for step in fitting_selectors(sighting, group, record):
+        if step.cost > best[0] + _LOOK_AHEAD:
+            break
+        doubt = step.cost + _faults(step, sighting, record, expected, way)
+        best = min(best, (doubt, step.css), key=lambda pair: pair[0])
+    places = [place for each in expected for place in locate(best[1], each, way)[:1]]
+    return field_options(sighting, group, record, best[1], places, list(expected))
+
+
+def fitting_selectors(sighting: Sighting, group: list[Sighting], record: Node) -> Iterator[Selector]:
+    """The selectors that read `sighting` in its record, cheapest first. There is always one."""
+    proposed, members = _proposals(sighting, group, record), {sighting.node, *sighting.others}
+    holders, text, count = _holders(sighting, record), read(sighting.node, sighting.way), 0
+    for step in proposed:
+        found = locate(step.css, record, sighting.way)
+        if sighting.others:
+            fits = members <= {node for node, _ in found}
+        else:
+            fits = bool(found) and found[0][0] in holders and read(*found[0]) == text
+        if fits:
+            count += 1
+            yield step
+    if not count:
+        yield from proposed[:1] or selectors(sighting.node, record)
+
+
+def locate(selector: str, scope: Node, way: str) -> list[Place]:
+    """What CSS or XPath finds in `scope`. Of lines, that is only the first."""
+    if not _is_xpath(selector):
+        return [(node, way) for node in scope.css(selector)]
+    if not line_of(way):
+        return [(node, way) for node in scope.xpath(selector)]
+    line = f"({selector})[1]"
+    return [
+        (node, f"{LINE}{scope.xpath(f'count({line}/preceding-sibling::{LINES})')[0] + 1:.0f}")
+        for node in scope.xpath(f"{line}/..")
     ]
-    candidates.sort(key=lambda step: (step.cost, step.css))
-    if many:
-        members = {sighting.node, *sighting.others}
-        fitting = [each for each in candidates if members <= set(record.css(each.css))] or candidates
-    else:
-        fitting = [each for each in candidates if record.first(each.css) in holders]
-    selector = _surest(fitting or candidates, record, expected, way, many)
-    if not many and (run := _run(sighting, candidates, record, expected)):
+
+
+def field_options(
+    sighting: Sighting,
+    group: list[Sighting],
+    record: Node,
+    selector: str,
+    places: list[Place],
+    scopes: list[Node],
+) -> dict[str, Any]:
+    """The options that read `sighting` by `selector`, which finds `places` in the records, `scopes`."""
+    way, many = sighting.way, bool(sighting.others)
+    way = places[0][1] if way == TEXT and places else way
+    if not many and (run := _run(sighting, group, record, scopes)):
         selector, many = run, True
-    options: dict[str, Any] = {"css": selector if way in (TEXT, OWN) else f"{selector}::attr({way})"}
-    if way == OWN:
-        options["own"] = True
+    options = _source(selector, way)
     if sighting.example.is_list and not many:
-        options["re"], many = r"[^,\s](?:[^,]*[^,\s])?", True
+        options["re"], many = _MEMBER, True
     elif way in LINKS and sighting.likeness < Likeness.START:
         options["type"] = "url"
-    elif sighting.likeness >= Likeness.START and not many:
-        texts = [read(node, way) for node in nodes]
-        if pattern := pattern_for(sighting.example.whole, read(sighting.node, way), texts):
-            options["re"] = pattern
+    elif not many:
+        pattern = pattern_for(
+            sighting.example.whole, read(sighting.node, way), [read(*each) for each in places]
+        )
+        # XPath does not count a no-break space as space.
+        is_padded = line_of(way) and any("\xa0" in "".join(node.xpath(LINES)) for node, _ in places)
+        if pattern or is_padded:
+            options["re"] = pattern or TRIMMED
+        if pattern and is_padded:
+            options["xpath"] = f'normalize-space(translate({selector}, "\xa0", " "))'
     return options | {"list": True} if many else options
 
 
-def _holders(node: Node, record: Node) -> list[Node]:
-    """The element, and those around it that have no other text."""
-    around = takewhile(
-        lambda each: each not in (record, record.parent), lineage(node)[1:3] if node != record else ()
+def _source(selector: str, way: str) -> dict[str, Any]:
+    if line_of(way) and _is_xpath(selector):
+        return {"xpath": f"normalize-space({selector})"}
+    if way in (CHOSEN, CHOSEN_VALUE):
+        selector = ", ".join(f"{each} option:selected" for each in re.split(r", (?=\+)", selector))
+        way = TEXT if way == CHOSEN else "value"
+    own = {"own": True} if way == OWN or line_of(way) else {}
+    if way.startswith("::"):
+        return {"xpath" if _is_xpath(selector) else "css": selector} | own
+    return {"xpath": selector, "attr": way} if _is_xpath(selector) else {"css": f"{selector}::attr({way})"}
+
+
+def _is_xpath(selector: str) -> bool:
+    return selector.startswith(("/", "./"))
+
+
+def _proposals(sighting: Sighting, group: list[Sighting], record: Node) -> list[Selector]:
+    line = line_of(sighting.way)
+    by_css = (
+        Selector(step.css, step.cost + 0.3 * lift)
+        for lift, holder in enumerate(_holders(sighting, record) if not line else ())
+        for step in selectors(holder, record)
     )
+    by_xpath = () if sighting.way in (CHOSEN, CHOSEN_VALUE) else xpaths(sighting.node, line, record)
+    values = [fold(each.example.whole.text) for each in group]
+    found = (each for each in set(chain(by_css, by_xpath)) if not _quotes_a_value(each.css, values))
+    return sorted(found, key=lambda step: (step.cost, step.css))
+
+
+def _holders(sighting: Sighting, record: Node) -> list[Node]:
+    """The element, and those around it that have no other text."""
+    node = sighting.node
+    if sighting.way != TEXT or sighting.others or node == record:
+        return [node]
+    around = takewhile(lambda each: each not in (record, record.parent), lineage(node)[1:3])
     return [node, *takewhile(lambda each: each.text() == node.text(), around)]
 
 
-def _quotes_a_value(selector: str, group: list[Sighting]) -> bool:
+def _quotes_a_value(selector: str, values: list[str]) -> bool:
     """Whether a label in the selector is really this record's own text."""
-    labels = [fold(each) for each in re.findall(r':contains\("(.*?)"\)', selector)]
-    return any(fold(each.example.whole.text).startswith(label) for label in labels for each in group)
+    labels = map(fold, re.findall(r'(?:contains\(|space\(\)=|[.)], )"(.*?)"', selector))
+    return any(value.startswith(label) for label in labels for value in values)
 
 
-def _surest(steps: list[Selector], example: Node, expected: Expected, way: str, many: bool) -> str:
-    """The selector with the least doubt. `steps` are by cost, so the rest need no trial once one is sound."""
-    best = (inf, "")
-    for step in steps:
-        if step.cost > best[0] + _LOOK_AHEAD:
-            break
-        best = min(best, (_doubt(step, example, expected, way, many), step.css), key=lambda pair: pair[0])
-    return best[1]
-
-
-def _doubt(step: Selector, example: Node, expected: Expected, way: str, many: bool) -> float:
-    """The selector's cost, raised by each record in which it picks another element than expected."""
+def _faults(step: Selector, sighting: Sighting, example: Node, expected: Expected, way: str) -> float:
+    """The doubt from the records in which the selector picks another element than expected."""
     faults = 0.0
-    is_telling = step.cost < BARE and len(example.css(step.css)) == 1
+    is_telling = step.cost < BARE and len(locate(step.css, example, way)) == 1
+    is_current = sighting.example.whole.is_number and not is_struck(sighting.node)
     for record, node in expected.items():
-        found = record.css(step.css)
-        if many:
+        places = locate(step.css, record, way)
+        found = [each for each, _ in places]
+        if sighting.others:
             faults += 0.1 * (len({tuple(each.tag for each in lineage(one, record)) for one in found}) > 1)
             faults += 0.1 * (len({meaningful_names(one) for one in found}) > 1)
             faults += node is not None and node not in found
-        elif node is not None:
-            is_right = found and (found[0] == node or read(found[0], way) == read(node, way))
+        elif found and is_current and is_struck(found[0]):
+            faults += 1
+        elif node is not None and not (is_current and is_struck(node)):
+            is_right = found and (found[0] == node or read(*places[0]) == read(node, way))
             faults += (not is_right) + (len(found) > 1) * 0.03 / sqrt(len(expected))
         elif found:
             # A meaningful name still says what the element is, where a record has another shape.
             faults += -0.1 if is_telling else 0.5
-    return step.cost + 50 * faults / sqrt(len(expected))
+    return 50 * faults / sqrt(len(expected))
 
 
-def _run(sighting: Sighting, candidates: list[Selector], record: Node, expected: Expected) -> str | None:
+def _run(sighting: Sighting, group: list[Sighting], record: Node, scopes: list[Node]) -> str | None:
     """The selector for a list, if the one value that was given is of a kind that comes in runs."""
     node = sighting.node
-    if node == record or not (meaningful_names(node) or node.tag in ("a", "li")) or node.tag in ("td", "th"):
+    if node == record or node.tag in ("td", "th") or sighting.way.startswith((LINE, CHOSEN)):
         return None
-    for step in candidates[:12]:
-        runs = [found for each in expected if len(found := each.css(step.css)) > 1]
+    # Paragraphs that have no element to themselves are kept as a list, so that none is lost.
+    goes_on = node.tag == "p" and sighting.likeness is Likeness.START and bool(rest := more_paragraphs(node))
+    goes_on = goes_on and not any(each.node in rest for each in group)
+    if not (goes_on or meaningful_names(node) or node.tag in ("a", "li")):
+        return None
+    for step in [each for each in _proposals(sighting, group, record) if not _is_xpath(each.css)][:12]:
+        runs = [found for each in scopes if len(found := each.css(step.css)) > 1]
         own = record.css(step.css)
-        is_whole = own == [node] and bool(meaningful_names(node)) and len(runs) * 3 > len(expected)
-        if node in own and runs and (is_whole or sighting.example.is_plural) and all(map(_is_run, runs)):
+        is_whole = own == [node] and bool(meaningful_names(node)) and len(runs) * 3 > len(scopes)
+        is_wanted = (
+            (is_whole and record.parent) or sighting.example.is_plural or (goes_on and own[:1] == [node])
+        )
+        if node in own and runs and is_wanted and all(map(_is_run, runs)):
             return step.css
     return None
 

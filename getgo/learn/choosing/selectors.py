@@ -1,17 +1,35 @@
-"""The ways in which a selector could name an element of a record."""
+"""The ways in which a selector could name a value of a record. All of learning and mending draws on these."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from getgo.dom.node import Node
 from getgo.learn.finding.routes import REACH, followers
-from getgo.learn.labels import as_label, caption, previous
-from getgo.learn.names import BARE, GOOD, Selector, lineage, position, steps, tag_of, with_text
+from getgo.learn.labels import LINES, as_label, caption, inner_caption, is_content, label_of, previous, stem
+from getgo.learn.names import (
+    BARE,
+    GOOD,
+    POSITION,
+    WEAK,
+    Selector,
+    choice,
+    css_string,
+    lineage,
+    position,
+    steps,
+    tag_of,
+    with_text,
+)
+
+_LABELLED = GOOD + 0.5
+_MAY_LABEL = ("td", "th", "h2", "h3", "h4", "h5", "h6", "b", "strong")
+_LINK_KIND = re.compile(r"(?:tel|mailto):|/[A-Za-z_-]{3,20}/(?=.)")
 
 
 def selectors(node: Node, record: Node) -> Iterator[Selector]:
-    """Selectors that may lead from `record` to `node`, which is in it or in one of its followers."""
+    """CSS that may lead from `record` to `node`, which is in it or in one of its followers."""
     if record in lineage(node):
         yield from _within(node, record)
         return
@@ -34,21 +52,74 @@ def selectors(node: Node, record: Node) -> Iterator[Selector]:
                 )
 
 
+def xpaths(node: Node, line: int, record: Node) -> Iterator[Selector]:
+    """XPath for what CSS cannot say: a whole label, a label in bare text, and an element's `line`."""
+    start = "//" if record.parent is None else ".//"
+    label = label_of(node, line)
+    if label and '"' not in label.text and record in lineage(label.sibling or node):
+        subject, cost = _name(label.element) if label.element else "text()", 0.4 if label.is_marked else 2
+        tests = {
+            f'normalize-space()="{label.text}"': 0.3 * _comes_in_runs(node),
+            f'starts-with(normalize-space(), "{stem(label.text)}")': 0.2,
+            f'contains(., "{label.text}")': 0.5,
+        }
+        own = f"/{LINES}[{line}]" if line else ""
+        down = f"//{_name(node)}" * (label.sibling != node) + own
+        for test, extra in tests.items():
+            for gaps in range(3):
+                after = (
+                    f"{_name(label.sibling)}[{gaps + 1}]{down}" if label.sibling else f"{LINES}[{gaps + 1}]"
+                )
+                yield Selector(
+                    f"{start}{subject}[{test}]/following-sibling::{after}", _LABELLED + cost + extra + gaps
+                )
+        if label.is_marked:
+            return
+    if line:
+        ends = {str(line): BARE if line > 1 else GOOD}
+        if line == len(node.xpath(LINES)) > 1:
+            ends["last()"] = BARE - 0.1
+        for path, cost in _paths(node, record, start):
+            yield from (Selector(f"{path}/{LINES}[{end}]", cost + extra) for end, extra in ends.items())
+
+
+def _paths(node: Node, record: Node, start: str) -> Iterator[Selector]:
+    """XPath to `node`: a name that it or an ancestor has, and then positions."""
+    below = Selector("", 0)
+    for each in lineage(node):
+        if each == record:
+            yield Selector("." if each.parent else "/*", 0).then("", below)
+            return
+        for step in steps(each)[:2]:
+            if found := re.fullmatch(r'\w*(?:([.#])([\w-]+)|\[([\w-]+="[^"\\]*")])?', step.css):
+                kind, name, pair = found.groups()
+                test = f'[@id="{name}"]' if kind == "#" else f'[contains(@class, "{name}")]' if kind else ""
+                test = f"[@{pair}]" if pair else test
+                yield Selector(f"{start}{_name(each)}{test}", step.cost + BARE * (not test)).then("", below)
+        place = len(each.xpath("preceding-sibling::*[name() = $tag]", tag=each.tag)) + 1
+        below = Selector(f"/{_name(each)}[{place}]", POSITION if place > 1 else 0.7).then("", below)
+
+
+def _name(node: Node) -> str:
+    return node.tag if node.tag.isalnum() else "*"
+
+
 def _within(node: Node, record: Node) -> Iterator[Selector]:
     if node == record:
         yield Selector(":scope", 0)
         return
     path = lineage(node, record)
-    own = [*steps(node)[:6], Selector(tag_of(node), BARE), position(node), *_anchored(node)]
-    if record.parent is None:
-        # On a whole page, that a bare tag comes first is luck.
-        yield from (
-            Selector(each.css, each.cost + 2 * (each.cost >= BARE and "+" not in each.css)) for each in own
-        )
-    else:
-        yield from own
-    for distance, ancestor in enumerate(path[1:7]):
-        for scope in [*steps(ancestor)[:3], position(ancestor), *_anchored(ancestor)]:
+    names, anchors = [*steps(node)[:6], Selector(tag_of(node), BARE), position(node)], list(_anchored(node))
+    if any(map(str.isdigit, node.text()[:20])):
+        names += [Selector(f"{each.css}:not(del *, s *)", each.cost + 0.4) for each in names[:2]]
+    own = _if_chosen(node, names + anchors)
+    # On a whole page, that a bare tag comes first is luck.
+    luck = 2 * (record.parent is None)
+    yield from (
+        Selector(each.css, each.cost + luck * (each.cost >= BARE and "+" not in each.css)) for each in own
+    )
+    for distance, ancestor in enumerate(path[1:9]):
+        for scope in _if_chosen(ancestor, [*steps(ancestor)[:3], position(ancestor), *_anchored(ancestor)]):
             for each in own:
                 joined = scope.then(" ", each)
                 yield Selector(joined.css, joined.cost - 0.5 + distance / 10)
@@ -56,20 +127,56 @@ def _within(node: Node, record: Node) -> Iterator[Selector]:
                     yield scope.then(" > ", each)
     if len(path) == 1:
         yield from (Selector(f"> {each.css}", each.cost + 0.5) for each in own)
-    exact = [position(each) for each in reversed(path)]
-    yield Selector("> " + " > ".join(each.css for each in exact), sum(each.cost for each in exact) + GOOD)
+    exact = Selector("", 0)
+    for below, above in zip(path, [*path[1:], record], strict=True):
+        exact = Selector(f"> {position(below).css} {exact.css}".rstrip(), exact.cost + POSITION)
+        if above == record or steps(above)[0].cost < BARE:
+            yield (Selector("", GOOD) if above == record else steps(above)[0]).then(
+                " " * (above != record), exact
+            )
     yield Selector("> " + " > ".join(tag_of(each) for each in reversed(path)), BARE * len(path) + GOOD)
 
 
+def _if_chosen(node: Node, names: list[Selector]) -> list[Selector]:
+    """One of some choices is named by its being chosen, and never by its place."""
+    if not (state := choice(node)):
+        return names
+    return [Selector(tag_of(node) + state, GOOD - 0.1), *(Selector(css, cost + 2) for css, cost in names)]
+
+
 def _anchored(node: Node) -> Iterator[Selector]:
-    """The element by its label, or by the element before it."""
+    """The element by its label, by the element before it, or by the kind of page that it links to."""
     tag = tag_of(node)
     if (before := previous(node)) is not None:
         if text := as_label(before):
-            is_label = caption(node) or before.tag in ("td", "th", "label", "h2", "h3", "h4", "b", "strong")
-            yield Selector(f"{with_text(before, text).css} + {tag}", GOOD + 0.5 if is_label else 4 * BARE)
+            if caption(node):
+                for words, extra in _wordings(text, node):
+                    yield Selector(f"{with_text(before, words).css} + {tag}", _LABELLED + extra)
+            elif not is_content(text, before):
+                cost = WEAK if before.tag in _MAY_LABEL else 2 * POSITION
+                is_pair = before.tag == "td" and previous(before) is None and node.first("+ td") is None
+                yield Selector(f"{with_text(before, text).css} + {tag}", cost - is_pair)
+        if state := choice(before):
+            yield Selector(f"{tag_of(before)}{state} + {tag}", GOOD - 0.2)
         if (name := steps(before)[0]).cost < BARE:
             yield Selector(f"{name.css} + {tag}", name.cost + BARE + (-0.2 if name.css[0] == "#" else 0.3))
-    label, colon, _ = node.text()[:40].partition(":") if len(node.children) < 5 else ("", "", "")
-    if colon and label and not any(map(str.isdigit, label)):
-        yield Selector(with_text(node, label + colon).css, GOOD + 0.8)
+    if label := inner_caption(node):
+        for words, extra in _wordings(label.text(), node):
+            yield Selector(f"{tag}:has(> {with_text(label, words).css})", GOOD + 0.9 + extra)
+    words, colon, _ = node.text()[:40].partition(":") if len(node.children) < 5 else ("", "", "")
+    if colon and words and (label or not is_content(words, node)):
+        yield Selector(with_text(node, words + colon).css, GOOD + 0.8 + 0.3 * _comes_in_runs(node))
+    if node.tag == "a" and (kind := _LINK_KIND.match(node.attr("href", default=""))):
+        yield Selector(f"a[href^={css_string(kind[0])}]", BARE - 0.05 if ":" in kind[0] else BARE + 0.1)
+
+
+def _wordings(label: str, node: Node) -> Iterator[tuple[str, float]]:
+    """A label as it is, and as it would also match its plural, each with its extra cost."""
+    yield label, 0.1
+    if stem(label) != label:
+        yield stem(label), 0 if _comes_in_runs(node) else 0.3
+
+
+def _comes_in_runs(node: Node) -> bool:
+    """Links name people and subjects, of which the next page may have several, under a plural label."""
+    return node.tag == "a" or node.first("a") is not None

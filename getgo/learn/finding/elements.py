@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import log
 
 from getgo.dom.node import Node
 from getgo.learn.finding.examples import Example, Likeness, Value, fold
-from getgo.learn.labels import as_label, previous
-from getgo.learn.names import lineage, meaningful_names
+from getgo.learn.labels import LINES, Label, label_of
+from getgo.learn.names import is_struck, lineage, meaningful_names
 
-OWN, TEXT = "::own", "::text"
-"""Ways to read an element. Any other way is the name of an attribute."""
+OWN, TEXT, LINE, CHOSEN, CHOSEN_VALUE = "::own", "::text", "::line", "::chosen", "::chosen-value"
+"""Ways to read an element. `LINE` is followed by a number, from 1, and `CHOSEN` is a select's option. Any
+other way is the name of an attribute."""
 LINKS = ("href", "src", "data-src")
 _UNREAD = frozenset({"script", "style", "template"})
 _ATTRIBUTE_DOUBT = {"title": 0.6, "content": 0.9, "datetime": 0.6, "href": 0.6, "src": 0.6, "alt": 0.9}
-_TAG_DOUBT = {"h1": -0.2, "title": 1, "meta": 1, "option": 1}
+_TAG_DOUBT = {"h1": -0.2, "title": 1, "meta": 1, "option": 1.5}
+_WAY_DOUBT = {TEXT: 0, CHOSEN: 0, OWN: 0.1, CHOSEN_VALUE: 0.5}
 _LARGEST_VALUE = 300
 """In elements. Reading the text of anything larger would cost the page's size for each level of nesting."""
 _MOST_ANCHORS = 30
+_MOST_LABELLED = 80
+_PROSE = ("p", "ul", "ol", "pre", "blockquote", "h2", "h3", "h4", "figure", "table")
+_WHOLE_TEXT = {"body", "content", "text", "post", "article", "description", "message", "comment", "review"}
+_FIRST_PART = {"intro", "introduction", "lead", "first", "summary", "teaser", "excerpt", "title", "subtitle"}
+_SENTENCE = 60
 
 
 @dataclass(frozen=True)
@@ -33,11 +41,41 @@ class Sighting:
     likeness: Likeness
     doubt: float
     others: tuple[Node, ...] = ()
+    opening: Node | None = None
+    """The paragraph that shows the example, if `node` is the whole text that it opens."""
 
 
 def read(node: Node, way: str) -> str:
     """What `node` shows in this way."""
-    return node.text() if way == TEXT else node.own_text() if way == OWN else node.attr(way, default="")
+    if not way.startswith("::"):
+        return node.attr(way, default="")
+    if way == TEXT:
+        return node.text()
+    if way == OWN:
+        return node.own_text()
+    if line := line_of(way):
+        return " ".join("".join(node.xpath(f"{LINES}[{line}]")).split())
+    option = node.first("option:selected")
+    return read(option, TEXT if way == CHOSEN else "value") if option else ""
+
+
+def line_of(way: str) -> int:
+    """The number of the line that `way` reads, or 0."""
+    return int(way.removeprefix(LINE)) if way.startswith(LINE) else 0
+
+
+def label_at(node: Node, way: str) -> Label | None:
+    """The label of what `node` shows in this way."""
+    return label_of(node, 1 if way == OWN else line_of(way))
+
+
+def more_paragraphs(node: Node) -> list[Node]:
+    """The blocks that go on with the text of the paragraph `node`, if there is a sentence among them."""
+    blocks = [each for each in node.css("~ *")[:50] if each.tag in _PROSE] if node.first("+ *") else []
+    plain = [
+        each for each in blocks if meaningful_names(each) <= meaningful_names(node) or each.tag != node.tag
+    ]
+    return plain if any(len(each.text()) > _SENTENCE for each in plain) else []
 
 
 class PageIndex:
@@ -56,7 +94,7 @@ class PageIndex:
 
     def texts(self) -> Iterator[str]:
         """Every text that a reader sees."""
-        return (text for _, way, text, _ in self._texts if way in (TEXT, OWN))
+        return (text for _, way, text, _ in self._texts if way in (TEXT, OWN, CHOSEN))
 
     def sightings(self, example: Example) -> list[Sighting]:
         """The places that show `example`, the likeliest first."""
@@ -65,9 +103,7 @@ class PageIndex:
             found = [replace(each, doubt=each.doubt + 0.2) for each in found] + list(self._lists(example))
         found.sort(key=lambda each: each.doubt)
         # Looking at labels is slow, and settles only what is otherwise a near tie.
-        found[:_MOST_ANCHORS] = sorted(
-            map(_with_name_overlap, found[:_MOST_ANCHORS]), key=lambda each: each.doubt
-        )
+        found[:_MOST_LABELLED] = sorted(map(_in_context, found[:_MOST_LABELLED]), key=lambda each: each.doubt)
         return found
 
     def groups(self, found: list[list[Sighting]]) -> list[tuple[float, list[Sighting]]]:
@@ -80,13 +116,21 @@ class PageIndex:
                 if all(top in each for each in below):
                     group, doubt = _distinct(anchor, [each[top] for each in below])
                     groups.setdefault(group, doubt + log(self.sizes[top] + 10) / 2)
-        return sorted(((doubt, list(group)) for group, doubt in groups.items()), key=lambda pair: pair[0])
+        return sorted(
+            ((doubt, [apart_from(each, group) for each in group]) for group, doubt in groups.items()),
+            key=lambda pair: pair[0],
+        )
 
     def _shown(self, node: Node) -> Iterator[tuple[str, str]]:
+        if node.tag == "select":
+            yield from ((way, read(node, way)) for way in (CHOSEN, CHOSEN_VALUE))
+            return
         text = node.text() if self.sizes[node] <= _LARGEST_VALUE else ""
         yield TEXT, text
-        if self.sizes[node] > 1 and (own := node.own_text()) != text:
-            yield OWN, own
+        if self.sizes[node] > 1 and (own := node.own_text()):
+            yield OWN, own * (own != text)
+            lines = (" ".join(each.split()) for each in node.xpath(LINES))
+            yield from ((f"{LINE}{at}", line) for at, line in enumerate(lines, 1) if line != text)
         for name, value in node.attrs.items():
             if name not in ("style", "id") and not name.startswith("on") and len(value) < 2000:
                 yield name, value.strip()
@@ -103,12 +147,23 @@ class PageIndex:
         found = []
         for node, way, text, folded in self._texts:
             if value.needle in folded and (likeness := value.likeness(text)) is not None:
-                doubt = {TEXT: 0, OWN: 0.1}.get(way, _ATTRIBUTE_DOUBT.get(way, 1.2))
+                doubt = 0.2 if line_of(way) else _WAY_DOUBT.get(way, _ATTRIBUTE_DOUBT.get(way, 1.2))
                 doubt += _TAG_DOUBT.get(node.tag, 0)
                 found.append(Sighting(example, node, way, likeness, likeness + doubt))
         # An element shows whatever its children do, and only the innermost is the value's own.
         inner = {each.node.parent: each.likeness for each in reversed(found) if each.way == TEXT}
-        return [each for each in found if each.way != TEXT or each.likeness < inner.get(each.node, 9)]
+        found = [each for each in found if each.way != TEXT or each.likeness < inner.get(each.node, 9)]
+        return found or list(self._long_texts(example, value))
+
+    def _long_texts(self, example: Example, value: Value) -> Iterator[Sighting]:
+        """Elements too large for the index, found by their first paragraph."""
+        typed = fold(value.text)
+        for node, way, _, folded in self._texts if len(typed) > _SENTENCE else ():
+            if way == TEXT and len(folded) > _SENTENCE / 3 and typed.startswith(folded):
+                large = next((each for each in lineage(node) if self.sizes[each] > _LARGEST_VALUE), None)
+                if large and (likeness := value.likeness(large.text())) is not None:
+                    yield Sighting(example, large, TEXT, likeness, likeness)
+                    return
 
     def _lists(self, example: Example) -> Iterator[Sighting]:
         first, *rest = (
@@ -134,10 +189,54 @@ def _is_fellow(one: Sighting, other: Sighting) -> bool:
     return is_alike and one.node != other.node
 
 
-def _with_name_overlap(sighting: Sighting) -> Sighting:
-    node, name_overlap = sighting.node, sighting.example.name_overlap
-    clues = " ".join([*meaningful_names(node), as_label(previous(node)), sighting.way.removeprefix(TEXT)])
-    return replace(sighting, doubt=sighting.doubt - 0.25 * name_overlap(clues))
+def apart_from(sighting: Sighting, group: Iterable[Sighting]) -> Sighting:
+    """`sighting`, or only its opening paragraph if the whole text would take in another of the values."""
+    others = (each.node for each in group if each.example is not sighting.example)
+    if sighting.opening and any(sighting.node in lineage(each) for each in others):
+        return replace(sighting, node=sighting.opening, opening=None)
+    return sighting
+
+
+def _in_context(sighting: Sighting) -> Sighting:
+    """`sighting` as the whole text that it opens, and less doubtful if the page calls it by its name."""
+    node, way, overlap = sighting.node, sighting.way, sighting.example.name_overlap
+    names = [
+        name for each in lineage(node)[:2] for name in (*meaningful_names(each), each.attr("id", default=""))
+    ]
+    label = label_at(node, way)
+    doubt = sighting.doubt - 0.35 * overlap(" ".join([*names, way * (way[0] != ":")]))
+    if label:
+        # "Price" says more of a price than "List price" does.
+        doubt -= overlap(label.text) * (0.3 + 0.25 / len(label.text.split()))
+    doubt += 0.3 * is_struck(node)
+    whole = _whole_text(sighting) if way == TEXT and not sighting.others else node
+    return replace(sighting, doubt=doubt, node=whole, opening=None if whole == node else node)
+
+
+def _whole_text(sighting: Sighting) -> Node:
+    """What holds the paragraphs that the sighting starts, or else its own element."""
+    words = set(sighting.example.words)
+    is_named = bool(words & _WHOLE_TEXT)
+    if words & _FIRST_PART or not (is_named or sighting.likeness is Likeness.START):
+        return sighting.node
+    whole, start = sighting.node, sighting.node.text()
+    for block, parent in pairwise(lineage(whole)[:4]):
+        if parent.tag in ("body", "tr", "ul", "ol"):
+            break
+        if not (text := parent.text()).startswith(start):
+            break
+        if block.tag == "p" or (is_named and block.tag in _PROSE):
+            is_alone = text == block.text() and not meaningful_names(block)
+            return (
+                parent
+                if is_alone
+                or more_paragraphs(block)
+                or (is_named and not meaningful_names(block) and block.first("~ p:not([class])"))
+                else whole
+            )
+        if meaningful_names(block) or block.tag in ("div", "td", "li"):
+            break
+    return whole
 
 
 def _by_ancestor(sightings: list[Sighting]) -> dict[Node, list[Sighting]]:

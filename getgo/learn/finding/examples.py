@@ -7,6 +7,7 @@ import unicodedata
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
+from math import log
 
 from getgo.pages.values.numbers import read_number
 
@@ -18,6 +19,15 @@ GLUED = re.compile(r"[A-Za-z]-?\d")
 """Digits that are part of a code, such as "A7"."""
 _NOISE = re.compile(r"[\W_]+")
 _CUT = re.compile(r"(?:\.\.\.|…)\W*$")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])")
+_SYNONYMS = [
+    set(words.split())
+    for words in (
+        "author by byline writer", "manufacturer brand maker make", "phone telephone tel",
+        "company employer", "title name headline", "date published posted released", "genre category",
+        "website web site url link", "rating rated", "description summary excerpt", "body content text",
+    )
+]  # fmt: skip
 _SHORTEST_START = 6
 _LONGEST_PART = 200
 
@@ -28,6 +38,7 @@ class Likeness(float, Enum):
     SAME = 0
     LOOSE = 0.3
     AMOUNT = 0.4
+    SLUG = 1.2
     START = 1.5
     NUMBER = 2
     PART = 3
@@ -41,6 +52,28 @@ def fold(text: str) -> str:
 def is_cut_from(short: str, full: str) -> bool:
     """Whether `short` is the start of `full` and an ellipsis."""
     return bool(_CUT.search(short[-12:])) and short != full and fold(full).startswith(fold(short))
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a label or of a name such as `listPrice`, in lower case."""
+    return [word.casefold() for word in _WORD.findall(text)]
+
+
+def unlikeness(one: str, other: str) -> float:
+    """From 0 to 1, how far two texts are from being values of one field. Nothing is like an empty one."""
+    if not (one and other) or (other.endswith(":") and not one.endswith(":")):
+        return 1
+    pair = one[:200], other[:200]
+    shares = [sum(map(str.isdigit, each)) / (sum(map(str.isalnum, each)) or 1) for each in pair]
+    apart = (
+        max(0, abs(shares[0] - shares[1]) - 0.15)
+        + max(0, abs(log(min(len(one), 200) / len(pair[1]))) - 1.1) / 2
+    )
+    apart += 0.3 * (min(shares) == 0 and max(shares) > 0.25)
+    if shares[0] > 0.3:
+        marks = [set(re.findall(r"[^\w\s.,]", each)) for each in pair]
+        apart += 0.3 * (marks[0] != marks[1])
+    return min(1, apart)
 
 
 class Value:
@@ -72,7 +105,11 @@ class Value:
                     return Likeness.AMOUNT
                 return None if GLUED.search(text) else Likeness.NUMBER
         elif folded == self._folded:
-            return Likeness.LOOSE
+            return (
+                Likeness.SLUG
+                if " " in self.text and re.fullmatch(r"\w+(?:[-_]\w+)+", text)
+                else Likeness.LOOSE
+            )
         elif (len(folded) >= _SHORTEST_START and is_cut_from(text, self.text)) or (
             folded.startswith(self._folded) and (len(self._folded) >= _SHORTEST_START or self.around(text))
         ):
@@ -99,6 +136,7 @@ class Example:
 
     def __init__(self, name: str, typed: list[str]) -> None:
         self.name = name
+        self.words = words_of(name)
         self.whole = Value(", ".join(typed))
         self.is_list = len(typed) > 1
         pieces = typed if self.is_list or self.whole.is_number else typed[0].split(",")
@@ -113,5 +151,12 @@ class Example:
 
     def name_overlap(self, text: str) -> float:
         """The share of the name's words that are in `text`, such as a label or a class."""
-        words = re.findall(r"[^\W_]+", self.name.casefold())
-        return sum(word.removesuffix("s") in text.casefold() for word in words) / (len(words) or 1)
+        shown = words_of(text)
+
+        def share(word: str) -> float:
+            start = word.removesuffix("s")[:5]
+            if any(each.startswith(start) if len(start) > 3 else each in (word, start) for each in shown):
+                return 1
+            return 0.6 * any(word in each and not each.isdisjoint(shown) for each in _SYNONYMS)
+
+        return sum(map(share, self.words)) / (len(self.words) or 1)

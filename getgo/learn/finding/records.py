@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from getgo.dom.node import Node
-from getgo.learn.finding.elements import OWN, Sighting, read
+from getgo.learn.finding.elements import Sighting, label_at, read
+from getgo.learn.finding.examples import fold, unlikeness
 from getgo.learn.finding.routes import Route, followers, is_alike
-from getgo.learn.labels import as_label, caption, inner_caption, previous
+from getgo.learn.labels import previous
 from getgo.learn.names import lineage, meaningful_names
 
 _HIGHEST = 8
+_TITLE_PARTS = re.compile(r"\s[-|–—·»]\s|: | \(")
+_SEARCH = re.compile(r"search|results|suche|recherche|[?&](?:q|s|k|query)=", re.IGNORECASE)
 _ITEMS = ("li", "tr", "article", "dt")
 
 
@@ -28,17 +32,22 @@ class RecordGuess:
     @cached_property
     def peers(self) -> list[Node]:
         """The records of the page, this one among them; none if it does not repeat."""
-        parents = _cousins(self.node.parent) if self.node.parent else []
-        pool = [each for parent in parents for each in parent.children if each.tag == self.node.tag]
-        peers = [each for each in pool if each == self.node or self._is_peer(each)]
-        if self.node.tag == "tr" and len(peers) > 2 and self._is_heading(peers):
-            del peers[0]
+        peers = self.peers_in(lineage(self.node)[-1])
         # Some records may lack a value, but elements that all lack it are something else.
         needed = len(self.group) // 2 + 1
         is_item = self.node.tag in _ITEMS or bool(meaningful_names(self.node))
         others = (each for each in peers if each != self.node)
-        repeats = any(self._count(each) >= needed for each in others) or (is_item and len(peers) > 3)
+        repeats = (is_item and len(peers) > 3) or any(
+            self._count(each) >= needed and 2 * self._resembling(each) >= len(self.group) for each in others
+        )
         return peers if repeats else []
+
+    def peers_in(self, root: Node) -> list[Node]:
+        """The elements of a page that stand where this one does, and have its values."""
+        parents = _cousins(self.node.parent, root) if self.node.parent else []
+        pool = [each for parent in parents for each in parent.children if each.tag == self.node.tag]
+        peers = [each for each in pool if each == self.node or self._is_peer(each)]
+        return peers[1:] if self.node.tag == "tr" and len(peers) > 2 and self._is_heading(peers) else peers
 
     def values(self, record: Node) -> list[str | None]:
         """What `record` shows in the place of each sighting."""
@@ -47,6 +56,12 @@ class RecordGuess:
 
     def _count(self, record: Node) -> int:
         return sum(route.walk(record) is not None for route in self.routes)
+
+    def _resembling(self, record: Node) -> int:
+        """How many of its values could be of the same fields. None are, in a block of quite another size."""
+        small, large = sorted(len(each.css("*")) + 10 for each in (record, self.node))
+        pairs = zip(self.values(self.node), self.values(record), strict=True)
+        return sum(unlikeness(own or "", other or "") < 1 for own, other in pairs) if large < 5 * small else 0
 
     def _is_peer(self, other: Node) -> bool:
         count = self._count(other)
@@ -72,35 +87,55 @@ def find_records(group: list[Sighting]) -> list[RecordGuess]:
     lines = [lineage(node)[::-1] for node in nodes]
     depth = sum(len(set(level)) == 1 for level in zip(*lines, strict=False))
     chain = lines[0][:depth][::-1]
-    if _is_one_of_a_kind(group, chain[-1]):
+    if any(map(is_heading, group)):
         return []
-    whole = _enclosing(chain, group)
+    levels = _enclosing(chain, group)
     if all(len(line) > depth for line in lines):
         spread = _spread(chain[0], {line[depth] for line in lines}, group)
-        if spread and len(spread.peers) > (len(whole[0].peers) * 1.5 if whole else 0):
-            return [spread]
-    return whole
+        if spread and len(spread.peers) > (len(levels[0].peers) * 1.5 if levels else 0):
+            levels = [spread]
+    return [] if levels and _is_one_of_a_kind(levels[0]) else levels
 
 
-def _is_one_of_a_kind(group: list[Sighting], root: Node) -> bool:
-    """The page's own heading is in the group, or the group is one labelled value."""
-    headings = root.css("h1")
-    if len(headings) == 1 and any(headings[0] in lineage(each.node) for each in group):
+def is_heading(sighting: Sighting) -> bool:
+    """Whether it is the page's own heading, and not one of a list's."""
+    return any(each.tag == "h1" and len(_cousins(each)) == 1 for each in lineage(sighting.node)[:4])
+
+
+def _is_one_of_a_kind(record: RecordGuess) -> bool:
+    """Whether what repeats is only the layout of a page about one thing."""
+    line = lineage(record.node)
+    if any("breadcrumb" in " ".join(each.attrs.values()).lower() for each in line[:3] if each.tag != "body"):
         return True
-    if len(group) > 1:
-        return False
-    node, example = group[0].node, group[0].example
-    lead, _ = example.whole.around(node.text()) or ("", "")
-    if lead.rstrip().endswith(":") and example.name_overlap(lead):
-        return sum(each.text().startswith(lead) for each in _cousins(node)) == 1
-    for each in lineage(node)[:2]:
-        label = caption(each) or (
-            previous(each) if example.name_overlap(as_label(previous(each))) == 1 else None
-        )
-        label = label or (inner_caption(each) if group[0].way == OWN or each != node else None)
-        if label and sum(other.text() == label.text() for other in _cousins(label)) == 1:
+    root, others = line[-1], [each for each in record.peers[:50] if each != record.node]
+    title = root.text("title", default="")
+    subjects = {
+        title,
+        *_TITLE_PARTS.split(title),
+        *(each.text() for each in root.css("h1:only-of-type")[:3] if len(_cousins(each)) == 1),
+    }
+    subjects = set() if _SEARCH.search(title + root.page_url) else set(map(fold, subjects))
+    values, labelled = {each.node for each in record.group}, 0
+    for sighting, route in zip(record.group, record.routes, strict=True):
+        places = [node for node in map(route.walk, others) if node]
+        own = read(sighting.node, sighting.way)
+        if len(own) > 3 and fold(own) in subjects and all(read(each, sighting.way) != own for each in places):
             return True
-    return False
+        if label := _own_label(sighting, sighting.node, values):
+            labelled += all(_own_label(sighting, each, set()) != label for each in places)
+    return 2 * labelled >= len(record.group) + (len(record.group) == 2)
+
+
+def _own_label(sighting: Sighting, node: Node, values: set[Node]) -> str:
+    """The words that surely label `node`, in its text or before it, and are none of the `values`."""
+    example = sighting.example
+    lead, colon, _ = read(node, sighting.way).partition(":")
+    if colon and example.name_overlap(lead) and not example.whole.around(lead):
+        return lead
+    label = label_at(node, sighting.way)
+    if label is None or any(label.element in lineage(each) for each in values):
+        return ""
+    return label.text if label.is_marked or example.name_overlap(label.text) == 1 else ""
 
 
 def _enclosing(chain: list[Node], group: list[Sighting]) -> list[RecordGuess]:
@@ -141,10 +176,10 @@ def _spread(parent: Node, members: set[Node], group: list[Sighting]) -> RecordGu
     return record if len({each.parent for each in record.peers}) < len(record.peers) else None
 
 
-def _cousins(node: Node) -> list[Node]:
-    """The elements that are reached from the root through elements like this one's ancestors."""
-    root, *path = lineage(node)[::-1]
-    found = [root]
+def _cousins(node: Node, root: Node | None = None) -> list[Node]:
+    """The elements that are reached from a page's root through elements like this one's ancestors."""
+    own_root, *path = lineage(node)[::-1]
+    found = [root or own_root]
     for step in path:
         found = [each for parent in found for each in parent.children if is_alike(step, each)]
     return found

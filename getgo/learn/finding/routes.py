@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from getgo.dom.node import Node
 from getgo.learn.labels import as_label, caption, inner_caption, previous
-from getgo.learn.names import lineage, meaningful_names
+from getgo.learn.names import choice, lineage, meaningful_names
 
 REACH = 5
 """How many siblings after its first element a record may spread over."""
@@ -18,6 +18,8 @@ def is_alike(one: Node, other: Node) -> bool:
     """Whether two elements seem to come from the same place in a template."""
     if one.tag != other.tag:
         return False
+    if one.tag == "body":
+        return True
     if one.tag == "table" and one.text("th", default="") != other.text("th", default=""):
         return False
     mine, theirs = meaningful_names(one), meaningful_names(other)
@@ -40,6 +42,7 @@ class _Hop:
     def __init__(self, node: Node, siblings: list[Node], values: set[Node], many: bool) -> None:
         self._tag, self._many = node.tag, many
         self._is_last = node in values
+        self._is_chosen = bool(choice(node))
         self._caption = previous if caption(node) else inner_caption
         label = self._caption(node)
         is_value = label is not None and any(label in lineage(each) for each in values)
@@ -48,7 +51,9 @@ class _Hop:
         self._is_alone = not rivals
         names = meaningful_names(node)
         self._names = names.difference(*map(meaningful_names, rivals)) or names
-        self._column = siblings.index(node) if node.tag in _CELLS and not self._label else None
+        self._column = (
+            siblings.index(node) if node.tag in _CELLS and not (self._label or self._is_chosen) else None
+        )
         self._width = len(siblings)
         self._index = self._candidates(siblings).index(node)
 
@@ -64,6 +69,8 @@ class _Hop:
 
     def _candidates(self, siblings: list[Node]) -> list[Node]:
         same = [each for each in siblings if each.tag == self._tag]
+        if self._is_chosen:
+            return [each for each in same if choice(each)]
         if self._label:
             return [each for each in same if as_label(self._caption(each)) == self._label]
         if (
