@@ -21,6 +21,8 @@ class SkipKind(StrEnum):
     NOT_A_PAGE = "not a page"
     NO_PAGE = "no matching page"
     KNOWN_REDIRECT = "redirect to a known page"
+    DEAD = "dead link"
+    UNCHECKED = "link that cannot be checked"
     NOINDEX = "noindex"
     NOT_CANONICAL = "copy of its canonical page"
     CLAIMED = "copy of another page"

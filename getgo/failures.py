@@ -6,6 +6,8 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from traceback import walk_tb
 
+from msgspec.structs import replace
+
 from getgo.counts import Measure, SkipKind, count_of
 from getgo.errors import GetgoError, Halt, Skip, StatusError
 from getgo.items.shape import fields_of
@@ -65,9 +67,8 @@ def skipped(ticket: Ticket, kind: SkipKind, reason: str) -> Outcome:
 def passed_over(outcome: Outcome, kind: SkipKind) -> Outcome:
     """A page that was handled, as a skip: its items and downloads are dropped, and its links followed."""
     skip = skipped(outcome.ticket, kind, kind.value)
-    skip.counts |= {key: amount for key, amount in outcome.counts.items() if key.measure is not Measure.OWN}
-    skip.follows, skip.links = outcome.follows, outcome.links
-    return skip
+    counts = {key: amount for key, amount in outcome.counts.items() if key.measure is not Measure.OWN}
+    return replace(outcome, items=(), files=(), claims=(), counts=counts | skip.counts, skipped=skip.skipped)
 
 
 def failed(ticket: Ticket, error: BaseException, response: Response | None = None) -> Outcome:

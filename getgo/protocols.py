@@ -7,7 +7,16 @@ such as that a task lists pages, a class declares by a base class from here.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeGuard, TypeVar, runtime_checkable
 
@@ -255,6 +264,10 @@ class ListsPages:
         return False
 
 
+class ChecksLink:
+    """A task that only sees whether its URL answers. Of the scope, only `deny` and `max_url` apply to it."""
+
+
 class Routed:
     """A task that the run's `router` gives its meaning."""
 
@@ -418,6 +431,10 @@ class Outcome(Struct):
     skipped: Skipped | None = None
     claims: Sequence[bytes] = ()
     """Further keys that the task must be the first to have, for its items to be stored."""
+    url: str = ""
+    """Where its page was found, after any redirect."""
+    linked: Sequence[str] = ()
+    """Under `check_links`, every URL that the page points to."""
 
 
 class Frontier(Protocol):
@@ -485,6 +502,16 @@ class SharesCensus(Protocol):
 
     async def read_censuses(self) -> list[bytes]:
         """Those of all other workers, past and present."""
+
+
+class Scratchpad(Protocol):
+    """A frontier that keeps notes on a crawl's pages, for all of its runs and machines."""
+
+    async def jot(self, notes: Mapping[str, bytes], /) -> None:
+        """Keep these by name, in place of any that had the name, for as long as the crawl's counts."""
+
+    def jottings(self) -> AsyncIterator[list[bytes]]:
+        """All of them, about a thousand at a time and in any order."""
 
 
 # Plug-ins

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 LISTED = 10_000
 """A report lists this many failures and this many skips. It counts them all."""
+MOST_LINKING = 1000
+"""It lists this many pages for each dead link."""
+_LINKS_SHOWN, _PAGES_SHOWN = 100, 10
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -45,6 +49,17 @@ class Skipped:
     kind: SkipKind = SkipKind.OWN
     referer: str | None = None
     """The page that linked to it."""
+
+
+@dataclass
+class DeadLink:
+    """A URL that does not answer, and the pages that link to it."""
+
+    url: str
+    cause: str
+    pages: list[str] = field(default_factory=list)
+    count: int = 0
+    """How many pages link to it, listed or not."""
 
 
 class Guarantee(StrEnum):
@@ -136,6 +151,8 @@ class Report(_Counts):
     """For each `page.field`, the share of items in which it matched."""
     dead_ends: int = 0
     """How many `follow` selectors of pages never matched."""
+    dead_links: list[DeadLink] | None = None
+    """Under `check_links`, those of the whole crawl when this run ended."""
     repeats: int = 0
     """When the crawl has finished, how many start tasks and links were for a task that was known."""
     problems: list[str] = field(default_factory=list)
@@ -187,6 +204,8 @@ class Report(_Counts):
         if self.crawl and (others := self.crawl.failed - self.failed) > 0:
             remedy = "retry_failed=True (--retry-failed) redoes them"
             lines.append(f"  failed elsewhere in this crawl ({others:,}); {remedy}")
+        if self.dead_links is not None:
+            lines += _dead_links(self.dead_links)
         lines += [f"  error: {problem}" for problem in self.problems]
         lines += [f"  warning: {warning}" for warning in self.warnings]
         return printable("\n".join(lines))
@@ -194,7 +213,8 @@ class Report(_Counts):
     def as_json(self) -> dict[str, Any]:
         """The report as plain values."""
         nested = {"skips": list(map(asdict, self.skips)), "crawl": self.crawl and self.crawl.as_json()}
-        derived = {"ok": self.ok, "unfollowed": self.unfollowed, "ignored": self.ignored}
+        derived: dict[str, Any] = {"ok": self.ok, "unfollowed": self.unfollowed, "ignored": self.ignored}
+        derived["dead_links"] = self.dead_links and list(map(asdict, self.dead_links))
         plain = super().as_json() | nested | derived
         del plain["verdict"]
         return plain
@@ -202,6 +222,17 @@ class Report(_Counts):
 
 def linked_from(ended: Failure | Skipped | None) -> str:
     return f" (linked from {ended.referer})" if ended and ended.referer else ""
+
+
+def _dead_links(links: list[DeadLink]) -> Iterator[str]:
+    yield f"  dead links: {len(links):,}"
+    for link in links[:_LINKS_SHOWN]:
+        yield f"    {link.url} ({link.cause})"
+        yield from (f"      linked from {page}" for page in link.pages[:_PAGES_SHOWN])
+        if link.count > _PAGES_SHOWN:
+            yield f"      and {link.count - _PAGES_SHOWN:,} more pages; the JSON report (--report) lists them"
+    if len(links) > _LINKS_SHOWN:
+        yield f"    and {len(links) - _LINKS_SHOWN:,} more; the JSON report (--report) lists them"
 
 
 def _plain(failure: Failure) -> dict[str, Any]:

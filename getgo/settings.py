@@ -81,6 +81,11 @@ class Settings:
     check_pages: bool = _setting(
         True, "Fail a page that is unlike those of its kind, as a block page is.", flag=bool
     )
+    check_links: bool = _setting(
+        False,
+        "Check every link on each page, and report the dead ones with the pages that have them.",
+        flag=bool,
+    )
     baseline: str | None = _setting(
         None, "A file for the baseline. Unset, it is kept beside the output or state.", flag=str
     )
@@ -175,6 +180,7 @@ class Keywords(TypedDict, total=False):
     min_items: int | None
     max_loss: float | None
     check_pages: bool | None
+    check_links: bool | None
     baseline: _Path
     private: bool | None
     headers: Mapping[str, str] | None

@@ -177,6 +177,7 @@ class Membership:
         await self._store.drop(crawl, whole=whole)
         if whole:
             await self._store.drop(census_of(crawl), whole=True)
+            await self._store.drop_notes(scratchpad_of(crawl))
 
     async def _amend(self, change: Callable[[CrawlEntry], CrawlEntry]) -> None:
         while (entry := await self._read()) and entry.crawl == self.seat.crawl:
@@ -206,6 +207,11 @@ class Membership:
 def census_of(crawl: int) -> int:
     """The number under which each worker of `crawl` has a note with its census."""
     return -crawl
+
+
+def scratchpad_of(crawl: int) -> int:
+    """The number under which `crawl` has notes on its pages."""
+    return 2**50 + crawl
 
 
 async def check_state_format(store: Store) -> int:

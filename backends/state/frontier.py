@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 
-from getgo.backends.state.catalog import CATALOG, Membership, census_of, read_totals
+from getgo.backends.state.catalog import CATALOG, Membership, census_of, read_totals, scratchpad_of
 from getgo.backends.state.claims import ClaimSizer
 from getgo.backends.state.hostlimits import StoredHostLimits
 from getgo.backends.state.leases import Heartbeat
@@ -145,6 +145,15 @@ class DurableFrontier:
     async def read_censuses(self) -> list[bytes]:
         notes = await self._store.notes(census_of(self._seat.crawl))
         return [census for worker, census in notes.items() if worker != self._seat.worker]
+
+    async def jot(self, notes: Mapping[str, bytes], /) -> None:
+        await self._store.put_notes(scratchpad_of(self._seat.crawl), notes)
+
+    async def jottings(self) -> AsyncIterator[list[bytes]]:
+        cursor = None
+        while cursor != "":
+            cursor, notes = await self._store.notes_after(scratchpad_of(self._seat.crawl), cursor or "")
+            yield notes
 
     async def read_baseline(self, name: str, /) -> bytes | None:
         return (await self._store.notes(CATALOG, [note := _BASELINE + printable(name)])).get(note)

@@ -23,7 +23,7 @@ from getgo.backends.state.records import (
     Seat,
     StateBatch,
 )
-from getgo.backends.state.store import Requeued, Swaps, public_url
+from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps, public_url
 from getgo.errors import LeaseLost, ReceiptsExist, StorageError
 from getgo.protocols import HookedTx
 
@@ -78,6 +78,8 @@ made AS (
     INSERT INTO getgo_notes SELECT $1, name, new FROM swaps WHERE old IS NULL ORDER BY name
     ON CONFLICT DO NOTHING RETURNING name)
 SELECT name FROM held UNION ALL SELECT name FROM made"""
+_PUT = """INSERT INTO getgo_notes SELECT $1, * FROM unnest($2::text[], $3::bytea[]) ORDER BY 2
+    ON CONFLICT (crawl, name) DO UPDATE SET value = excluded.value"""
 _RECEIVE = """INSERT INTO getgo_notes SELECT $1, * FROM unnest($2::text[], $3::bytea[]) ORDER BY 2
     ON CONFLICT DO NOTHING RETURNING name"""
 
@@ -218,6 +220,13 @@ class PostgresStore:
     async def swap(self, crawl: int, swaps: Swaps, /) -> set[str]:
         rows = await self._fetch(_SWAP, crawl, list(swaps), *zip(*swaps.values(), strict=True))
         return {name for (name,) in rows}
+
+    async def put_notes(self, crawl: int, notes: Mapping[str, bytes], /) -> None:
+        await self._fetch(_PUT, crawl, list(notes), list(notes.values()))
+
+    async def notes_after(self, crawl: int, cursor: str, /) -> tuple[str, list[bytes]]:
+        rows = await self._fetch(f"{_NOTES} AND name > $2 ORDER BY name LIMIT {NOTES_AT_ONCE}", crawl, cursor)
+        return rows[-1][0] if rows else "", [value for _, value in rows]
 
     async def write(
         self, seat: Seat, batch: StateBatch, /, *, fenced: bool, tx: HookedTx | None = None

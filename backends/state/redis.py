@@ -6,7 +6,7 @@ import asyncio
 import secrets
 import struct
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from redis.asyncio import Redis
 
 from getgo.backends.state.records import FORMAT, Claimed, ClaimSize, Seat, StateBatch, TaskRow
 from getgo.backends.state.redis_script import KEYS, SCRIPT
-from getgo.backends.state.store import Requeued, Swaps, public_url
+from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps, public_url
 from getgo.errors import LeaseLost, StorageError, UsageError
 
 PATIENCE = 60.0
@@ -73,6 +73,16 @@ class RedisStore:
     async def swap(self, crawl: int, swaps: Swaps, /) -> set[str]:
         triples = [(name, old or b"", new or b"") for name, (old, new) in swaps.items()]
         return {name.decode() for name in await self._call(crawl, "swap", *_listed(triples))}
+
+    async def put_notes(self, crawl: int, notes: Mapping[str, bytes], /) -> None:
+        await self._command("HSET", _key(crawl, "notes"), *_listed(notes.items())[1:])
+
+    async def notes_after(self, crawl: int, cursor: str, /) -> tuple[str, list[bytes]]:
+        after, notes = await self._command("HSCAN", _key(crawl, "notes"), cursor or 0, "COUNT", NOTES_AT_ONCE)
+        return str(after or ""), list(notes.values())
+
+    async def drop_notes(self, crawl: int, /) -> None:
+        await self._command("UNLINK", _key(crawl, "notes"))
 
     async def write(self, seat: Seat, batch: StateBatch, /, *, fenced: bool) -> int:
         ended = _listed([(key, batch.failed.get(key, b"")) for key in batch.ended])

@@ -24,7 +24,7 @@ from getgo.backends.state.records import (
     StateBatch,
     heads,
 )
-from getgo.backends.state.store import Requeued, Swaps
+from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps
 from getgo.errors import ReceiptsExist, StorageError, UsageError
 from getgo.protocols import HookedTx
 
@@ -120,6 +120,16 @@ class SQLiteStore:
             new = {name: value for name, (old, value) in swaps.items() if found.get(name) == old}
             db.executemany(f"REPLACE INTO getgo_notes VALUES ({crawl}, ?, ?)", new.items())
         return set(new)
+
+    async def put_notes(self, crawl: int, notes: Mapping[str, bytes], /) -> None:
+        with self._writing() as db:
+            db.executemany(f"REPLACE INTO getgo_notes VALUES ({crawl}, ?, ?)", notes.items())
+
+    async def notes_after(self, crawl: int, cursor: str, /) -> tuple[str, list[bytes]]:
+        select = "SELECT name, value FROM getgo_notes WHERE crawl = ? AND name > ? ORDER BY name LIMIT ?"
+        with self._using() as db:
+            rows = db.execute(select, (crawl, cursor, NOTES_AT_ONCE)).fetchall()
+        return rows[-1][0] if rows else "", [value for _, value in rows]
 
     async def write(
         self, seat: Seat, batch: StateBatch, /, *, fenced: bool, tx: HookedTx | None = None

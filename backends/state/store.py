@@ -17,6 +17,8 @@ Requeued = Literal["mine", "orphans", "failed", "deep"]
 - deep: those that format 1 kept aside, past `max_depth`.
 """
 
+NOTES_AT_ONCE = 1000
+
 Swaps = Mapping[str, tuple[bytes | None, bytes | None]]
 """By name, the value that a note must have and the value that it then takes. None is no note."""
 
@@ -52,6 +54,14 @@ class Store(Protocol):
 
         A reply may be lost, so one that already has the new value may count. Values should name their writer.
         """
+
+    async def put_notes(self, crawl: int, notes: Mapping[str, bytes], /) -> None:
+        """Set each note, whatever it was."""
+
+    async def notes_after(self, crawl: int, cursor: str, /) -> tuple[str, list[bytes]]:
+        """About `NOTES_AT_ONCE` values, and the cursor for the next. The first cursor and the last are ""."""
+
+    async def drop_notes(self, crawl: int, /) -> None: ...
 
     async def write(self, seat: Seat, batch: StateBatch, /, *, fenced: bool) -> int:
         """Apply `batch`, and return how many tasks are pending.
@@ -120,5 +130,3 @@ class SQLStore(Store, Protocol):
         """Commit `tx` unless a receipt exists already, which raises `ReceiptsExist`, or `check` raises."""
 
     async def has_notes(self, crawl: int, /) -> bool: ...
-
-    async def drop_notes(self, crawl: int, /) -> None: ...

@@ -24,7 +24,7 @@ _METAVARS = {
     "robots": "MODE", "hosts": "HOST", "allow": "REGEX", "deny": "REGEX", "max_body": "BYTES",
     "max_download": "BYTES", "proxies": "URL", "ca_file": "FILE", "cache": "FOLDER", "chromium": "FILE",
     "client": "NAME", "plugins": "NAME", "parser": "NAME", "state": "WHERE", "metrics": "PORT",
-    "snapshots": "FOLDER", "max_loss": "SHARE", "baseline": "FILE",
+    "snapshots": "FOLDER", "max_loss": "SHARE", "baseline": "FILE", "ignore_params": "NAME",
     int: "N", float: "SECONDS", dict: "NAME=VALUE",
 }  # fmt: skip
 # The record's words for these speak of Python objects, or of defaults that `getgo run` changes.

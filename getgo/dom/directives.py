@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from getgo.dom.links import resolve
 from getgo.dom.node import Node
-from getgo.dom.parse import parse_page
+from getgo.dom.parse import is_html, parse_page
 from getgo.messages.response import Response
 
 _UNENDORSED = ":is(a, area, link):is([rel~=nofollow i], [rel~=ugc i], [rel~=sponsored i])"
@@ -22,9 +22,7 @@ class Directives:
 
     def __init__(self, response: Response, agent: str, parser: str) -> None:
         self._response, self._agent = response, agent.lower()
-        kind = response.content_type.lower()
-        is_html = "html" in kind if kind else response.body.lstrip()[:1] == b"<"
-        self._root: Node | None = parse_page(response, parser) if is_html else None
+        self._root: Node | None = parse_page(response, parser) if is_html(response) else None
 
     def bans(self) -> "Bans":
         words = {word for text in self._texts() for word in _WITH_VALUE.sub("", text).split()}

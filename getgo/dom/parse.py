@@ -44,6 +44,12 @@ def parse_html(
     return Node(document.root, document)
 
 
+def is_html(response: Response) -> bool:
+    """Whether it says so; or, with no media type, looks so."""
+    kind = response.content_type.lower()
+    return "html" in kind if kind else response.body[:1024].lstrip().startswith(b"<")
+
+
 def parse_page(response: Response, parser: str) -> Node:
     """The root of a response as HTML. One that has `trees` is parsed once, however many read it."""
     trees = {} if response.trees is None else response.trees

@@ -68,6 +68,9 @@ class Committer:
                             self._stop = True
                             break
             finally:
+                if ended:
+                    async with self.frontier_lock:
+                        await self._judge.note(ended)
                 await self._settle(ended)
             if ended:
                 async with self.frontier_lock:
@@ -83,6 +86,7 @@ class Committer:
 
     async def _prepare(self, outcome: Outcome) -> Outcome | None:
         """Give a storer the task's items, and `on_error` its failure. None if it is to be tried again."""
+        outcome = self._judge.interpret(outcome)
         if outcome.ticket.second_look and outcome.failure is None:
             async with self.frontier_lock:
                 outcome = await self._judge.keep_news(outcome)

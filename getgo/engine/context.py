@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from getgo.counts import Count, Measure
+from getgo.discover.check import links_to_check
 from getgo.dom.links import resolve
 from getgo.engine.subrequests import Subrequests
 from getgo.errors import BadURL, UsageError
@@ -15,7 +16,7 @@ from getgo.frontier.tickets import Tickets, digest
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, Outcome, Ticket
+from getgo.protocols import AnyTask, ChecksLink, Outcome, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 
@@ -40,6 +41,10 @@ class LocalHandlers:
     ) -> Outcome:
         """Give each member of the task its response. Raises what the handler raises."""
         ctx = TaskContext(self._settings, self._tickets, ticket, subrequests)
+        if self._settings.check_links:
+            ctx.followed = []
+            for response in responses:
+                response.trees = response.trees or {}
         try:
             for task, ctx.response in zip(members(self._tickets.task_of(ticket)), responses, strict=True):
                 result: object = task.adapt(ctx.response, ctx)
@@ -54,7 +59,21 @@ class LocalHandlers:
             ctx.ended = True
         if self._tickets.counts:
             ctx.measure(self._tickets.take_counts())
-        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts, links=ctx.links, claims=ctx.claims)
+        outcome = Outcome(
+            ticket,
+            ctx.items,
+            ctx.follows,
+            counts=ctx.counts,
+            links=ctx.links,
+            claims=ctx.claims,
+            url=responses[0].url,
+        )
+        if self._settings.check_links and not isinstance(ticket.task, ChecksLink):
+            outcome.linked = [
+                url for each in responses for url in links_to_check(each, self._settings.parser)
+            ]
+            outcome.linked += [url for each in ctx.followed or () if type(url := each.request()) is str]
+        return outcome
 
 
 class _Done:
@@ -70,6 +89,8 @@ class TaskContext:
 
     response: Response
     claims: tuple[bytes, ...] = ()
+    followed: list[AnyTask] | None = None
+    """Every task that was followed, known ones included, where the run needs them."""
 
     def __init__(
         self, settings: Settings, tickets: Tickets, ticket: Ticket, subrequests: Subrequests
@@ -101,6 +122,8 @@ class TaskContext:
         if self.ended:
             raise _too_late("follow")
         tickets, known_urls = self._tickets, {} if again or self._second_look else self._tickets.known_urls
+        if self.followed is not None:
+            self.followed += (tasks := list(tasks))
         task: Any
         for task in tasks:
             self.links += 1

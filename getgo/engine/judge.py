@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,11 +17,13 @@ from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
 from getgo.messages.response import Response
 from getgo.protocols import (
+    ChecksLink,
     Frontier,
     KeepsBaseline,
     ListsPages,
     Outcome,
     Revising,
+    Scratchpad,
     SharesCensus,
     Ticket,
     Tracking,
@@ -33,7 +37,11 @@ from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
 from getgo.verdict.census import A_COPY, Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
+from getgo.verdict.notes import NotesFile
 from getgo.verdict.runs import Loss, losses
+
+if TYPE_CHECKING:
+    from getgo.engine.audit import Auditor
 
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
@@ -76,10 +84,16 @@ class Judge:
         self._inspector = self._second_inspector = Inspector(Census(), refusing=False)
         self._lists: set[str] | None = None
         self._shared_at = -math.inf
+        self._closing = AsyncExitStack()
+        self._auditor: Auditor | None = None
 
     async def open(self, name: str, started: float) -> None:
         """Read the baseline. Raises `UsageError` or `StorageError` if there is one that cannot be read."""
         self._name, self._started = name, started
+        if self._settings.check_links:
+            from getgo.engine import audit
+
+            self._auditor = audit.Auditor(self._settings, self._tickets, self._scratchpad())
         for keeper in self._keepers:
             data = await keeper.read_baseline(name)
             self._had_items |= data is not None
@@ -104,6 +118,15 @@ class Judge:
             ]
             self._output.guard_values(started, varied)
 
+    async def aclose(self) -> None:
+        await self._closing.aclose()
+
+    def _scratchpad(self) -> Scratchpad:
+        if offers(self._frontier, Scratchpad):
+            return self._frontier
+        self._closing.push_async_callback((file := NotesFile()).aclose)
+        return file
+
     # Each task
 
     def inspect(self, outcome: Outcome, responses: Sequence[Response]) -> None:
@@ -112,7 +135,7 @@ class Judge:
         if isinstance(ticket.task, ListsPages):
             if ticket.task.is_window:
                 counts[Count(Measure.WINDOWS, "")] = 1
-        elif len(responses) == 1 and response.status < 300:
+        elif len(responses) == 1 and response.status < 300 and not isinstance(ticket.task, ChecksLink):
             kind = self._tickets.kind_of(ticket.task, response.url)
             if response.url != ticket.url and not (outcome.items or outcome.links):
                 kind = self._tickets.kind_of(ticket.task, ticket.url)
@@ -126,6 +149,15 @@ class Judge:
                 sample.is_get = self._tickets.request_of(ticket.task).method == "GET"
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links
+
+    def interpret(self, outcome: Outcome) -> Outcome:
+        """How a task has ended, now that its outcome is back."""
+        return self._auditor.interpret(outcome) if self._auditor else outcome
+
+    async def note(self, outcomes: Sequence[Outcome]) -> None:
+        """Keep what the run needs to know of outcomes that are about to commit. It may change their links."""
+        if self._auditor:
+            await self._auditor.note(outcomes)
 
     def count(self, outcome: Outcome) -> None:
         """Count the rows of an outcome that is to be committed, or the page that it lacks."""
@@ -195,6 +227,8 @@ class Judge:
         """Enter the verdict in the report, whose totals are final."""
         report, whole = self._report, self._report.crawl or self._report
         await self.share(at_once=True)
+        if self._auditor:
+            await self._auditor.conclude(report)
         report.verdict.spoilt |= self._inspector.doubted
         differed = {each.subject: each.example for each in whole.counts if each.measure is Measure.DIFFERED}
         report.warnings += [

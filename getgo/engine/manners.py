@@ -22,7 +22,7 @@ from getgo.frontier.tickets import Tickets, digest
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of
 from getgo.messages.response import Response
-from getgo.protocols import ListsPages, Outcome, Ticket
+from getgo.protocols import ChecksLink, ListsPages, Outcome, Ticket
 from getgo.settings import Settings
 from getgo.verdict.census import is_filled
 
@@ -78,7 +78,7 @@ class Manners:
     async def observe(self, outcome: Outcome, response: Response) -> Outcome:
         """`outcome`, less what its page asks crawlers to pass over."""
         ticket, settings = outcome.ticket, self._settings
-        if isinstance(ticket.task, ListsPages) or not (
+        if isinstance(ticket.task, ListsPages | ChecksLink) or not (
             settings.nofollow or settings.noindex or settings.canonical
         ):
             return outcome

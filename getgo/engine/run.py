@@ -108,6 +108,7 @@ class Run:
         totals = report.crawl or await frontier.totals()
         started = totals.started if totals else time.time()
         await self._destination.start(replace(settings, name=name), started)
+        stack.push_async_callback(self._judge.aclose)
         stack.push_async_callback(self._finish)
         await self._judge.open(name, started)
         await seeds.catch_up(frontier)

@@ -8,7 +8,7 @@ from getgo.counts import SkipKind
 from getgo.errors import BadURL, Skip, UsageError
 from getgo.frontier.tickets import Tickets, digest
 from getgo.frontier.traps import Traps
-from getgo.protocols import ListsPages, Ticket
+from getgo.protocols import ChecksLink, ListsPages, Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
 
@@ -41,6 +41,8 @@ class Scope:
             return SkipKind.NOT_HTTP
         if ticket.host in _DEFERRABLE:
             return _DEFERRABLE[ticket.host]
+        if isinstance(ticket.task, ChecksLink):
+            return self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
         if self.traps.holds(ticket):
             return SkipKind.TRAP
         kind = self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
@@ -80,6 +82,10 @@ class Scope:
     def _refusal(self, task: object, url: str, host: str, source: str) -> SkipKind | None:
         if len(url) > self._max_url:
             return SkipKind.TOO_LONG
+        if self._deny and any(pattern.search(url) for pattern in self._deny):
+            return SkipKind.OUT_OF_SCOPE
+        if isinstance(task, ChecksLink):
+            return None
         # Staying on the source's host is what lets a crawl go on where its start URL redirected to.
         if not (
             self._anywhere
@@ -91,8 +97,6 @@ class Scope:
         # `allow` describes the wanted pages, which the sitemaps and feeds that list them do not resemble.
         allow = () if isinstance(task, ListsPages) else self._allow
         if allow and not any(pattern.search(url) for pattern in allow):
-            return SkipKind.OUT_OF_SCOPE
-        if self._deny and any(pattern.search(url) for pattern in self._deny):
             return SkipKind.OUT_OF_SCOPE
         return None
 

@@ -20,7 +20,7 @@ from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
 from getgo.frontier.parameters import parameter_dropper
 from getgo.messages.request import Request, as_request
-from getgo.protocols import AnyTask, ListsPages, Routed, Ticket
+from getgo.protocols import AnyTask, ChecksLink, ListsPages, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import Group, Kind, check_task
 from getgo.urls import canonical, normalize, route_of, without_session
@@ -84,6 +84,10 @@ class Tickets:
             return None
         depth -= isinstance(task, ListsPages)
         return self._fill(Ticket(key, url, host, None, b"", depth, priority, referer, required), task)
+
+    def key_of(self, task: AnyTask) -> bytes:
+        """Its identity. Raises `BadURL`."""
+        return self._identify(task)[0]
 
     def task_of(self, ticket: Ticket) -> AnyTask:
         """The ticket's task, unpacked if need be."""
@@ -153,7 +157,7 @@ class Tickets:
     def compare(self, key: bytes, task: AnyTask, url: str) -> None:
         """Note a field in which a link differs from the first with its key, among a run's first links."""
         self.comparisons_left -= 1
-        if isinstance(task, Routed | Group) or task.key() is not None:
+        if isinstance(task, Routed | Group | ChecksLink) or task.key() is not None:
             return
         first = self._first_fields.setdefault(key, task)
         if first is not task:

@@ -67,22 +67,23 @@ class WorkerPool:
             try:
                 worker = await self._least_busy()
                 known, self._workers[worker] = self._workers[worker], []
-                items, follows, counts, links, claims = await worker.call(*call, known)
+                outcome: Outcome = await worker.call(*call, known)
             except PeerGone:
-                items, follows, counts, links, claims = await self._call_alone(call)
+                outcome = await self._call_alone(call)
         finally:
             del self._subrequests[number]
         knows, known = self._tickets.knows, self._workers.get(worker, [])
         fresh = []
-        for follow in follows:
+        for follow in outcome.follows:
             if self._tickets.comparisons_left:  # Two workers may each have followed it once.
                 self._tickets.compare(follow.key, self._tickets.codec.unpack(follow.packed), follow.url)
             if knows(follow.key):
                 known.append(follow.key)
             else:
                 fresh.append(follow)
-        counts |= self._tickets.take_counts()
-        return Outcome(ticket, items, fresh, counts=counts, links=links, claims=claims)
+        return replace(
+            outcome, ticket=ticket, follows=fresh, counts=outcome.counts | self._tickets.take_counts()
+        )
 
     async def _least_busy(self) -> Channel:
         workers = self._workers
@@ -144,7 +145,7 @@ def _work(settings: Settings, tickets: Tickets, line: socket.socket) -> None:
             keys.clear()
         keys.update(known)
         outcome = await handlers.handle(ticket, responses, _ParentsSubrequests(parent, number))
-        return outcome.items, outcome.follows, outcome.counts, outcome.links, outcome.claims
+        return replace(outcome, ticket=replace(ticket, task=None))
 
     loop = new_loop()
     parent = Channel(handle)
