@@ -7,7 +7,7 @@ from pathlib import Path
 from traceback import walk_tb
 
 from getgo.counts import Measure, SkipKind, count_of
-from getgo.errors import GetgoError, Halt, Skip, StatusError
+from getgo.errors import FetchError, GetgoError, Halt, Skip, StatusError
 from getgo.items.shape import fields_of
 from getgo.messages.response import Response
 from getgo.protocols import Outcome, Ticket
@@ -67,6 +67,10 @@ def failed(ticket: Ticket, error: BaseException, response: Response | None = Non
     message = describe(error)
     if ticket.url not in message:
         message = f"{message.removesuffix('.')}, on {ticket.url}"
+    if response and not isinstance(error, FetchError):
+        from getgo.dom.unbuilt import with_advice
+
+        message = with_advice(message, response)
     if response is None and isinstance(error, StatusError):
         response = error.response
     cause = error.cause if isinstance(error, GetgoError) else type(error).__name__

@@ -95,7 +95,11 @@ class Settings:
     login: Any = _setting(None, "A Login, run first and again when the session expires.", secret=True)
     cache: str | None = _setting(None, "A folder that keeps responses and replays them.", flag=str)
     revalidate: bool = _setting(False, "Ask the server whether a cached response still holds.", flag=bool)
-    render: Any = _setting(False, "Load pages in headless Chromium: true, or a Render.", flag=bool)
+    render: Any = _setting(
+        False,
+        "Load pages in headless Chromium: true, a Render, or auto for those that scripts build.",
+        flag=bool,
+    )
     chromium: str | None = _setting(None, "The Chromium program. Unset, it is found on PATH.", flag=str)
     client: Any = _setting("http", "The transport: http, curl, an installed name, or a Client.", flag=str)
     plugins: tuple[Any, ...] = _setting((), "Plug-ins, or the names of installed ones.", flag=list)
@@ -171,7 +175,7 @@ class Keywords(TypedDict, total=False):
     login: Authenticator | Callable[[Client], object] | None
     cache: _Path
     revalidate: bool | None
-    render: bool | Render | Mapping[str, Any] | None
+    render: bool | Literal["auto"] | Render | Mapping[str, Any] | None
     chromium: _Path
     client: str | Client | None
     plugins: Sequence[object] | None

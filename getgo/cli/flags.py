@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import Field, fields
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 import click
@@ -30,13 +31,14 @@ _METAVARS = {
 # The record's words for these speak of Python objects, or of defaults that `getgo run` changes.
 _ABOUT = {
     "cookies": "Cookies for the start URLs' origins, as 'a=1; b=2'. Or a cookies.txt file.",
-    "render": "Load pages in headless Chromium.",
+    "render": "Load pages in headless Chromium. With auto, only those that scripts build.",
     "client": "The transport: http, curl or an installed name.",
     "plugins": "An installed plug-in.",
     "state": "Where progress is kept: memory, a file, or a PostgreSQL or Redis URL. Unset, in or beside OUT.",
     "name": "The crawl's name in its state. Unset, FILE without its extension.",
     "snapshots": 'A folder for the responses behind failures, or "" to save none. Unset, .getgo/snapshots.',
 }
+_RENDER = {"true": True, "false": False}
 _PAIR = re.compile(r"\s*([^:=\s]+)\s*[:=]\s*(.*?)\s*", re.DOTALL)
 
 
@@ -52,7 +54,9 @@ class _Flag(click.Option):
         if default:
             shown = f"{default // 2**20:,} MiB" if metavar == "BYTES" else str(default).removesuffix(".0")
             about += f" [{shown}]"
-        if kind is bool:
+        if setting.name == "render":
+            super().__init__(["--render"], type=lambda value: _RENDER.get(value, value), help=about)
+        elif kind is bool:
             super().__init__([f"--{flag}/--no-{flag}"], default=None, help=about)
         else:
             super().__init__(
@@ -64,13 +68,22 @@ class _Flag(click.Option):
             )
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        if self.is_flag:
-            return f"--[no-]{self.opts[0][2:]}", self.help or ""
+        if self.is_flag or self.name == "render":
+            return f"--[no-]{self.opts[0][2:]}" + " [auto]" * (not self.is_flag), self.help or ""
         return super().get_help_record(ctx)
 
 
 class Sectioned(click.Command):
     """A command whose help lists its own options first, and then the settings by topic."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Spell out a bare `--render`, as click would take the URL that follows it for its value."""
+        spelt = {"--render": "--render=true", "--no-render": "--render=false"}
+        args = [
+            each if (each, after) == ("--render", "auto") else spelt.get(each, each)
+            for each, after in zip_longest(args, args[1:])
+        ]
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}

@@ -41,7 +41,7 @@ def learn_command(source: str, pairs: tuple[str, ...], url: str | None, **flags:
         values.setdefault(name.strip(), []).append(value)
     settings = settings_from(flags)
     response = get_page(source, url, settings)
-    render, parser = bool(settings.get("render")), settings.get("parser", "html5")
+    render, parser = settings.get("render") is True or response.rendered, settings.get("parser", "html5")
     learned = learn(response, values, render=render, parser=parser)
     # A rules file is UTF-8, whatever the terminal's encoding.
     click.echo(learned.rules.encode(), nl=False)

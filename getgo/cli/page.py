@@ -79,4 +79,7 @@ async def _fetch(url: str, settings: Settings) -> Response:
     request = Request(url)
     async with Session(settings) as session:
         session.add_start(request)
-        return await session.fetch(request)
+        response = await session.fetch(request)
+        if response.template and response.template.signs.waiting:
+            response = await session.fetch(request.derive(render=True))
+        return response

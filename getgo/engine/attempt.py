@@ -9,7 +9,9 @@ from typing import Any
 
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
+from getgo.dom.select.selectors import MISSES
 from getgo.engine.context import Handlers
+from getgo.engine.scripted import handle_with_browser, refuse_shell
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
@@ -107,7 +109,17 @@ class Performer:
         try:
             attempt.handling = self._settings.workers == 1
             try:
-                outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
+                if any(each.template or each.picture for each in responses):
+                    responses = list(responses)
+                    outcome = await handle_with_browser(
+                        self._handlers, attempt.ticket, attempt.requests, responses, subrequests
+                    )
+                    attempt.response = responses[0]
+                else:
+                    MISSES.set(misses := set())
+                    outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
+                    if misses and not (outcome.items or outcome.links):
+                        refuse_shell(responses[0])
             except Skip as skip:
                 if skip.kind is SkipKind.NO_PAGE:  # It may have been sent to a wall.
                     self._inspect(Outcome(attempt.ticket), responses)

@@ -10,6 +10,7 @@ from getgo.errors import StatusError
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import Client, Staged, Ticket
+from getgo.secrets import Secrets
 from getgo.settings import Settings
 
 
@@ -31,7 +32,18 @@ class LocalSubrequests:
 
     async def fetch(self, request: Request, /) -> Response:
         with self._noted():
-            return accepted(request, await self._client.fetch(afresh(request, self._ticket, self._settings)))
+            response = await self._client.fetch(afresh(request, self._ticket, self._settings))
+            await self.keep_picture(accepted(request, response))
+            return response
+
+    async def keep_picture(self, response: Response) -> None:
+        """Make a download of the answer's screenshot, if it has one."""
+        if response.picture:
+            from getgo.fetch.download import keep_picture
+
+            url = Secrets(self._settings.secrets).conceal(response.url)
+            self.files.append(await keep_picture(url, *response.picture))
+            response.screenshot, response.picture = self.files[-1].path, None
 
     async def download(self, request: Request, folder: str | Path, /) -> Path:
         from getgo.fetch.download import download  # It needs fcntl, which Windows lacks.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -30,7 +31,8 @@ class Render:
 
     An action is an async function of Playwright's page, or plain data such as `{"click": "#more"}`.
     `capture` keeps the page's JSON answers in `Response.captured`: all, or those whose URL matches a regex.
-    Images, media and fonts are fetched only with `images=True`.
+    Images, media and fonts are fetched only with `images=True`, or for a `screenshot`: a folder or a .png
+    file for a picture of the whole page. With `auto`, only a page that scripts build is loaded so.
 
     Raises `UsageError` for an action or a value that is not understood.
     """
@@ -39,11 +41,18 @@ class Render:
     actions: Action | Sequence[Action] = ()
     capture: bool | str = False
     images: bool = False
+    screenshot: str | os.PathLike[str] | None = None
+    auto: bool = False
 
     def __post_init__(self) -> None:
         _check("wait_for", self.wait_for, str | None)
         _check("capture", self.capture, bool | str)
         _check("images", self.images, bool)
+        _check("auto", self.auto, bool)
+        if not isinstance(self.screenshot, str | os.PathLike | None):
+            raise UsageError(f'render: screenshot takes a folder, such as "shots", not {self.screenshot!r}')
+        if self.auto and self.screenshot:
+            raise UsageError("render: a screenshot needs the browser for every page. Leave out auto")
         try:
             self.captures("")
         except re.error as error:
@@ -54,13 +63,15 @@ class Render:
 
     @classmethod
     def of(cls, value: object) -> Render | None:
-        """What a `render` setting means: a `Render`, a table of its fields, true, or None for false."""
+        """What a `render` setting means: a `Render`, a table of its fields, true, "auto", or None for false."""
         if value is None or isinstance(value, Render):
             return value
         if isinstance(value, bool):
             return cls() if value else None
+        if value == "auto":
+            return _AUTO
         if not isinstance(value, Mapping):
-            raise UsageError(f"render takes true, false or a Render, not {value!r}")
+            raise UsageError(f'render takes true, false, "auto" or a Render, not {value!r}')
         known = [each.name for each in fields(cls)]
         for name in value.keys() - known:
             raise UsageError(f'render has no option "{name}".{nearest(name, known)}')
@@ -97,3 +108,6 @@ def _check(name: str, value: object, kind: Any) -> None:
         msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         raise UsageError(f"render: {name}: {error}") from None
+
+
+_AUTO = Render(auto=True)

@@ -34,7 +34,7 @@ class RequestChanges(TypedDict, total=False):
     idempotent: bool
     priority: int
     timeout: float | None
-    render: bool | Render | None
+    render: bool | Literal["auto"] | Render | None
     client: str | None
     plugins: Sequence[object]
 
@@ -66,7 +66,7 @@ class Request:
     idempotent = False
     priority = 0
     timeout: float | None = None
-    render: bool | Render | None = None
+    render: bool | Literal["auto"] | Render | None = None
     client: str | None = None
     plugins: Sequence[object] = ()
 
@@ -101,7 +101,7 @@ class Request:
         idempotent: bool = False,
         priority: int = 0,
         timeout: float | None = None,
-        render: bool | Render | None = None,
+        render: bool | Literal["auto"] | Render | None = None,
         client: str | None = None,
         plugins: Sequence[object] = (),
     ) -> None:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
 from getgo.messages.encoding import decode
 from getgo.messages.jsondata import read_json
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from getgo.fetch.browser.templates import PageTemplate
 
 Headers = CIMultiDictProxy[str] | CIMultiDict[str]
 
@@ -24,6 +29,16 @@ class Response:
     """The client-side route that was asked for, or that a redirect named."""
     rendered = False
     captured: Sequence[Response] = ()
+    screenshot: Path | None = None
+    """The path that the picture of `Render(screenshot=...)` takes when the task commits."""
+
+    # The browser sets the rest, for the engine.
+    picture: tuple[Path, bytes] | None = None
+    """Where that picture is wanted, and its PNG."""
+    asked_for_data = False
+    """Its scripts fetched data from its own site."""
+    template: PageTemplate | None = None
+    """With `render="auto"`, set for a page that was not rendered although it has scripts."""
 
     def __init__(
         self,
@@ -42,6 +57,11 @@ class Response:
         """The Content-Type header, or ""."""
         return self.headers.get("Content-Type", "")
 
+    @property
+    def may_be_html(self) -> bool:
+        """Its media type is HTML, or it names none."""
+        return "html" in (self.content_type.lower() or "html")
+
     @cached_property
     def text(self) -> str:
         """The body, decoded as a browser would."""
@@ -53,7 +73,11 @@ class Response:
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self.url, self.status, list(self.headers.items()), self.body)
-        return Response, parts, {"rendered": self.rendered, "captured": self.captured}
+        return (
+            Response,
+            parts,
+            {"rendered": self.rendered, "captured": self.captured, "screenshot": self.screenshot},
+        )
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

@@ -9,6 +9,7 @@ from turbohtml import Element
 from getgo.dom.document import Document
 from getgo.dom.select.jquery import Piece, pieces_of, split_list
 from getgo.dom.select.selectors import select
+from getgo.dom.unbuilt import advice_for, unbuilt
 
 _MOST_COMPARED = 3000
 
@@ -17,7 +18,10 @@ def explain(selector: str, scope: Element | Tree, document: Document) -> str:
     """Sentences that name the step of `selector` that failed, and similar names in the page."""
     if found := select(selector, scope, document):
         return f"It matches {_count(len(found))}."
-    return " ".join(_explain_chain(chain, scope, document) for chain in split_list(pieces_of(selector))[:3])
+    sentences = [_explain_chain(chain, scope, document) for chain in split_list(pieces_of(selector))[:3]]
+    if not (document.xml or document.has_routes):
+        sentences.append(advice_for(unbuilt(document.tree)))
+    return " ".join(sentences).rstrip()
 
 
 def _explain_chain(chain: list[tuple[str, list[Piece]]], scope: Element | Tree, document: Document) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,9 @@ _PREFIX = re.compile(r"([\w.-]+):(?=[\w*])")
 _CALL = re.compile(r"(?<![\w:.-])(?!(?:and|or|div|mod)\b)([a-z][\w-]*)\s*\(")
 _PROBE = turbohtml.parse("")
 
+MISSES: ContextVar[set[str] | None] = ContextVar("misses", default=None)
+"""Where the selectors that find nothing are noted, while a handler runs."""
+
 
 @lru_cache(maxsize=2048)
 def compile_css(selector: str) -> str | RowCss | Query:
@@ -52,13 +56,17 @@ def compile_css(selector: str) -> str | RowCss | Query:
 def select(selector: str, scope: Element | Tree, document: Document) -> list[Element]:
     """The elements that `selector` finds from `scope`, in document order."""
     query = compile_css(selector)
-    return scope.select(query) if isinstance(query, str) else query.select(scope, document)
+    if not (found := scope.select(query) if isinstance(query, str) else query.select(scope, document)):
+        _note_miss(selector)
+    return found
 
 
 def select_one(selector: str, scope: Element | Tree, document: Document) -> Element | None:
     """The first element that `selector` finds from `scope`."""
     query = compile_css(selector)
-    return scope.select_one(query) if isinstance(query, str) else query.first(scope, document)
+    if (found := scope.select_one(query) if isinstance(query, str) else query.first(scope, document)) is None:
+        _note_miss(selector)
+    return found
 
 
 def evaluate(expression: str, context: Element, document: Document, variables: dict[str, Any]) -> list[Any]:
@@ -73,7 +81,14 @@ def evaluate(expression: str, context: Element, document: Document, variables: d
             found = _compile_xpath(expression)(context, **variables)
     except (ValueError, TypeError) as error:
         raise SelectorError(f"{expression!r} is not a valid XPath on {document.name}: {error}") from None
+    if not found:
+        _note_miss(expression)
     return [each for each in found if not is_shelf(each)] if isinstance(found, list) else [found]
+
+
+def _note_miss(selector: str) -> None:
+    if (misses := MISSES.get()) is not None:
+        misses.add(selector)
 
 
 _compile_xpath = lru_cache(maxsize=2048)(turbohtml.XPath)

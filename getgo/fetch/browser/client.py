@@ -18,6 +18,7 @@ from getgo.settings import Settings
 
 if TYPE_CHECKING:
     from getgo.fetch.browser.process import Chromium
+    from getgo.fetch.browser.templates import PageTemplates
     from getgo.fetch.cookies import CookieJar
 
 TABS = 8
@@ -34,7 +35,10 @@ class BrowserClient:
         self._client, self._settings, self._jar, self._user_agent = client, settings, jar, user_agent
         self._default = Render.of(settings.render)
         self._tabs = asyncio.Semaphore(TABS)
-        self._chromium: Chromium | None = self._prepare() if self._default else None
+        self._chromium: Chromium | None = None
+        self._templates: PageTemplates | None = None
+        if self._default and not self._default.auto:
+            self._chromium = self._prepare()
 
     async def fetch(self, request: Request, /) -> Response:
         render = Render.of(request.render) if request.render is not None else self._default
@@ -42,17 +46,33 @@ class BrowserClient:
             render = self._default or render
         if render is None or request.sink:
             return await self._client.fetch(request)
-        self._chromium = self._chromium or self._prepare()
+        is_auto = render.auto and request.render is not True and not request.route.strip("#!/")
+        if not is_auto:
+            self._chromium = self._chromium or self._prepare()
         response = await self._client.fetch(request.derive(render=False))
         wanted = 200 <= response.status < 300 or response.status in request.accept
-        if not (wanted and response.body and "html" in (response.content_type.lower() or "html")):
+        if not (wanted and response.body and response.may_be_html):
             return response
+        if is_auto and not self._is_built_by_scripts(response):
+            return response
+        self._chromium = self._chromium or self._prepare()
         async with self._tabs:
             return await self._chromium.render(request, response, render)
 
     async def aclose(self) -> None:
         if self._chromium:
             await self._chromium.aclose()
+
+    def _is_built_by_scripts(self, response: Response) -> bool:
+        """As far as is known before it is read. The engine learns more from what its handler lacks."""
+        from getgo.fetch.browser.templates import PageTemplates
+
+        self._templates = self._templates or PageTemplates()
+        template = self._templates.of(response)
+        if template and template.needs_browser:
+            return True
+        response.template = template
+        return False
 
     def _prepare(self) -> Chromium:
         require("playwright", "browser", "render")

@@ -37,6 +37,8 @@ class Routes:
         self.under_way: dict[asyncio.Task[None], str] = {}
         self.ended: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self.frame = ""
+        self.asked_for_data = False
+        self._wants_images = render.images or bool(render.screenshot)
         self.origins: set[str] = set()
         self.framed_origins: set[str] = set()
         self._first: Response | None = document
@@ -78,7 +80,7 @@ class Routes:
 
     async def _response_for(self, paused: Paused) -> Response | None:
         kind = paused.kind
-        if self.ended.done() or kind in _ENDLESS_OR_IDLE or (kind in _HEAVY and not self._render.images):
+        if self.ended.done() or kind in _ENDLESS_OR_IDLE or (kind in _HEAVY and not self._wants_images):
             return None
         if self._first and self._is_main(paused):
             response, self._first = self._first, None
@@ -112,6 +114,8 @@ class Routes:
                 ours.check_hop(request.url)
             request = request.derive(found=ours.found)
         response = await self._network.fetch(request, paused.kind)
+        if paused.kind in _DATA and request.method == "GET":
+            self.asked_for_data |= origin_of(request.url) == origin_of(self.document.url)
         if is_main:
             if not (200 <= response.status < 300 or response.status in ours.accept):
                 raise StatusError(response)

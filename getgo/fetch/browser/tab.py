@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from time import monotonic
 
 from multidict import CIMultiDict
@@ -116,9 +117,18 @@ class Tab:
             await window.page.wait_for_load_state("domcontentloaded")
             if render.capture and routes.under_way:
                 await asyncio.wait(routes.under_way, timeout=PATIENCE)
+        picture = await self._take_picture(window, Path(render.screenshot)) if render.screenshot else None
         url, markup = await window.evaluate(READ)
         await self._network.cookies.take()
-        return self._response(url, markup)
+        response = self._response(url, markup)
+        response.picture = picture
+        return response
+
+    async def _take_picture(self, window: Window, wanted: Path) -> tuple[Path, bytes]:
+        self._doing = "taking the screenshot"
+        if self._routes.under_way:  # `wait_for` does not wait for images.
+            await asyncio.wait(self._routes.under_way, timeout=PATIENCE)
+        return wanted, await window.page.screenshot(full_page=True, animations="disabled")
 
     async def _settle(self, window: Window) -> None:
         started = monotonic()
@@ -145,6 +155,7 @@ class Tab:
         shown = Request(url if url.startswith("http") else document.url)
         response = Response(shown.url + shown.route, document.status, headers, markup.encode())
         response.rendered, response.captured = True, self._routes.captured
+        response.asked_for_data = self._routes.asked_for_data
         return response
 
 

@@ -84,7 +84,8 @@ class PageRead:
 
     def _request(self, url: str, render: bool) -> Request:
         # The page's own Render waits for things that other pages do not have, so the run's applies.
-        return Request(url, **{**self.request_options, "render": None if render else False})
+        is_auto = getattr(self.request_options.get("render"), "auto", False)
+        return Request(url, **{**self.request_options, "render": render and ("auto" if is_auto else None)})
 
     def _once(self, key: object, start: Callable[[Context], Coroutine[Any, Any, T]]) -> Awaitable[T]:
         if key not in self._subrequests:

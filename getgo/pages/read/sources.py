@@ -24,6 +24,7 @@ _REQUEST: dict[str, Find] = {
     "host": lambda part: [host_of(part.url)] if part.url else [],
     "path": lambda part: [urlsplit(part.url).path],
     "status": lambda part: [part.response.status] if part.response else [],
+    "screenshot": lambda part: [str(path)] if (path := part.response and part.response.screenshot) else [],
 }
 
 

@@ -65,8 +65,10 @@ def param(name: str | None = None, **options: Unpack[Shaping]) -> Any:
     return _spec(options, param=name or True)
 
 
-def request(part: Literal["url", "host", "path", "status"] = "url", **options: Unpack[Shaping]) -> Any:
-    """The page's final URL, a part of it, or the status."""
+def request(
+    part: Literal["url", "host", "path", "status", "screenshot"] = "url", **options: Unpack[Shaping]
+) -> Any:
+    """The page's final URL, a part of it, the status, or the path of its screenshot."""
     return _spec(options, request=part)
 
 

@@ -62,7 +62,7 @@ class Options(Shaping, total=False):
     content: ContentValue
     json: str
     param: str | bool
-    request: Literal["url", "host", "path", "status"]
+    request: Literal["url", "host", "path", "status", "screenshot"]
     source: Callable[[Any], Any]
     ajax: str
 
