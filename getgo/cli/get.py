@@ -15,6 +15,7 @@ from getgo.errors import NoMatch, UsageError, nearest
 
 if TYPE_CHECKING:
     from getgo.dom.node import Node
+    from getgo.messages.response import Response
     from getgo.pages.read.part import Part
 
 _FORMS = ("html", "links", "tables", "json_ld", "markdown", "content")
@@ -48,6 +49,21 @@ def get_command(source: str, selector: str | None, attr: str | None, url: str | 
         raise UsageError(f"give one of --{forms[0]} and --{forms[1]}".replace("_", "-"))
     settings = settings_from(flags)
     response = get_page(source, url, settings)
+    try:
+        _print(response, selector, attr, forms, settings)
+    except NoMatch as error:
+        if not response.template:
+            from getgo.dom.unbuilt import with_advice
+
+            raise NoMatch(with_advice(str(error), response)) from None
+        _print(get_page(source, url, settings | {"render": True}), selector, attr, forms, settings)
+
+
+def _print(
+    response: Response, selector: str | None, attr: str | None, forms: list[str], settings: dict[str, Any]
+) -> None:
+    from getgo.dom.unbuilt import signs_in
+
     page = part_of(response, settings)
     if not (selector or forms) and "json" in response.content_type:
         selector = "$"
@@ -58,6 +74,10 @@ def get_command(source: str, selector: str | None, attr: str | None, url: str | 
     lines = [line for match in matches for line in _lines(match, form, attr)]
     if not lines:
         raise NoMatch(_why_none(form, attr, matches[0], response.url))
+    is_whole, is_blank = form in ("markdown", "content") and not selector, not any(lines)
+    signs = signs_in(response) if is_whole or is_blank else None
+    if signs and (signs.is_shell or (is_blank and response.template)):
+        raise NoMatch("there is no text.")
     return say("\n".join(dict.fromkeys(lines) if form == "links" else lines))
 
 

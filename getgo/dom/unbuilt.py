@@ -66,10 +66,10 @@ def unbuilt(tree: Tree) -> Unbuilt | None:
     for script in tree.select("script"):
         address = script.attr("src")
         code = address or script.text
-        if _RUNS.match(script.attr("type") or "") and (address or _ACTS.search(code)):
-            if not (len(code) < 1000 and _COUNTS_VISITS.search(code)):
-                scripts.add(_DIGITS.sub("", address.partition("?")[0]) if address else "")
-                writes = writes or (not address and _WRITES.search(code) is not None)
+        acts = _RUNS.match(script.attr("type") or "") and (address or _ACTS.search(code))
+        if acts and not (len(code) < 1000 and _COUNTS_VISITS.search(code)):
+            scripts.add(_DIGITS.sub("", address.partition("?")[0]) if address else "")
+            writes = writes or (not address and _WRITES.search(code) is not None)
     body = tree.select_one("body")
     if not scripts or body is None:
         return None

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
-from getgo.dom.select.selectors import MISSES
+from getgo.dom.select.selectors import watch_misses
 from getgo.engine.context import Handlers
-from getgo.engine.scripted import handle_with_browser, refuse_shell
+from getgo.engine.scripted import read_with_browser, refuse_shell
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
@@ -21,6 +22,9 @@ from getgo.messages.response import Response
 from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
+
+if TYPE_CHECKING:
+    from getgo.engine.manners import Manners
 
 
 class Attempt:
@@ -77,6 +81,11 @@ class Performer:
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
         self._handlers, self._inspect, self._claim_redirect = handlers, inspect, claim_redirect
+        self._manners: Manners | None = None
+        if settings.nofollow or settings.noindex or settings.canonical or settings.ignore_params:
+            from getgo.engine import manners
+
+            self._manners = manners.Manners(settings, tickets, self._read_aside, claim_redirect)
 
     def prepare(self, ticket: Ticket, begin: Callable[[Attempt], None]) -> Attempt:
         """Unpack the task, check its scope, and make its requests."""
@@ -103,34 +112,27 @@ class Performer:
             responses.append(result)
         return responses
 
-    async def handle(self, attempt: Attempt, responses: Sequence[Response], seeding: bool) -> Outcome:
+    async def handle(self, attempt: Attempt, responses: list[Response], seeding: bool) -> Outcome:
         """Run the handler, the page check and the pipelines. While `seeding`, start tasks may still come."""
         subrequests = LocalSubrequests(self._client, self._settings, attempt.ticket)
         try:
             attempt.handling = self._settings.workers == 1
             try:
-                if any(each.template or each.picture for each in responses):
-                    responses = list(responses)
-                    outcome = await handle_with_browser(
-                        self._handlers, attempt.ticket, attempt.requests, responses, subrequests
-                    )
-                    attempt.response = responses[0]
-                else:
-                    MISSES.set(misses := set())
-                    outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
-                    if misses and not (outcome.items or outcome.links):
-                        refuse_shell(responses[0])
+                outcome = await self._read(attempt.ticket, attempt.requests, responses, subrequests)
             except Skip as skip:
                 if skip.kind is SkipKind.NO_PAGE:  # It may have been sent to a wall.
                     self._inspect(Outcome(attempt.ticket), responses)
                 raise
             self._inspect(outcome, responses)
+            if self._manners:
+                outcome = await self._manners.observe(outcome, responses[0])
             self._scope.traps.note(outcome, responses[0])
             attempt.handling = True
             for pipeline in self._settings.pipelines:
                 outcome.items = await _through(pipeline, outcome.items)
             outcome.follows = self._scope.defer_out_of_scope(outcome.follows, self._tickets, seeding)
-            outcome.files, subrequests.files = subrequests.files, []
+            if not outcome.skipped:
+                outcome.files, subrequests.files = subrequests.files, []
             return outcome
         except UnexpectedPage as error:
             error.may_ask_again = only_reads(attempt.request())
@@ -138,6 +140,36 @@ class Performer:
         finally:
             attempt.handling = False
             subrequests.close()
+
+    async def _read_aside(self, ticket: Ticket) -> tuple[Outcome, Response]:
+        """What a task would give. Nothing of it takes effect."""
+        request = self.prepare(ticket, lambda attempt: None).request()
+        responses = [accepted(request, await self._client.fetch(request))]
+        with closing(LocalSubrequests(self._client, self._settings, ticket)) as subrequests:
+            return await self._read(ticket, [request], responses, subrequests), responses[0]
+
+    async def _read(
+        self,
+        ticket: Ticket,
+        requests: list[Request],
+        responses: list[Response],
+        subrequests: LocalSubrequests,
+    ) -> Outcome:
+        """Run the handler. An answer that turns out to need the browser is replaced in `responses`."""
+
+        def read(responses: list[Response]) -> Awaitable[Outcome]:
+            if self._manners:
+                self._manners.prepare(responses)
+            return self._handlers.handle(ticket, responses, subrequests)
+
+        if any(each.template or each.picture for each in responses):
+            kind = self._tickets.kind_of(ticket.task, responses[0].url)
+            return await read_with_browser(read, ticket, kind, requests, responses, subrequests)
+        misses = watch_misses()
+        outcome = await read(responses)
+        if misses and not (outcome.items or outcome.links):
+            refuse_shell(responses[0])
+        return outcome
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
         request = afresh(self._tickets.request_of(task), ticket, self._settings)

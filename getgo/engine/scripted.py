@@ -6,13 +6,12 @@ evidence is what the handler looked for and did not find.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from getgo.counts import Measure
-from getgo.dom.select.selectors import MISSES
-from getgo.engine.context import Handlers
+from getgo.dom.select.selectors import watch_misses
 from getgo.engine.subrequests import LocalSubrequests, only_reads
 from getgo.errors import ExtractError, FetchError, Halt, ItemError, Skip
 from getgo.items.shape import fields_of
@@ -37,9 +36,10 @@ class _Reading(NamedTuple):
         return failed or bool(self.misses and not (self.outcome.items or self.outcome.links))
 
 
-async def handle_with_browser(
-    handlers: Handlers,
+async def read_with_browser(
+    handle: Callable[[list[Response]], Awaitable[Outcome]],
     ticket: Ticket,
+    kind: str,
     requests: Sequence[Request],
     responses: list[Response],
     subrequests: LocalSubrequests,
@@ -49,10 +49,10 @@ async def handle_with_browser(
     One that leaves the handler short is read again in the browser. `responses` then has what was used.
     """
 
-    async def read(responses: Sequence[Response]) -> _Reading:
-        MISSES.set(misses := set())
+    async def read(responses: list[Response]) -> _Reading:
+        misses = watch_misses()
         try:
-            return _Reading(await handlers.handle(ticket, responses, subrequests), None, misses)
+            return _Reading(await handle(responses), None, misses)
         except (Halt, FetchError):
             raise
         except Exception as error:
@@ -60,7 +60,7 @@ async def handle_with_browser(
 
     for response in responses:
         await subrequests.keep_picture(response)
-    pictures, kind = len(subrequests.files), type(ticket.task).__name__
+    pictures = len(subrequests.files)
     reading = await read(responses)
     doubted = {
         place: template
@@ -91,7 +91,7 @@ async def handle_with_browser(
 
 
 def refuse_shell(response: Response) -> None:
-    """For a page in which selectors found nothing: raise `ExtractError` if only scripts could have built it."""
+    """Raise `ExtractError` if a page in which selectors found nothing is one for scripts to build."""
     from getgo.dom.unbuilt import SHELL, signs_in
 
     if (signs := signs_in(response)) and signs.is_shell:

@@ -38,7 +38,7 @@ async def download(client: Client, request: Request, folder: str | Path, setting
 
 
 async def keep_picture(url: str, wanted: Path, png: bytes) -> Staged:
-    """Stage a screenshot of `url`. Unless `wanted` is a .png file, it is a folder, and the URL gives the name."""
+    """Stage a screenshot. Unless `wanted` is a .png file, it is a folder, and `url` gives the name."""
     if wanted.suffix.lower() != ".png":
         wanted /= safe_name("-".join(re.findall(r"[\w.]+", unquote(url.partition("://")[2]))) + ".png")
 

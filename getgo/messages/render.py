@@ -63,7 +63,7 @@ class Render:
 
     @classmethod
     def of(cls, value: object) -> Render | None:
-        """What a `render` setting means: a `Render`, a table of its fields, true, "auto", or None for false."""
+        """What a `render` setting means: a `Render`, a table of its fields, true or "auto". False is None."""
         if value is None or isinstance(value, Render):
             return value
         if isinstance(value, bool):

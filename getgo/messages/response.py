@@ -39,6 +39,8 @@ class Response:
     """Its scripts fetched data from its own site."""
     template: PageTemplate | None = None
     """With `render="auto"`, set for a page that was not rendered although it has scripts."""
+    trees: dict[str, Any] | None = None
+    """By parser. The engine sets it where it reads the page after the handler has."""
 
     def __init__(
         self,

@@ -29,8 +29,7 @@ _PREFIX = re.compile(r"([\w.-]+):(?=[\w*])")
 _CALL = re.compile(r"(?<![\w:.-])(?!(?:and|or|div|mod)\b)([a-z][\w-]*)\s*\(")
 _PROBE = turbohtml.parse("")
 
-MISSES: ContextVar[set[str] | None] = ContextVar("misses", default=None)
-"""Where the selectors that find nothing are noted, while a handler runs."""
+_MISSES: ContextVar[set[str] | None] = ContextVar("misses", default=None)
 
 
 @lru_cache(maxsize=2048)
@@ -86,8 +85,15 @@ def evaluate(expression: str, context: Element, document: Document, variables: d
     return [each for each in found if not is_shelf(each)] if isinstance(found, list) else [found]
 
 
+def watch_misses() -> set[str]:
+    """A set that gathers the selectors which find nothing from now on, in this asyncio task."""
+    misses: set[str] = set()
+    _MISSES.set(misses)
+    return misses
+
+
 def _note_miss(selector: str) -> None:
-    if (misses := MISSES.get()) is not None:
+    if (misses := _MISSES.get()) is not None:
         misses.add(selector)
 
 
