@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
+from getgo.dom.select.selectors import watch_misses
 from getgo.engine.context import Handlers
+from getgo.engine.scripted import read_with_browser, refuse_shell
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
@@ -110,15 +112,13 @@ class Performer:
             responses.append(result)
         return responses
 
-    async def handle(self, attempt: Attempt, responses: Sequence[Response], seeding: bool) -> Outcome:
+    async def handle(self, attempt: Attempt, responses: list[Response], seeding: bool) -> Outcome:
         """Run the handler, the page check and the pipelines. While `seeding`, start tasks may still come."""
         subrequests = LocalSubrequests(self._client, self._settings, attempt.ticket)
         try:
             attempt.handling = self._settings.workers == 1
-            if self._manners:
-                self._manners.prepare(responses)
             try:
-                outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
+                outcome = await self._read(attempt.ticket, attempt.requests, responses, subrequests)
             except Skip as skip:
                 if skip.kind is SkipKind.NO_PAGE:  # It may have been sent to a wall.
                     self._inspect(Outcome(attempt.ticket), responses)
@@ -144,11 +144,32 @@ class Performer:
     async def _read_aside(self, ticket: Ticket) -> tuple[Outcome, Response]:
         """What a task would give. Nothing of it takes effect."""
         request = self.prepare(ticket, lambda attempt: None).request()
-        response = accepted(request, await self._client.fetch(request))
-        assert self._manners is not None
-        self._manners.prepare([response])
+        responses = [accepted(request, await self._client.fetch(request))]
         with closing(LocalSubrequests(self._client, self._settings, ticket)) as subrequests:
-            return await self._handlers.handle(ticket, [response], subrequests), response
+            return await self._read(ticket, [request], responses, subrequests), responses[0]
+
+    async def _read(
+        self,
+        ticket: Ticket,
+        requests: list[Request],
+        responses: list[Response],
+        subrequests: LocalSubrequests,
+    ) -> Outcome:
+        """Run the handler. An answer that turns out to need the browser is replaced in `responses`."""
+
+        def read(responses: list[Response]) -> Awaitable[Outcome]:
+            if self._manners:
+                self._manners.prepare(responses)
+            return self._handlers.handle(ticket, responses, subrequests)
+
+        if any(each.template or each.picture for each in responses):
+            kind = self._tickets.kind_of(ticket.task, responses[0].url)
+            return await read_with_browser(read, ticket, kind, requests, responses, subrequests)
+        misses = watch_misses()
+        outcome = await read(responses)
+        if misses and not (outcome.items or outcome.links):
+            refuse_shell(responses[0])
+        return outcome
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
         request = afresh(self._tickets.request_of(task), ticket, self._settings)
