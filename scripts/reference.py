@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from os import PathLike
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -47,7 +48,9 @@ def in_words(hint):
         return ", or ".join(filter(None, map(in_words, arguments)))
     if origin is Literal:
         return ", ".join(f'`"{each}"`' for each in arguments)
-    return {**WORDS, Sequence: "a list", Any: "any value", re.Pattern: "", type(None): ""}[origin]
+    return {**WORDS, Sequence: "a list", Any: "any value", re.Pattern: "", PathLike: "", type(None): ""}[
+        origin
+    ]
 
 
 def keys(title, page, schema, **besides):

@@ -66,7 +66,7 @@ class Options(Shaping, total=False):
     param: str | bool
     column: str | bool
     parent: str | bool
-    request: Literal["url", "host", "path", "status"]
+    request: Literal["url", "host", "path", "status", "screenshot"]
     source: Callable[[Any], Any]
     ajax: str
 
