@@ -28,7 +28,7 @@ class Label(NamedTuple):
     """A colon or the markup says that it is a label. Otherwise it may be content."""
 
 
-def label_of(node: Node, line: int = 0) -> Label | None:
+def label_before(node: Node, line: int = 0) -> Label | None:
     """The label of `node`, or of its line of this number, wherever in the markup around it that is."""
     starts = [(node, f"{LINES}[{line}]/")] * bool(line) + [(each, "") for each in lineage(node)[:4]]
     for start, path in starts:

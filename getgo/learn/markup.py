@@ -13,7 +13,7 @@ from getgo.learn.choosing.fields import choose_field
 from getgo.learn.choosing.paging import choose_follow
 from getgo.learn.choosing.single import choose_fields
 from getgo.learn.finding.elements import PageIndex, Sighting
-from getgo.learn.finding.records import RecordGuess, find_records, is_heading
+from getgo.learn.finding.records import RecordGuess, find_records, is_page_heading
 from getgo.learn.names import lineage
 
 _SAMPLE = 150
@@ -63,7 +63,7 @@ def best_group(index: PageIndex, found: list[list[Sighting]]) -> tuple[list[Sigh
     for doubt, group in groups[:count]:
         if doubt < groups[0][0] + 1:
             levels = find_records(group)
-            is_headed = any(map(is_heading, group))
+            is_headed = any(map(is_page_heading, group))
             merit = 1 if is_headed else min(0.8, log(len(levels[0].peers)) / 5) if levels else 0
             ranked.append((doubt - merit, group, levels))
     return min(ranked, key=lambda entry: entry[0])[1:]

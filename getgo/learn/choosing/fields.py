@@ -19,7 +19,7 @@ from getgo.learn.finding.elements import (
     OWN,
     TEXT,
     Sighting,
-    line_of,
+    line_number,
     more_paragraphs,
     read,
 )
@@ -33,7 +33,8 @@ Place = tuple[Node, str]
 """An element, and the way to read it."""
 _LOOK_AHEAD = 1
 _FULL_FORMS = ("title", "aria-label", "alt")
-_MEMBER = r"[^,\s](?:[^,]*[^,\s])?"
+MEMBER = r"[^,\s](?:[^,]*[^,\s])?"
+"""One of the values in a text that has commas between them."""
 
 
 def choose_field(
@@ -71,9 +72,9 @@ def fitting_selectors(sighting: Sighting, group: list[Sighting], record: Node) -
 
 def locate(selector: str, scope: Node, way: str) -> list[Place]:
     """What CSS or XPath finds in `scope`. Of lines, that is only the first."""
-    if not _is_xpath(selector):
+    if not is_xpath(selector):
         return [(node, way) for node in scope.css(selector)]
-    if not line_of(way):
+    if not line_number(way):
         return [(node, way) for node in scope.xpath(selector)]
     line = f"({selector})[1]"
     return [
@@ -95,9 +96,9 @@ def field_options(
     way = places[0][1] if way == TEXT and places else way
     if not many and (run := _run(sighting, group, record, scopes)):
         selector, many = run, True
-    options = _source(selector, way)
+    options = source_options(selector, way)
     if sighting.example.is_list and not many:
-        options["re"], many = _MEMBER, True
+        options["re"], many = MEMBER, True
     elif way in LINKS and sighting.likeness < Likeness.START:
         options["type"] = "url"
     elif not many:
@@ -105,7 +106,7 @@ def field_options(
             sighting.example.whole, read(sighting.node, way), [read(*each) for each in places]
         )
         # XPath does not count a no-break space as space.
-        is_padded = line_of(way) and any("\xa0" in "".join(node.xpath(LINES)) for node, _ in places)
+        is_padded = line_number(way) and any("\xa0" in "".join(node.xpath(LINES)) for node, _ in places)
         if pattern or is_padded:
             options["re"] = pattern or TRIMMED
         if pattern and is_padded:
@@ -113,24 +114,26 @@ def field_options(
     return options | {"list": True} if many else options
 
 
-def _source(selector: str, way: str) -> dict[str, Any]:
-    if line_of(way) and _is_xpath(selector):
+def source_options(selector: str, way: str) -> dict[str, Any]:
+    """The options that read what `selector` finds, in this way."""
+    if line_number(way) and is_xpath(selector):
         return {"xpath": f"normalize-space({selector})"}
     if way in (CHOSEN, CHOSEN_VALUE):
         selector = ", ".join(f"{each} option:selected" for each in re.split(r", (?=\+)", selector))
         way = TEXT if way == CHOSEN else "value"
-    own = {"own": True} if way == OWN or line_of(way) else {}
+    own = {"own": True} if way == OWN or line_number(way) else {}
     if way.startswith("::"):
-        return {"xpath" if _is_xpath(selector) else "css": selector} | own
-    return {"xpath": selector, "attr": way} if _is_xpath(selector) else {"css": f"{selector}::attr({way})"}
+        return {"xpath" if is_xpath(selector) else "css": selector} | own
+    return {"xpath": selector, "attr": way} if is_xpath(selector) else {"css": f"{selector}::attr({way})"}
 
 
-def _is_xpath(selector: str) -> bool:
+def is_xpath(selector: str) -> bool:
+    """Whether a proposed selector is XPath, and not CSS."""
     return selector.startswith(("/", "./"))
 
 
 def _proposals(sighting: Sighting, group: list[Sighting], record: Node) -> list[Selector]:
-    line = line_of(sighting.way)
+    line = line_number(sighting.way)
     by_css = (
         Selector(step.css, step.cost + 0.3 * lift)
         for lift, holder in enumerate(_holders(sighting, record) if not line else ())
@@ -190,7 +193,7 @@ def _run(sighting: Sighting, group: list[Sighting], record: Node, scopes: list[N
     goes_on = goes_on and not any(each.node in rest for each in group)
     if not (goes_on or meaningful_names(node) or node.tag in ("a", "li")):
         return None
-    for step in [each for each in _proposals(sighting, group, record) if not _is_xpath(each.css)][:12]:
+    for step in [each for each in _proposals(sighting, group, record) if not is_xpath(each.css)][:12]:
         runs = [found for each in scopes if len(found := each.css(step.css)) > 1]
         own = record.css(step.css)
         is_whole = own == [node] and bool(meaningful_names(node)) and len(runs) * 3 > len(scopes)

@@ -7,7 +7,16 @@ from collections.abc import Iterator
 
 from getgo.dom.node import Node
 from getgo.learn.finding.routes import REACH, followers
-from getgo.learn.labels import LINES, as_label, caption, inner_caption, is_content, label_of, previous, stem
+from getgo.learn.labels import (
+    LINES,
+    as_label,
+    caption,
+    inner_caption,
+    is_content,
+    label_before,
+    previous,
+    stem,
+)
 from getgo.learn.names import (
     BARE,
     GOOD,
@@ -55,7 +64,7 @@ def selectors(node: Node, record: Node) -> Iterator[Selector]:
 def xpaths(node: Node, line: int, record: Node) -> Iterator[Selector]:
     """XPath for what CSS cannot say: a whole label, a label in bare text, and an element's `line`."""
     start = "//" if record.parent is None else ".//"
-    label = label_of(node, line)
+    label = label_before(node, line)
     if label and '"' not in label.text and record in lineage(label.sibling or node):
         subject, cost = _name(label.element) if label.element else "text()", 0.4 if label.is_marked else 2
         tests = {

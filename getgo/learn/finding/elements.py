@@ -10,7 +10,7 @@ from math import log
 
 from getgo.dom.node import Node
 from getgo.learn.finding.examples import Example, Likeness, Value, fold
-from getgo.learn.labels import LINES, Label, label_of
+from getgo.learn.labels import LINES, Label, label_before
 from getgo.learn.names import is_struck, lineage, meaningful_names
 
 OWN, TEXT, LINE, CHOSEN, CHOSEN_VALUE = "::own", "::text", "::line", "::chosen", "::chosen-value"
@@ -53,20 +53,20 @@ def read(node: Node, way: str) -> str:
         return node.text()
     if way == OWN:
         return node.own_text()
-    if line := line_of(way):
+    if line := line_number(way):
         return " ".join("".join(node.xpath(f"{LINES}[{line}]")).split())
     option = node.first("option:selected")
     return read(option, TEXT if way == CHOSEN else "value") if option else ""
 
 
-def line_of(way: str) -> int:
+def line_number(way: str) -> int:
     """The number of the line that `way` reads, or 0."""
     return int(way.removeprefix(LINE)) if way.startswith(LINE) else 0
 
 
 def label_at(node: Node, way: str) -> Label | None:
     """The label of what `node` shows in this way."""
-    return label_of(node, 1 if way == OWN else line_of(way))
+    return label_before(node, 1 if way == OWN else line_number(way))
 
 
 def more_paragraphs(node: Node) -> list[Node]:
@@ -147,7 +147,7 @@ class PageIndex:
         found = []
         for node, way, text, folded in self._texts:
             if value.needle in folded and (likeness := value.likeness(text)) is not None:
-                doubt = 0.2 if line_of(way) else _WAY_DOUBT.get(way, _ATTRIBUTE_DOUBT.get(way, 1.2))
+                doubt = 0.2 if line_number(way) else _WAY_DOUBT.get(way, _ATTRIBUTE_DOUBT.get(way, 1.2))
                 doubt += _TAG_DOUBT.get(node.tag, 0)
                 found.append(Sighting(example, node, way, likeness, likeness + doubt))
         # An element shows whatever its children do, and only the innermost is the value's own.

@@ -87,7 +87,7 @@ def find_records(group: list[Sighting]) -> list[RecordGuess]:
     lines = [lineage(node)[::-1] for node in nodes]
     depth = sum(len(set(level)) == 1 for level in zip(*lines, strict=False))
     chain = lines[0][:depth][::-1]
-    if any(map(is_heading, group)):
+    if any(map(is_page_heading, group)):
         return []
     levels = _enclosing(chain, group)
     if all(len(line) > depth for line in lines):
@@ -97,7 +97,7 @@ def find_records(group: list[Sighting]) -> list[RecordGuess]:
     return [] if levels and _is_one_of_a_kind(levels[0]) else levels
 
 
-def is_heading(sighting: Sighting) -> bool:
+def is_page_heading(sighting: Sighting) -> bool:
     """Whether it is the page's own heading, and not one of a list's."""
     return any(each.tag == "h1" and len(_cousins(each)) == 1 for each in lineage(sighting.node)[:4])
 
