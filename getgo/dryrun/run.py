@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 NOWHERE = "http://example.test/"
 """The URL of a page that was given none."""
 
-_ALONE = {
+ALONE = {
     "max_pages": 1, "max_depth": None, "min_items": 0, "state": None, "workers": 1, "repeat": None,
     "track": False, "retry_failed": False, "progress": False, "metrics": None, "snapshots": None,
     "on_error": None, "baseline": None, "check_links": False,
@@ -85,7 +85,7 @@ async def dry_run(subject: Any, url: str | None, page: Response | None, settings
     given = layered(settings, {"plugins": [watcher]})
     if isinstance(subject, Prepared):
         given, subject = layered(subject.settings, given), subject.tasks
-    forced: dict[str, Any] = {**given, **_ALONE}
+    forced: dict[str, Any] = {**given, **ALONE}
     if page:
         client = given.get("client")
         forced |= _OFFLINE | {"client": FakeClient() if isinstance(client, str | None) else client}

@@ -145,7 +145,7 @@ class Judge:
             if sample := inspector.sampled:
                 links, inspector.sampled = [each.url for each in outcome.follows], None
                 sample.links = links if len(links) <= 24 else links[:12] + links[-12:]
-                sample.start = "" if ticket.referer else ticket.url
+                sample.start, sample.rendered = "" if ticket.referer else ticket.url, response.rendered
                 sample.is_get = self._tickets.request_of(ticket.task).method == "GET"
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links

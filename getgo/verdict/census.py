@@ -93,6 +93,7 @@ class Sample(Struct):
     start: str = ""
     """The start URL that led straight to it."""
     is_get: bool = True
+    rendered: bool = False
 
 
 class KindCensus(Struct):

@@ -1,0 +1,6 @@
+"""Mends rules that a redesign broke, from the rows of their last good run."""
+
+from getgo.learn.mending.api import Mended, mend
+from getgo.learn.mending.findings import CannotMend, Change
+
+__all__ = ["CannotMend", "Change", "Mended", "mend"]

@@ -1,0 +1,201 @@
+"""Decides for one field: its selector holds, another is proved, or neither."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from reprlib import repr as brief
+from typing import TypeVar
+
+from getgo.learn.finding.examples import Example
+from getgo.learn.mending.findings import Change, Findings, counted
+from getgo.learn.mending.proposals import Proposer
+from getgo.learn.mending.readings import Fault, Reading
+from getgo.learn.mending.scopes import Case
+from getgo.learn.mending.values import Sort, Stored
+
+T = TypeVar("T")
+
+_LEARNT_FROM = 3
+_MOST_JUDGED = 60
+_POSITION = re.compile(r":nth|:eq|:first|:last|\[\d")
+_SILENT = (Fault.FORMER, Fault.DISPLACED)
+
+
+class _Unproved(Exception):
+    """Its message says why."""
+
+
+def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], is_new: bool) -> Findings:
+    """`others` are the record's other fields. `is_new` says that the page is known to have a new design."""
+    old, label = Reading(stored, stored.field, cases), stored.field.label
+    if not old.known:
+        if old.errors:
+            reason = f"{label}: the baseline has no value of it to learn from. {_first(old.errors.values())}"
+            return Findings(refusals=[reason])
+        return Findings()
+    if old.fits and not old.faults:
+        return Findings()
+    gravity = Counter(old.faults.values())
+    filled = sum(old.values[each] is not None for each in old.known)
+    is_slight = len(old.faults) - gravity[Fault.CONTESTED] - gravity[Fault.STRAY] <= len(cases) / 10
+    is_working = is_slight and not (old.errors or gravity[Fault.FORMER]) and filled >= 0.8 * len(old.known)
+    # Figures and dates may all change in a night, while another element shows what they were.
+    may_have_moved = is_working and not old.fits and (old.is_volatile or stored.sort is Sort.DATE)
+    is_named = not _POSITION.search(str(old)) and bool(re.search(r"[.#[]", str(old)))
+    misreads = any(map(gravity.get, _SILENT)) or (filled > len(old.known) / 2 and not old.fits)
+    try:
+        new, evidence = _search(stored, cases, others)
+    except _Unproved as error:
+        if is_working and (old.fits or may_have_moved) and not (is_new and (old.faults or not is_named)):
+            moved = f"{label}: most of its values have changed, so {old} could not be checked."
+            return Findings(notes=[moved] * (not old.fits))
+        reason = f"{label}: {_complaint(old)}, and {error}."
+        if is_working or (len(old.known) < 3 and not old.errors):
+            return Findings(doubts=[reason])
+        return Findings(refusals=[reason], misreads=misreads)
+    if new.keys == old.keys and not old.errors:
+        return Findings()
+    if may_have_moved and (is_named or not is_new):
+        return Findings(doubts=[f"{label}: {_two_readings(old, new)}."])
+    change = Change(label, stored.field.path, dict(new.field.options), f"{_complaint(old)}. {evidence}")
+    return Findings([change], misreads=misreads)
+
+
+def _search(stored: Stored, cases: Sequence[Case], others: Sequence[Stored]) -> tuple[Reading, str]:
+    """The reading that is proved, and the evidence. Raises `_Unproved`."""
+    known = [each for each in cases if stored.of(each.row or {}) is not None]
+    if len(known) < 2:
+        raise _Unproved("with only one row of last night's, no new selector could be proved")
+    proposer, readings = Proposer(stored, cases), []
+    for case in known:
+        if len(proposer.learnt_from) < min(_LEARNT_FROM, len(known) // 2):
+            readings += proposer.from_record(case)
+    if not readings:
+        example = f"{brief(stored.of(known[0].row or {}))} on {known[0].part.url}"
+        if any(each.sightings(stored) for each in known[:10]):
+            raise _Unproved(f"no selector reads its values as they were, such as {example}")
+        raise _Unproved(f"its values are no longer on the page, such as {example}")
+    readings = sorted((each for each in readings if not _is_another(each, others)), key=_order)
+    fitting = [each for each in readings if each.fits][:_MOST_JUDGED]
+    # A reading that is right for one sort of record, and finds nothing in others, may yet be completed.
+    partial = [each for each in readings if len(each.agreeing) > 1 and not each.changed][:2]
+    for _ in range(2):
+        rank = min((each.rank for each in fitting), default=0)
+        if any(not each.faults for each in fitting if each.rank == rank):
+            break
+        nearest = sorted(fitting, key=lambda each: (each.rank, len(each.faults), each.cost))[:3] or partial
+        repairs = [
+            one for each in nearest if each.faults for one in proposer.repairs(each, _first(each.faults))
+        ]
+        fitting += sorted((each for each in repairs if each.fits), key=_order)[:_MOST_JUDGED]
+    if not fitting:
+        most = max((len(each.agreeing) for each in readings), default=0)
+        raise _Unproved(f"no selector gives more than {most} of its {len(known)} values of last night")
+    best = _choose(fitting)
+    return best, _proof(best, proposer.learnt_from)
+
+
+def _order(reading: Reading) -> tuple[float, ...]:
+    """A copy of a figure for machines, or in a sidebar, may be stale, and so agree all the better."""
+    merits = (-len(reading.agreeing), reading.rank)
+    return *(merits[::-1] if reading.stored.sort is Sort.NUMBER else merits), -reading.exact, reading.cost
+
+
+def _choose(fitting: list[Reading]) -> Reading:
+    fitting.sort(key=_order)
+    best = next((each for each in fitting if not each.faults), None)
+    # What a reader sees is not passed over for a copy that may be stale.
+    seen = [each for each in fitting if best and each.rank < best.rank and best.differing(each)]
+    if best is None or (best.stored.sort is Sort.NUMBER and seen):
+        nearest = min(seen or fitting, key=lambda each: (each.rank, len(each.faults)))
+        rival = next((each for each in fitting if each.is_beside(nearest) and each.differing(nearest)), None)
+        is_contested = rival and Fault.CONTESTED in nearest.faults.values()
+        raise _Unproved(_two_readings(nearest, rival) if rival and is_contested else _complaint(nearest))
+    rivals = [each for each in fitting if each.is_beside(best) and not _is_discredited(each)]
+    for rival in rivals:
+        if rival.differing(best) and not _prevails(best, rival):
+            raise _Unproved(_two_readings(best, rival))
+    return best if best.stored.variety > 1 else _by_name(best, rivals)
+
+
+def _is_discredited(reading: Reading) -> bool:
+    return any(each in (Fault.FORMER, Fault.STRAY) for each in reading.faults.values())
+
+
+def _prevails(best: Reading, rival: Reading) -> bool:
+    """Whether `best` is to be believed where the two differ."""
+    gains = set(best.agreeing) - set(rival.agreeing)
+    if best.stored.sort is Sort.NUMBER:
+        return rival.rank > best.rank and (bool(best.changed) or rival.rank == 2 or not rival.changed)
+    return rival.rank > best.rank or (bool(gains) and set(rival.agreeing) <= set(best.agreeing))
+
+
+def _by_name(best: Reading, rivals: list[Reading]) -> Reading:
+    """Where every row has one value, any element with that text fits. Only its name can say which is meant."""
+    peers = [best, *(each for each in rivals if each.rank == best.rank and not each.faults)]
+    name = Example(best.stored.name, ["-"])
+    named = [each for each in peers if name.name_overlap(str(each))]
+    if len(peers) > 1 and not named:
+        value = brief(best.stored.values[0])
+        raise _Unproved(f"two readings fit, {peers[0]} and {peers[1]}, since every sampled row has {value}")
+    return (named or peers)[0]
+
+
+def _is_another(reading: Reading, others: Sequence[Stored]) -> bool:
+    """Whether it reads another of the row's fields, which is equal to this one in some rows."""
+    return any(
+        sum(
+            each.key(each.of(case.row)) == key
+            for case, key in reading.keys.items()
+            if case.row and key is not None
+        )
+        > len(reading.agreeing)
+        for each in others
+        if each.sort is reading.stored.sort
+    )
+
+
+def _proof(reading: Reading, learnt_from: set[Case]) -> str:
+    """Raises `_Unproved` unless it is right on rows that it was not learnt from, and on such pages if any."""
+    seen = {each.scope.page for each in learnt_from}
+    unseen = [each for each in reading.known if each not in learnt_from]
+    right = [each for each in reading.agreeing if each not in learnt_from]
+    pages = {each.scope.page for each in right} - seen
+    is_elsewhere = pages or sum(each.scope.page not in seen for each in unseen) < 3
+    if not is_elsewhere or len(right) < max(1 + (len(unseen) > 3), len(unseen) / 4):
+        raise _Unproved(f"{reading} holds on only {len(right)} of {counted(len(unseen), 'further row')}")
+    proof = (
+        f"The new one was learnt from {counted(len(learnt_from), 'row')}, and gives last night's value in "
+    )
+    proof += f"{len(right)} of {counted(len(unseen), 'other')}"
+    proof += f", on {counted(len(pages), 'further page')}." if pages else "."
+    if changed := [each for each in reading.known if each in reading.changed]:
+        then, now = (str(each[changed[0]]) for each in (reading.known, reading.values))
+        proof += f" Changed on the site: {len(changed)}, such as {brief(then)} to {brief(now)}."
+    respelt = [each for each in reading.agreeing if reading.values[each] != reading.known[each]]
+    if respelt and not reading.field.type.many:
+        then, now = reading.known[respelt[0]], reading.values[respelt[0]]
+        proof += f" The site now spells {brief(then)} as {brief(now)}."
+    return proof
+
+
+def _complaint(reading: Reading) -> str:
+    if not reading.faults:
+        return f"{reading} gives {len(reading.agreeing)} of last night's {len(reading.known)} values"
+    fault, times = Counter(reading.faults.values()).most_common(1)[0]
+    where = f"in {times} of {counted(len(reading.values), 'record')}"
+    if times < len(reading.values):
+        where += f", as on {_first(case for case, each in reading.faults.items() if each is fault).part.url}"
+    return f"{reading} {fault} {where}"
+
+
+def _two_readings(one: Reading, other: Reading) -> str:
+    case = _first(one.differing(other) or one.values)
+    first, second = (f"{each} gives {brief(str(each.values[case]))}" for each in (one, other))
+    return f"two readings fit: on {case.part.url}, {first} and {second}"
+
+
+def _first(things: Iterable[T]) -> T:
+    return next(iter(things))

@@ -1,0 +1,63 @@
+"""What mending comes to: changes, and reasons not to be sure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from getgo.errors import GetgoError
+
+Keys = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    """New options for a field, or for a page's `each`, `expect` or one of its `follow`."""
+
+    label: str
+    path: Keys
+    """The keys that lead to it in the page's table."""
+    options: dict[str, Any]
+    evidence: str
+    page: int = 0
+    """The page's place among the pages."""
+
+
+@dataclass
+class Findings:
+    """Of one kind of page, or of them all."""
+
+    changes: list[Change] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    """What is broken, and why it cannot be mended."""
+    doubts: list[str] = field(default_factory=list)
+    """What may be an ordinary night's change. On a page with a new design, each is a refusal."""
+    notes: list[str] = field(default_factory=list)
+    misreads: bool = False
+    """An old selector gives wrong values, where the verdict would notice only missing ones."""
+    is_checked: bool = True
+
+    def add(self, other: Findings) -> None:
+        self.changes += other.changes
+        self.refusals += other.refusals
+        self.doubts += other.doubts
+        self.notes += other.notes
+        self.misreads |= other.misreads
+
+
+class CannotMend(GetgoError):
+    """No rules could be proved. Each of the `reasons` names a field or a page.
+
+    `misreads` says that the old rules give wrong values, so that a run with them might pass.
+    """
+
+    cause = "cannot mend"
+
+    def __init__(self, reasons: Sequence[str], *, misreads: bool = False) -> None:
+        super().__init__("\n  ".join(["the rules cannot be mended.", *reasons]))
+        self.reasons, self.misreads = list(reasons), misreads
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

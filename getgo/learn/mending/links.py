@@ -1,0 +1,268 @@
+"""Mends `follow`, from the links that the sampled pages gave last night, and `expect`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+
+from getgo.dom.node import Node
+from getgo.errors import GetgoError
+from getgo.learn.choosing.paging import choose_follow
+from getgo.learn.choosing.selectors import selectors
+from getgo.learn.finding.routes import is_alike
+from getgo.learn.mending.findings import Change, Findings, counted
+from getgo.learn.mending.places import is_aside
+from getgo.learn.mending.scopes import Case, Scope, markup_of
+from getgo.learn.names import BARE, Selector, lineage, steps
+from getgo.pages.plan import Plan
+from getgo.pages.read.field import Field
+from getgo.pages.router import Router
+from getgo.urls import canonical
+from getgo.verdict.census import place_of_page
+
+Links = dict[Scope, set[str]]
+_MOST_SELECTORS = 40
+_TURNS_PAGES = re.compile("next|pag|older|more", re.I)
+
+
+class Follows:
+    """The links of one kind of page. `is_next` fetches a page, and says whether it goes on with their list."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        router: Router,
+        scopes: Sequence[Scope],
+        cases: Sequence[Case],
+        is_next: Callable[[str], bool],
+    ) -> None:
+        self._plan, self._router, self._scopes, self._is_next = plan, router, scopes, is_next
+        self._records = [case.node for case in cases if case.node and case.node.parent]
+        self._anchors = cache(self._find_anchors)
+
+    def mend(self, of_fields: Sequence[Field], cases: Sequence[Case]) -> Findings:
+        """`of_fields` are the fields that follow their values, as mended."""
+        plan, findings = self._plan, Findings()
+        given = {each: self._read(each) for each in plan.follow}
+        found: Links = {
+            scope: set().union(*(each[scope] for each in given.values())) for scope in self._scopes
+        }
+        for case in cases:
+            for field in of_fields:
+                with suppress(GetgoError):
+                    found[case.scope] |= set(map(canonical, field.values(case.part)))
+        spare = list(plan.follow)
+        for target, wanted in self._wanted().items():
+            hit, total = self._recall(found, wanted)
+            if hit >= 0.8 * total and (hit or self._leads_to(found, target)):
+                spare = [each for each in spare if not self._leads_to(given[each], target)]
+                continue
+            is_paging = target is plan
+            # Those that a handler or a count gave are not a selector's to find.
+            if plan.handle or (is_paging and getattr(plan, "count", None)) or not plan.follow:
+                continue
+            old = min(
+                spare,
+                key=lambda each: (
+                    any(
+                        self._leads_to(given[each], other)
+                        for other in self._router.plans
+                        if other is not target
+                    ),
+                    bool(_TURNS_PAGES.search(str(each.source))) != is_paging,
+                ),
+                default=None,
+            )
+            label = (old or plan.follow[0]).label
+            complaint = f"it finds {hit} of last night's {counted(total, 'link')} to {target.name} pages"
+            learnt = self._learn(target, wanted) if total else self._learn_paging() if is_paging else None
+            if learnt is None:
+                why = "no selector finds them and nothing else" if total else "they are no longer on the page"
+                reason = complaint if total else f"it finds no link to {target.name} pages"
+                findings.refusals.append(f"{label}: {reason}, and {why}, such as {_example(wanted)}.")
+                continue
+            is_free = old and not any(
+                self._leads_to(given[old], each) for each in self._router.plans if each is not target
+            )
+            path = old.path if old and is_free else ("follow", len(plan.spec.follow) + len(findings.changes))
+            findings.changes.append(Change(label, path, {"css": learnt[0]}, f"{complaint}. {learnt[1]}"))
+            spare = [each for each in spare if each is not old]
+        return findings
+
+    def _read(self, field: Field) -> Links:
+        found: Links = {}
+        for scope in self._scopes:
+            scope.part.read.links = []
+            with suppress(GetgoError):
+                field.gather(scope.part)
+            found[scope] = set(map(canonical, scope.part.read.links))
+        return found
+
+    def _wanted(self) -> dict[Plan, Links]:
+        """Last night's links, by the kind of page that they lead to."""
+        wanted: dict[Plan, Links] = defaultdict(lambda: defaultdict(set))
+        for scope in self._scopes:
+            for url in scope.links:
+                if target := self._router.route(url):
+                    wanted[target][scope].add(canonical(url))
+        return wanted
+
+    def _find_anchors(self, scope: Scope) -> dict[str, list[Node]]:
+        anchors = defaultdict(list)
+        for node in root.css("a[href], link[href][rel~=next]") if (root := markup_of(scope.part)) else ():
+            for url in _urls([node]):
+                anchors[url].append(node)
+        return anchors
+
+    def _recall(self, found: Links, wanted: Links) -> tuple[int, int]:
+        """How many of the links that are still on their pages were found, and of how many."""
+        anywhere = set().union(*found.values())
+        there = [
+            (scope, url) for scope, urls in wanted.items() for url in urls if url in self._anchors(scope)
+        ]
+        # A row may have moved to another page, while a sidebar of this one still links to it.
+        there = [
+            (scope, url)
+            for scope, url in there
+            if url in anywhere
+            or self._router.route(url) is self._plan
+            or not self._is_only_aside(scope, url, wanted)
+        ]
+        hits = (
+            url in (found[scope] if self._router.route(url) is self._plan else anywhere)
+            for scope, url in there
+        )
+        return sum(hits), len(there)
+
+    def _is_only_aside(self, scope: Scope, url: str, wanted: Links) -> bool:
+        def is_marginal(link: str) -> bool:
+            return all(map(is_aside, self._anchors(scope).get(link, ())))
+
+        return is_marginal(url) and not all(map(is_marginal, wanted[scope]))
+
+    def _leads_to(self, links: Links, target: Plan) -> bool:
+        return any(self._router.route(url) is target for urls in links.values() for url in urls)
+
+    def _learn(self, target: Plan, wanted: Links) -> tuple[str, str] | None:
+        """The selector and its evidence. It is learnt from the first page that still has such links."""
+        teacher = next(scope for scope, urls in wanted.items() if not urls.isdisjoint(self._anchors(scope)))
+        options, seen = [], set()
+        for css, cost in sorted(
+            set(self._proposals(teacher, target, wanted)), key=lambda step: (step.cost, step.css)
+        ):
+            nodes = {
+                scope: root.css(css) if (root := markup_of(scope.part)) else [] for scope in self._scopes
+            }
+            if (matches := tuple(map(tuple, nodes.values()))) not in seen:
+                seen.add(matches)
+                found = {scope: _urls(each) for scope, each in nodes.items()}
+                hit, total = self._recall(found, wanted)
+                if hit >= 0.9 * total and not self._strays(nodes, target, wanted):
+                    options.append((-hit, cost, css, found))
+        if not options:
+            return None
+        _, cost, css, found = min(options, key=lambda option: option[:3])
+        hit, total = self._recall(
+            found, {scope: urls for scope, urls in wanted.items() if scope is not teacher}
+        )
+        learnt, _ = self._recall(found, {teacher: wanted[teacher]})
+        if not (hit or learnt > 2 or cost < 2 * BARE):
+            return None
+        further = f", and finds {hit} of the {total} on further pages" * bool(total)
+        return css, f"The new one was learnt from {counted(learnt, 'link')} on one page{further}."
+
+    def _proposals(self, scope: Scope, target: Plan, wanted: Links) -> Iterator[Selector]:
+        root = markup_of(scope.part)
+        assert root is not None
+        anchors = [node for url in sorted(wanted[scope]) for node in self._anchors(scope).get(url, ())]
+        shapes = {tuple(each.tag for each in lineage(node)): node for node in anchors}
+        best = []
+        for node in sorted(shapes.values(), key=is_aside)[:8]:
+            fitting = (
+                step for step in sorted(set(selectors(node, root)), key=lambda step: (step.cost, step.css))
+            )
+            cheapest = [step for step in fitting if "href^=" not in step.css or target is not self._plan][
+                :_MOST_SELECTORS
+            ]
+            yield from cheapest
+            best += [step for step in cheapest if _urls(root.css(step.css)) <= wanted[scope]][:1]
+        # A featured row may have markup of its own.
+        yield from (one.then(", ", other) for one in best for other in best if one < other)
+        if target is self._plan:
+            yield from (Selector(css, 0) for css in choose_follow(root, self._records))
+
+    def _strays(self, nodes: dict[Scope, list[Node]], target: Plan, wanted: Links) -> bool:
+        """Whether it also finds links that a crawl would take, and that are unlike last night's."""
+        known = set().union(*wanted.values(), (canonical(scope.part.url) for scope in self._scopes))
+        sequences = {place_of_page(url)[0] for url in known} if target is self._plan else set()
+        pairs = [
+            (scope, node, url) for scope, each in nodes.items() for node in each for url in _urls([node])
+        ]
+        right = [node for scope, node, url in pairs if url in wanted.get(scope, ())]
+        models = list({tuple(each.tag for each in lineage(node)): node for node in right}.values())
+        for _, node, url in pairs:
+            if (
+                (kind := self._router.route(url))
+                and url not in known
+                and place_of_page(url)[0] not in sequences
+            ):
+                is_fellow = any(all(map(is_alike, lineage(node)[:3], lineage(each))) for each in models)
+                if kind is not target or not is_fellow or is_aside(node) > all(map(is_aside, right)):
+                    return True
+        return False
+
+    def _learn_paging(self) -> tuple[str, str] | None:
+        """Where the further pages have new addresses, the link is proved by fetching what it leads to."""
+        root = markup_of(self._scopes[0].part)
+        for css in choose_follow(root, self._records)[:1] if root else ():
+            assert root is not None
+            url = next(iter(root.links(css)), "")
+            if url and self._router.route(url) is self._plan and self._is_next(url):
+                return css, f"The new one leads to {url}, which goes on with the list."
+        return None
+
+
+def mend_expect(
+    plan: Plan, scopes: Sequence[Scope], cases: Sequence[Case], marks: Sequence[Field]
+) -> Findings:
+    """A new `expect` is a named element around the values, on every page that has them.
+
+    `marks` are the page's `each`, or else its fields, as mended.
+    """
+    pages = [
+        scope for scope in scopes if any(case.scope is scope and case.row for case in cases) or not cases
+    ]
+    if plan.expect is None or not pages:
+        return Findings()
+    with suppress(GetgoError):
+        if 2 * sum(bool(plan.expect.source.first(each.part)) for each in pages) > len(pages):
+            return Findings()
+    complaint = (
+        f"{plan.expect.source} is not on the {counted(len(pages), 'page')} that have last night's rows"
+    )
+    roots = [root for each in pages if (root := markup_of(each.part))]
+    found = [
+        node
+        for each in marks
+        if roots and each.source.selector
+        for node in roots[0].css(each.source.selector)[:1]
+    ]
+    for node in (each for first in found[:1] for each in lineage(first)[bool(plan.each) : -2]):
+        if (step := steps(node)[0]).cost < BARE and all(root.first(step.css) for root in roots):
+            evidence = f"{complaint}. The new one holds their values on each."
+            return Findings([Change(plan.expect.label, plan.expect.path, {"css": step.css}, evidence)])
+    return Findings(
+        refusals=[f"{plan.expect.label}: {complaint}, and no named element could take its place."]
+    )
+
+
+def _urls(nodes: Sequence[Node]) -> set[str]:
+    urls = (each.resolve(each.attr("href", default="")) for each in nodes if "href" in each.attrs)
+    return {canonical(url.partition("#")[0]) for url in urls if url and url.startswith("http")}
+
+
+def _example(wanted: Links) -> str:
+    return min(next(iter(wanted.values())))

@@ -1,0 +1,236 @@
+"""The ways to cut pages into records, and how well each accounts for last night's rows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, product
+from typing import Any
+
+from getgo.dom.node import Node
+from getgo.errors import GetgoError
+from getgo.learn.choosing.each import choose_each
+from getgo.learn.choosing.selectors import selectors
+from getgo.learn.finding.data import JsonSource, documents
+from getgo.learn.finding.elements import Sighting
+from getgo.learn.finding.records import RecordGuess, find_records
+from getgo.learn.finding.routes import is_alike
+from getgo.learn.mending.places import is_aside
+from getgo.learn.mending.scopes import Case, Clue, Identities, Scope, markup_of, recompiled
+from getgo.learn.mending.values import Row, Stored, plain
+from getgo.learn.names import BARE, Selector, lineage
+from getgo.pages.read.field import Field
+
+Hit = tuple[Sighting, Clue]
+_MOST_SHAPES, _MOST_SELECTORS, _HIGHEST = 5, 30, 8
+
+
+class Listing:
+    """The records that `each` finds in the scopes, with their rows. `hits` are where those rows show."""
+
+    def __init__(
+        self,
+        each: Field,
+        scopes: Sequence[Scope],
+        identities: Identities,
+        hits: dict[Scope, list[Hit]] | None = None,
+        cost: float = 0,
+    ) -> None:
+        self.each, self.cost, self._identities = each, cost, identities
+        self.by_scope: dict[Scope, list[Case]] = {scope: [] for scope in scopes}
+        self._shown: dict[Case, set[Clue]] = {}
+        for scope in scopes:
+            with suppress(GetgoError):
+                self.by_scope[scope] = [Case(scope, part) for part in each.parts(scope.part)]
+            cases = self.by_scope[scope]
+            shown = (
+                {case: identities.read(case) for case in cases}
+                if hits is None
+                else self._see(cases, hits[scope])
+            )
+            identities.align(scope, shown)
+            if len(cases) == 1 and not (each.type.many or cases[0].row):
+                cases[0].row = scope.rows[0]
+            self._shown |= shown
+        self.cases = list(self._shown)
+        self.aligned = [case for case in self.cases if case.row is not None]
+        self.rows = {id(case.row) for case in self.aligned}
+
+    @cached_property
+    def nodes(self) -> set[Node]:
+        return {case.node for case in self.cases if case.node}
+
+    @cached_property
+    def is_beside_the_point(self) -> bool:
+        """It is a sidebar or a menu: marked as one, or the same on every page."""
+        asides = sum(
+            bool(case.node and is_aside(case.node, markup_of(case.scope.part))) for case in self.aligned[:20]
+        )
+        return 2 * len(self.rows) <= len(self.aligned) or 2 * asides > len(self.aligned[:20])
+
+    @cached_property
+    def strangers(self) -> int:
+        """How many of its records are no rows: headings, advertisements, or another list's."""
+        known = [case.node for case in self.aligned if case.node]
+        models = list(
+            {
+                (each.tag, each.parent and each.parent.attr("class", default="")): each for each in known
+            }.values()
+        )
+        count = 0
+        for scope, cases in self.by_scope.items():
+            taken = {clue for case in cases if case.row for clue in self._shown[case]}
+            homes = {case.node.parent for case in cases if case.row and case.node}
+            is_crowded = len(homes) == 1 and len(cases) > scope.count
+            for case in cases:
+                if case.row is None and (node := case.node):
+                    is_double = any(map(self._identities.is_unique, self._shown[case] & taken))
+                    is_apart = is_crowded and node.parent not in homes
+                    count += is_double or is_apart or not any(_is_like(node, each) for each in models)
+        return count
+
+    def _see(self, cases: list[Case], hits: list[Hit]) -> dict[Case, set[Clue]]:
+        shown: dict[Case, set[Clue]] = {case: set() for case in cases}
+        owners = {case.node: case for case in cases if case.node}
+        for sighting, clue in hits:
+            if owner := next(filter(None, map(owners.get, lineage(sighting.node))), None):
+                shown[owner].add(clue)
+        for case, stored in product(cases, self._identities.fields):
+            if case.node is None:
+                shown[case] |= {(stored.name, stored.key(each)) for each in _leaves(plain(case.part.data))}
+                shown[case] |= self._identities.read(case)
+        return shown
+
+
+def listings(
+    old: Field, scopes: Sequence[Scope], identities: Identities, fields: Sequence[Stored]
+) -> list[Listing]:
+    """Those that account for some rows, the likeliest first. The old one is the cheapest."""
+    hits = {scope: list(_hits(scope, identities)) for scope in scopes}
+    found = {_matches(old, scopes): Listing(old, scopes, identities, hits, -1)}
+    kept = {
+        name: value for name, value in old.options.items() if name in ("list", "required", "default", "keep")
+    }
+
+    def consider(options: dict[str, Any], cost: float) -> None:
+        if (each := recompiled(old, options | kept)) and (matches := _matches(each, scopes)) not in found:
+            found[matches] = Listing(each, scopes, identities, hits, cost)
+
+    teachers = sorted(scopes, key=lambda scope: -len({clue for _, clue in hits[scope]}))[
+        : 1 + (len(scopes) > 3)
+    ]
+    proposed = chain.from_iterable(_selectors(scope, hits[scope], identities, fields) for scope in teachers)
+    for css, cost in sorted(set(proposed), key=lambda step: (step.cost, step.css)):
+        consider({"css": css}, cost)
+    for options in _in_data(teachers[0], identities):
+        consider(options, 3 * BARE)
+    # A featured row may have markup of its own.
+    clean = sorted((each for each in found.values() if each.rows and not each.strangers), key=_order)
+    for main, extra in product(clean[:4], clean):
+        parts = main.each.source.selector, extra.each.source.selector
+        if all(parts) and main.rows.isdisjoint(extra.rows) and len(extra.rows) < len(main.rows):
+            consider({"css": ", ".join(parts)}, main.cost + extra.cost + BARE)
+    ranked = sorted((each for each in found.values() if each.rows), key=_order)[:40]
+    return sorted(ranked, key=lambda each: (*_order(each)[:3], -_wealth(each, fields), *_order(each)[3:]))
+
+
+def _order(listing: Listing) -> tuple[float, ...]:
+    merits = listing.is_beside_the_point, -len(listing.rows), listing.strangers
+    return *merits, listing.cost >= 0, -len(listing.cases), listing.cost
+
+
+def _wealth(listing: Listing, fields: Sequence[Stored]) -> float:
+    """How many of their values the first few records hold, within themselves or in the siblings after them."""
+    held = 0.0
+    for case, stored in product(listing.aligned[:4], fields):
+        found = case.sightings(stored)
+        held += (
+            case.node is None or any(case.node in lineage(each.node) for each in found) or 0.9 * bool(found)
+        )
+    return held
+
+
+def _matches(each: Field, scopes: Sequence[Scope]) -> object:
+    if not each.source.gives_elements:
+        return str(each.source)
+    with suppress(GetgoError):
+        return tuple(
+            match
+            for scope in scopes
+            for match in each.source.all(scope.part)[: None if each.type.many else 1]
+        )
+    return ()
+
+
+def _hits(scope: Scope, identities: Identities) -> Iterator[Hit]:
+    whole = Case(scope, scope.part)
+    for stored in identities.fields:
+        for whole.row in {stored.key(stored.of(row)): row for row in identities.rows_for(scope)}.values():
+            clue = stored.name, stored.key(stored.of(whole.row))
+            yield from ((each, clue) for each in whole.sightings(stored) if stored.is_whole(each))
+
+
+def _selectors(
+    scope: Scope, hits: list[Hit], identities: Identities, fields: Sequence[Stored]
+) -> Iterator[Selector]:
+    """For each element that holds one row's first telling value and no other row's."""
+    root, index = markup_of(scope.part), scope.page.index
+    if root is None or index is None or not hits:
+        return
+    hits = [each for each in hits if each[1][0] == hits[0][1][0]]
+    below: dict[Node, set[Clue]] = defaultdict(set)
+    shapes: dict[tuple[str, ...], list[Hit]] = defaultdict(list)
+    for hit in hits:
+        shapes[tuple(each.tag for each in lineage(hit[0].node))].append(hit)
+        for node in lineage(hit[0].node):
+            below[node].add(hit[1])
+    rows: dict[Clue, Row] = {
+        clue: row for row in identities.rows_for(scope) for clue in identities.clues(row)
+    }
+    ranked = sorted(shapes.values(), key=lambda alike: (is_aside(alike[0][0].node, root), alike[0][0].doubt))
+    for alike in ranked[:_MOST_SHAPES]:
+        sighting, clue = alike[len(alike) // 2]
+        levels = [each for each in lineage(sighting.node, root)[:_HIGHEST] if len(below[each]) == 1]
+        for node in levels:
+            yield from sorted(set(selectors(node, root)), key=lambda step: (step.cost, step.css))[
+                :_MOST_SELECTORS
+            ]
+        guesses = [[RecordGuess(each, [sighting])] for each in levels]
+        whole = Case(scope, scope.part, rows[clue])
+        others = [found for each in fields if each.name != clue[0] and (found := whole.sightings(each))]
+        guesses += [find_records(group) for _, group in index.groups([[sighting], *others])[:1]]
+        for guess in guesses:
+            if guess and guess[0].peers and root in lineage(guess[0].node)[1:]:
+                yield Selector(choose_each(root, guess)[1], BARE)
+
+
+def _in_data(scope: Scope, identities: Identities) -> Iterator[dict[str, Any]]:
+    root = markup_of(scope.part)
+    for stored, row in product(identities.fields[:2], identities.rows_for(scope)[:6]):
+        if (value := stored.of(row)) is not None and (examples := stored.examples(value)[:1]):
+            for source in documents(root, examples) if root else [JsonSource({}, scope.part.data)]:
+                if (table := source.table(examples)) and "each" in table[1]:
+                    yield table[1]["each"]
+
+
+def _is_like(node: Node, model: Node) -> bool:
+    """Whether a record without a row is built like one that has one."""
+    tags, theirs = ({each.tag for each in one.css("*")} for one in (node, model))
+    parents = zip(lineage(node)[1:3], lineage(model)[1:3], strict=False)
+    is_kin = node.tag == model.tag and (is_alike(node, model) or node.parent == model.parent)
+    return (
+        is_kin
+        and all(is_alike(*pair) for pair in parents)
+        and 2 * len(tags & theirs) >= len(theirs)
+        and ("td" in tags) == ("td" in theirs)
+        and is_aside(node, node.parent) <= is_aside(model, model.parent)
+    )
+
+
+def _leaves(data: Any) -> Iterator[Any]:
+    if isinstance(data, dict | list):
+        yield from chain.from_iterable(map(_leaves, data.values() if isinstance(data, dict) else data))
+    else:
+        yield data

@@ -1,0 +1,228 @@
+"""One way to read a field, tried on every record and held against last night's rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from getgo.dom.node import Node
+from getgo.errors import GetgoError, NoMatch
+from getgo.learn.finding.examples import fold, is_cut_from
+from getgo.learn.mending.places import (
+    amounts_around,
+    is_aside,
+    is_former,
+    is_same_part,
+    speaks_of_the_past,
+    successors,
+)
+from getgo.learn.mending.scopes import Case
+from getgo.learn.mending.values import Sort, Stored
+from getgo.learn.names import lineage
+from getgo.pages.read.field import Field
+from getgo.pages.spec.options import several
+
+
+class Fault(StrEnum):
+    """Why what is read in a record is no mere change of its value."""
+
+    FAILS = "fails the page"
+    MISSING = "finds nothing"
+    FORMER = "reads an old price"
+    DISPLACED = "misses the value, which is still there"
+    PARTIAL = "reads more or less than the value"
+    STRAY = "reads another kind of element"
+    CONTESTED = "reads one of two prices, and nothing says which holds"
+
+
+class Reading:
+    """What `field` reads in `cases`. `nodes` are the elements that it reads them from, where that is known."""
+
+    def __init__(
+        self,
+        stored: Stored,
+        field: Field,
+        cases: Sequence[Case],
+        nodes: Sequence[Node | None] | None = None,
+        cost: float = 0,
+    ) -> None:
+        self.stored, self.field, self.cost = stored, field, cost
+        self.nodes = dict(zip(cases, nodes or [_node_read(field, each) for each in cases], strict=True))
+        read = {case: case.read(stored, field) for case in cases}
+        self.errors = {case: each for case, each in read.items() if isinstance(each, GetgoError)}
+        self.values = {case: None if case in self.errors else each for case, each in read.items()}
+        self.keys = {case: stored.key(each) for case, each in self.values.items()}
+        self.known = {case: value for case in cases if (value := stored.of(case.row or {})) is not None}
+        self.agreeing = [case for case, value in self.known.items() if stored.key(value) == self.keys[case]]
+        self.exact = sum(self.values[case] == self.known[case] for case in self.agreeing)
+        self.changed = [
+            each for each in self.known.keys() - set(self.agreeing) if self.values[each] is not None
+        ]
+
+    def __str__(self) -> str:
+        return str(self.field.source)
+
+    @cached_property
+    def fits(self) -> bool:
+        """It gives more of last night's values than chance would, and enough for the rest to have changed."""
+        stored, total = self.stored, len(self.known)
+        then = Counter(map(stored.key, self.known.values()))
+        if len({self.keys[each] for each in self.agreeing}) < min(2, len(then)) or not self.agreeing:
+            return False
+        chance = (sum(then[self.keys[each]] for each in self.known) - len(self.agreeing)) / (
+            total**2 - total or 1
+        )
+        least = 1 / 3 if self.is_volatile else 0.7
+        return len(self.agreeing) >= total * max(least, min(0.8, chance + 0.4 * (1 - chance)))
+
+    @cached_property
+    def is_volatile(self) -> bool:
+        """The field holds figures or states, of which many may change in a night."""
+        stored = self.stored
+        if stored.sort is not Sort.TEXT:
+            return stored.sort is Sort.NUMBER
+        patterns = {"".join(filter(str.isalpha, str(each))) for each in stored.values}
+        return len(patterns) <= 3 < len(stored.values)
+
+    @cached_property
+    def rank(self) -> int:
+        """0 for what a reader sees in the main content, 1 for what is meant for machines, and 2 for an aside."""
+        case = self.agreeing[0]
+        if (node := self.nodes[case]) is None:
+            return int(case.node is not None)
+        if is_aside(node, case.node):
+            return 2
+        is_data = self.field.source.attribute not in (None, "datetime") and self.stored.sort is not Sort.URL
+        return int(is_data or node.tag in ("title", "meta", "link"))
+
+    def is_beside(self, other: Reading) -> bool:
+        """Whether the two find last night's values in different places."""
+        pairs = [(self.nodes[each], other.nodes[each]) for each in set(self.agreeing) & set(other.agreeing)]
+        if not pairs or not all(map(all, pairs)):
+            return self.field.options != other.field.options
+        apart = sum(one not in lineage(two) and two not in lineage(one) for one, two in pairs if one and two)
+        return 2 * apart > len(pairs) or self.rank != other.rank
+
+    def differing(self, other: Reading) -> list[Case]:
+        """The records in which both read a value, and not the same."""
+        filled = (case for case, value in self.values.items() if None not in (value, other.values[case]))
+        return [case for case in filled if self.keys[case] != other.keys[case]]
+
+    @cached_property
+    def faults(self) -> dict[Case, Fault]:
+        found = {case: fault for case in self.values if (fault := self._fault(case))}
+        empty = [case for case in self.known if self.values[case] is None]
+        lacked = [case for case in self.values if case.row and case not in self.known]
+        gained = [case for case in lacked if self.values[case] is not None]
+        if len(empty) > len(self.known) * (0.5 if lacked else 0.2):
+            found = dict.fromkeys(empty, Fault.MISSING) | found
+        if len(gained) > max(2, 0.6 * len(lacked)):
+            found = dict.fromkeys(gained, Fault.STRAY) | found
+        return dict.fromkeys(self._contested(), Fault.CONTESTED) | found
+
+    def _fault(self, case: Case) -> Fault | None:
+        value, node, then = self.values[case], self.nodes[case], self.known.get(case)
+        if case in self.errors:
+            return Fault.MISSING if isinstance(self.errors[case], NoMatch) else Fault.FAILS
+        if value is None:
+            is_replaced = self._wants_current and case.node and successors(case.node)
+            is_there = any(not is_aside(each, case.node) for each in self._shown(case))
+            return Fault.MISSING if is_there or (is_replaced and (then or not case.row)) else None
+        if node and self._wants_current and self._is_former(case, node):
+            return Fault.FORMER
+        if case in self.agreeing or node is None:
+            return None
+        if then is not None and self.stored.sort is Sort.TEXT and _is_part(value, then):
+            return Fault.PARTIAL
+        for each in self._shown(case):
+            is_around = not self.field.type.many and (node in lineage(each) or each in lineage(node)[:2])
+            if is_around or (self._is_usual(each) and not self.field.type.many):
+                return Fault.DISPLACED
+        is_successor = self._wants_current and case.node and node in _around_each(successors(case.node))
+        return None if is_successor or self._is_usual(node) or not self.agreeing else Fault.STRAY
+
+    @cached_property
+    def _wants_current(self) -> bool:
+        old = self.stored.field
+        return self.stored.sort is Sort.NUMBER and not speaks_of_the_past(f"{old.name} {old.source}")
+
+    def _is_former(self, case: Case, node: Node) -> bool:
+        assert case.node is not None
+        same = [each for each in amounts_around(node, case.node) if each.value == self.keys[case]]
+        return all(each.is_former for each in same) if same else is_former(node)
+
+    def _shown(self, case: Case) -> list[Node]:
+        """The elements that show last night's value as if it still held."""
+        if case not in self.known or self.field.options.get("exists") or case.node is None:
+            return []
+        found = [each for each in case.sightings(self.stored) if self.stored.is_whole(each)]
+        if self.stored.sort is not Sort.NUMBER:
+            return [each.node for each in found]
+        then = self.stored.key(self.known[case])
+        return [
+            each.node
+            for each in found
+            if each.way.startswith("::")
+            and not is_former(each.node)
+            and not any(one.is_former for one in amounts_around(each.node, case.node) if one.value == then)
+        ]
+
+    def _is_usual(self, node: Node) -> bool:
+        return any(is_same_part(node, each) for each in self._usual)
+
+    @cached_property
+    def _usual(self) -> list[Node]:
+        found: list[Node] = []
+        for node in filter(None, map(self.nodes.get, self.agreeing)):
+            if len(found) < 6 and not any(is_same_part(node, each) for each in found):
+                found.append(node)
+        return found
+
+    def _contested(self) -> list[Case]:
+        """The records with a second, unmarked price, unless it is seen not to be the one that holds."""
+        contested, settled = [], True
+        for case, node in self.nodes.items() if self._wants_current else ():
+            if not (node and case.node) or self.values[case] is None or self.field.type.many:
+                continue
+            amounts, ours = amounts_around(node, case.node), self.keys[case]
+            own = {
+                self.stored.key(each) for name, each in (case.row or {}).items() if name != self.stored.name
+            }
+            others = [each for each in amounts if not (each.is_former or each.value in (ours, *own))]
+            if others and any(each.value == ours for each in amounts):
+                contested.append(case)
+                then = self.stored.key(self.known.get(case))
+                # An old price is higher, or is last night's, and its markup sets it apart.
+                settled &= all(
+                    (each.value == then or each.value > ours)  # type: ignore[operator]
+                    and each.node.attrs.get("class") != node.attrs.get("class")
+                    for each in others
+                )
+        is_everywhere = len(contested) == sum(each is not None for each in self.values.values())
+        return [] if settled or (is_everywhere and self.changed) else contested
+
+
+def _node_read(field: Field, case: Case) -> Node | None:
+    with suppress(GetgoError):
+        found = field.source.all(case.part) if field.source.gives_elements else []
+        return next((each for each in found if isinstance(each, Node)), None)
+    return None
+
+
+def _around_each(nodes: list[Node]) -> set[Node]:
+    return {above for each in nodes for above in lineage(each)[:4]}
+
+
+def _is_part(value: Any, then: Any) -> bool:
+    """Whether one is a piece of the other, as when a theme cuts titles short or shows only the first tags."""
+    if isinstance(then, list):
+        now, before = ({fold(str(member)) for member in several(each)} for each in (value, then))
+        return now < before or before < now
+    if not (isinstance(value, str) and isinstance(then, str)) or is_cut_from(value, then):
+        return isinstance(value, str) and isinstance(then, str)
+    short, long = sorted((fold(value), fold(then)), key=len)
+    return len(short) > 3 and short in long

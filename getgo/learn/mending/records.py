@@ -1,0 +1,198 @@
+"""Mends whole records: `each` and the fields in it are proved together, or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from getgo.errors import GetgoError
+from getgo.learn.mending.fields import mend_field
+from getgo.learn.mending.findings import Change, Findings, counted
+from getgo.learn.mending.listings import Listing, listings
+from getgo.learn.mending.scopes import Case, Identities, Scope, recompiled
+from getgo.learn.mending.values import Stored
+from getgo.learn.names import lineage
+from getgo.pages.read.field import Field
+from getgo.pages.spec.options import CARRIED, several
+
+_NOT_FROM_THE_PAGE = ("param", "request", "source", "content", "link", *CARRIED)
+_MOST_TRIED = 4
+
+
+class Table:
+    """The fields of one kind of record, and the scopes that held its rows.
+
+    `filled` names the fields that had a value in some row of the last good run, sampled or not.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        fields: Sequence[Field],
+        key: Collection[str],
+        scopes: Sequence[Scope],
+        filled: Collection[str],
+    ) -> None:
+        self.cases: list[Case] = []
+        """The records, once they have been mended."""
+        self._label, self._scopes, self._filled = label, scopes, filled
+        rows = [row for scope in scopes for row in scope.rows]
+        self._fields = [
+            # The baseline has a download's path, and not the URL that the selector reads.
+            Stored(_undownloaded(each), []) if "download" in each.options else Stored(each, rows)
+            for each in fields
+            if each.source.kind not in _NOT_FROM_THE_PAGE
+        ]
+        self._identities = Identities(self._fields, key, scopes)
+
+    def mend(self, each: Field | None) -> Findings:
+        return self._mend_list(each) if each else self._mend_pages()
+
+    def _mend_pages(self) -> Findings:
+        cases = [Case(scope, scope.part, scope.rows[0]) for scope in self._scopes if scope.rows]
+        self.cases = [case for case in cases if self._shows_its_row(case)]
+        if 2 * len(self.cases) >= len(cases):
+            return self._mend_fields(self.cases)
+        return self._without_rows(cases, next(each for each in cases if each not in self.cases).scope)
+
+    def _shows_its_row(self, case: Case) -> bool:
+        """A page may have become a notice that its product has gone."""
+        telling = self._identities.fields
+        if not (clues := self._identities.clues(case.row or {})) or clues & self._identities.read(case):
+            return True
+        return case.node is None or any(
+            each.is_whole(one) for each in telling for one in case.sightings(each)
+        )
+
+    def _mend_list(self, each: Field) -> Findings:
+        old = Listing(each, self._scopes, self._identities)
+        as_it_is = self._mend_fields(old.cases) if old.rows else None
+        holds = as_it_is is not None and not (as_it_is.changes or as_it_is.refusals or old.strangers)
+        self.cases = old.cases
+        if as_it_is and holds and all(len(cases) >= scope.count for scope, cases in old.by_scope.items()):
+            return as_it_is
+        found = (
+            listings(each, self._scopes, self._identities, self._fields) if self._identities.fields else []
+        )
+        if as_it_is and holds:
+            # Only records that it has come to miss are a reason to change a selector that works.
+            found = [one for one in found if one.nodes > old.nodes and len(one.rows) > len(old.rows)]
+            found = [one for one in found if not (one.strangers or one.is_beside_the_point)]
+            if not found:
+                return as_it_is
+        if not found:
+            return as_it_is or self._without_rows(old.cases, self._scopes[0])
+        outcomes = [(listing, self._mend_listing(listing, old)) for listing in found[:1]]
+        for listing in _alternatives(found)[:_MOST_TRIED]:
+            if outcomes[-1][1].refusals:
+                outcomes.append((listing, self._mend_listing(listing, old)))
+        best, findings = min(outcomes, key=lambda pair: len(pair[1].refusals))
+        if not findings.refusals and best.each is not each and (rival := self._rival(best, found, old)):
+            reason = f"two lists fit, {best.each.source} and {rival.each.source}, and they have other rows"
+            findings = Findings(refusals=[f"{each.label}: {reason}."])
+        self.cases = best.cases
+        return findings
+
+    def _mend_listing(self, listing: Listing, old: Listing) -> Findings:
+        label, source, is_new = old.each.label, listing.each.source, listing.each is not old.each
+        complaint = f"{old.each.source} finds {counted(len(old.cases), 'record')}"
+        had = sum(scope.count for scope in self._scopes)
+        if is_new and len(listing.rows) < min(3, had):
+            reason = f"only {len(listing.rows)} of last night's rows are still there to prove another on"
+            return Findings(refusals=[f"{label}: {complaint}, and {reason}."])
+        if is_new and (listing.strangers or (listing.is_beside_the_point and 2 * len(listing.rows) < had)):
+            reason = f"the nearest, {source}, finds elements that are not the list's rows"
+            return Findings(refusals=[f"{label}: {complaint}, and {reason}."])
+        findings = self._mend_fields(listing.cases, is_new)
+        if is_new:
+            pages = {case.scope.page for case in listing.aligned}
+            proof = f"The new one finds {len(listing.cases):,} on {counted(len(pages), 'page')}, which had {had:,}"
+            proof += f", and {len(listing.rows):,} of them are known from last night."
+            change = Change(label, old.each.path, dict(listing.each.options), f"{complaint}. {proof}")
+            findings.changes.insert(0, change)
+            findings.misreads |= bool(old.strangers and old.rows)
+        return findings
+
+    def _rival(self, best: Listing, found: list[Listing], old: Listing) -> Listing | None:
+        """Another list that would do as well."""
+        for other in found:
+            is_equal = other.is_beside_the_point == best.is_beside_the_point and not other.strangers
+            is_close = len(other.rows & best.rows) >= 0.8 * len(best.rows) and len(other.cases) != len(
+                best.cases
+            )
+            if is_equal and is_close and not _overlap(best, other):
+                return None if self._mend_listing(other, old).refusals else other
+        return None
+
+    def _mend_fields(self, cases: list[Case], is_new: bool = False) -> Findings:
+        each_field = {stored: self._mend_field(stored, cases, is_new) for stored in self._fields}
+        if not is_new and any(each.changes or each.refusals for each in each_field.values()):
+            unsure = [stored for stored, each in each_field.items() if each.doubts or each.notes]
+            each_field |= {stored: self._mend_field(stored, cases, True) for stored in unsure}
+            is_new = True
+        findings = Findings()
+        for each in each_field.values():
+            findings.add(each)
+        if is_new:
+            findings.refusals, findings.doubts = findings.refusals + findings.doubts, []
+        return findings
+
+    def _mend_field(self, stored: Stored, cases: list[Case], is_new: bool) -> Findings:
+        field, known = stored.field, [case for case in cases if stored.of(case.row or {}) is not None]
+        if not (known and stored.values):
+            values = [case.read(stored) for case in cases]
+            why = "no sampled row has a value of it that a selector could be learnt from"
+            if error := next((each for each in values if isinstance(each, GetgoError)), None):
+                return Findings(refusals=[f"{field.label}: {why}. {error}"])
+            is_lost = stored.name in self._filled and all(each is None for each in values)
+            return Findings(doubts=[f"{field.label}: {field.source} finds nothing, and {why}."] * is_lost)
+        if not field.nested:
+            return mend_field(stored, cases, [each for each in self._fields if each is not stored], is_new)
+        rows = [several(stored.of(case.row or {})) for case in known]
+        scopes = [
+            Scope(case.scope.page, case.part, each, len(each)) for case, each in zip(known, rows, strict=True)
+        ]
+        findings = Table(field.label, field.nested.fields, (), scopes, ()).mend(field)
+        # The paths in a class of model start anew.
+        findings.changes = [
+            each
+            if each.label == field.label
+            or each.path[:-2] == field.path
+            or len(each.path) > len(field.path) + 2
+            else replace(each, path=(*field.path, *each.path))
+            for each in findings.changes
+        ]
+        return findings
+
+    def _without_rows(self, cases: list[Case], example: Scope) -> Findings:
+        """None of last night's rows is to be seen."""
+        values = [case.read(each) for case in cases for each in self._fields if each.values]
+        if values and 2 * sum(not isinstance(each, GetgoError | None) for each in values) > len(values):
+            return Findings(notes=[f"{self._label}: all its rows are new, so they could not be checked."])
+        reason = f"last night's rows are not on {example.part.url}. It may be a block page, an error or a login wall"
+        return Findings(refusals=[f"{self._label}: {reason}."])
+
+
+def _alternatives(found: list[Listing]) -> list[Listing]:
+    """Those that could stand in for the first without losing its rows."""
+    first = found[0]
+    return [
+        each
+        for each in found[1:]
+        if each.is_beside_the_point == first.is_beside_the_point
+        and len(each.rows) >= (len(first.rows) if _overlap(first, each) else 0.8 * len(first.rows))
+    ]
+
+
+def _overlap(one: Listing, other: Listing) -> bool:
+    """Whether they are the same list, at whatever depth."""
+    return any(
+        not a.nodes.isdisjoint(above)
+        for a, b in ((one, other), (other, one))
+        for above in map(lineage, b.nodes)
+    )
+
+
+def _undownloaded(field: Field) -> Field:
+    options = {name: each for name, each in field.options.items() if name != "download"}
+    return recompiled(field, options | {"type": "url"}) or field

@@ -1,0 +1,155 @@
+"""Last night's values of a field: whether a new value is one of them, and where a page shows one."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+from getgo.items.encode import to_json
+from getgo.learn.finding.elements import PageIndex, Sighting, read
+from getgo.learn.finding.examples import AMOUNT, Example, Likeness, fold
+from getgo.pages.read.field import Field
+from getgo.pages.spec.options import several
+from getgo.pages.spec.types import Link
+from getgo.pages.values.convert import DATES, NUMBERS, as_text
+from getgo.pages.values.dates import read_moment
+from getgo.pages.values.numbers import read_number
+from getgo.verdict.census import GAP, abridged, is_filled
+
+Row = dict[str, Any]
+DATE_PATTERNS = (
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",
+    r"\d\d?(?:st|nd|rd|th|\.)? [^\W\d]+\.?,? \d{4}",
+    r"[^\W\d]+\.? \d\d?(?:st|nd|rd|th)?,? \d{4}",
+)
+_PROSE = re.compile(r"(?<![<\w/])[^\W_]+(?:[ ,.']+[^\W_]+){2,7}")
+_TAG = re.compile(r"<[^>]*>?|\]\([^)]*\)?")
+
+
+class Sort(Enum):
+    """What a field's values are, whatever its type: a `str` may hold prices or dates."""
+
+    NUMBER = auto()
+    DATE = auto()
+    URL = auto()
+    TEXT = auto()
+
+
+class Stored:
+    """One field, and what the baseline's rows hold for it."""
+
+    def __init__(self, field: Field, rows: Sequence[Row]) -> None:
+        self.field, self.name = field, field.name
+        self._blank = [False] if field.options.get("exists") else []
+        if "default" in field.options:
+            self._blank.append(plain(field.options["default"]))
+        self.values = [value for row in rows if (value := self.of(row)) is not None]
+        self.sort = _sort_of(field, [member for each in self.values for member in several(each)])
+        self.variety = len(set(map(self.key, self.values)))
+
+    def of(self, row: Row) -> Any:
+        return self.filled(row.get(self.name))
+
+    def filled(self, value: Any) -> Any:
+        """None in place of what a field gives when it finds nothing."""
+        return value if is_filled(value) and value not in self._blank else None
+
+    def key(self, value: Any) -> Hashable:
+        """What all spellings of a value share."""
+        if isinstance(value, list):
+            return frozenset(map(self.key, value))
+        if isinstance(value, dict):
+            return frozenset((name, self.key(each)) for name, each in value.items())
+        if not isinstance(value, str) or self.sort is Sort.URL:
+            return value  # type: ignore[no-any-return]
+        if self.sort is Sort.NUMBER and (number := amount_in(value)) is not None:
+            return number
+        if self.sort is Sort.DATE and (moment := _moment(value)):
+            return moment
+        folded = fold(value)
+        return folded[:40] + folded[-40:] if GAP in value or len(folded) > 150 else folded
+
+    def examples(self, value: Any) -> list[Example]:
+        """What a page may show for the value. For a date, that is only its year."""
+        members = [each["url"] if isinstance(each, dict) else each for each in several(value)]
+        if self.sort is Sort.DATE and (moment := _moment(members[0])):
+            return [Example(self.name, [str(moment.year)])]
+        mapped = [text for text, to in self.field.options.get("map", {}).items() if plain(to) == members[0]]
+        texts = [self._words(as_text(each)) for each in members[:5]]
+        return [
+            Example(self.name, each)
+            for each in (texts, *zip(mapped))
+            if all(map(str.strip, each))  # type: ignore[arg-type]
+        ]
+
+    def sightings(self, value: Any, index: PageIndex) -> list[Sighting]:
+        found = [each for example in self.examples(value) for each in index.sightings(example)]
+        if self.sort is Sort.DATE and (moment := _moment(several(value)[0])):
+            return [each for each in found if moment.date() in _dates_in(read(each.node, each.way))]
+        return found
+
+    def is_whole(self, sighting: Sighting) -> bool:
+        """Whether the element is about the value, and does not merely mention it."""
+        is_picked = self.sort is Sort.DATE or "re" in self.field.options
+        return is_picked or sighting.likeness in (Likeness.NUMBER, *list(Likeness)[:3])
+
+    def _words(self, text: str) -> str:
+        """A long text, or markup, is found by its first few words."""
+        options = self.field.options
+        if options.get("html") or options.get("markdown") or GAP in text:
+            text = _TAG.sub("|", text.partition(GAP)[0])
+            return found[0] if (found := _PROSE.search(text)) else text.strip("| ").partition("|")[0]
+        return text
+
+
+def plain(value: Any) -> Any:
+    """A value that a field has read, as the baseline would give it back."""
+    if value is None or type(value) in (str, int, bool, Decimal):
+        return abridged(value)
+    return abridged(json.loads(to_json(value), parse_float=Decimal))
+
+
+@lru_cache(maxsize=4096)
+def amount_in(text: str) -> Decimal | None:
+    """The number, if the text is that and at most a currency."""
+    for point in (None, ".", ",") if AMOUNT.fullmatch(text) else ():
+        with suppress(ValueError):
+            return read_number(text, point)
+    return None
+
+
+def _sort_of(field: Field, members: list[Any]) -> Sort:
+    kind = field.type.kind
+    if field.is_url or kind is Link:
+        return Sort.URL
+    if kind in NUMBERS + DATES:
+        return Sort.NUMBER if kind in NUMBERS else Sort.DATE
+    if members and all(type(each) in (int, Decimal) or _is_price(each) for each in members):
+        return Sort.NUMBER
+    return (
+        Sort.DATE if members and all(type(each) is str and _moment(each) for each in members) else Sort.TEXT
+    )
+
+
+def _is_price(value: Any) -> bool:
+    """Digits alone may be a code, in which a leading zero counts."""
+    return type(value) is str and bool(found := AMOUNT.fullmatch(value)) and any(found.groups())  # type: ignore[union-attr]
+
+
+@lru_cache(maxsize=4096)
+def _moment(text: str, order: str | None = None) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        return read_moment(text, order) if len(text) < 60 and re.search(r"\d{4}", text) else None
+    return None
+
+
+def _dates_in(text: str) -> Iterator[date]:
+    for part in (text, *(found for pattern in DATE_PATTERNS for found in re.findall(pattern, text[:300]))):
+        yield from (moment.date() for order in (None, "dmy", "mdy") if (moment := _moment(part, order)))
