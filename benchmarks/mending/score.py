@@ -34,6 +34,14 @@ ORIGIN = "http://shop.test"
 SAVED = Path(__file__).parents[3] / "shared" / "data" / "themes"
 FAMILIES = (("pelican", "hexo", "wordpress"), ("sphinx", "mkdocs"))
 BLOCK = "<title>Just a moment</title><h1>Checking your browser</h1><form><input name=answer></form>"
+# What a user would put right in the learnt rules: the list's options, and the title on a product's page.
+CORRECTIONS = {
+    "simple": ({"follow": ['nav a:contains("⟩")']}, None),
+    "notmyidea": ({"each": "article", "follow": ['nav a:contains("⟩")']}, None),
+    "alabaster": ({}, "div.body h1"),
+    "mkdocs": ({}, "div[role=main] h1"),
+    "material": ({}, "article.md-content__inner h1"),
+}
 TOKEN = re.compile(r"(<script.*?</script>|<[^>]*>)|PRICE\d+X", re.S)
 
 
@@ -107,14 +115,14 @@ def shown(folder, theme, mode):
 
 def around(page, row):
     """The largest elements that have this product's price and no other's."""
-    holders = parse_html(page).css(f'body :contains("{token(row)}"):not(:has(*))')
+    holders = parse_html(page).css(f'body :contains("{token(row)}"):not(:has(:contains("{token(row)}")))')
     return [
         [each for each in lineage(holder) if set(re.findall(r"PRICE\d+X", each.text())) <= {token(row)}][-1]
         for holder in holders
     ]
 
 
-def learnt(pages, mode, names, style):
+def learnt(pages, mode, names, style, corrected, title):
     """The `[[page]]` tables that `getgo learn` writes from one product."""
     row = truth(1)[2]
 
@@ -124,16 +132,19 @@ def learnt(pages, mode, names, style):
             values["date"] = next(each for each in spellings(row["date"]) if each in pages[url])
         response = Response(url, 200, {"Content-Type": "text/html; charset=utf-8"}, pages[url].encode())
         page = tomllib.loads(learn(response, values).rules)["page"][0]
+        page["fields"].get("date", {}).update(type="date")
         return page | {"name": "product", "key": ["title"]}
 
     listing = table(ORIGIN + "/", names if mode == "list" else ["title", "url"])
-    listing |= {"url": ["/", "/page/{number}/"]}
+    listing |= {"url": ["/", "/page/{number}/"]} | corrected
     if mode == "list":
         return [listing]
     link = listing["fields"]["url"]["css"].replace("::attr(href)", "")
     follow = [f"{listing['each']} {link}", *listing.get("follow", [])]
     index = {"name": "index", "url": listing["url"], "follow": follow}
-    return [index, table(row["url"], names) | {"url": "/p/{slug}/"}]
+    product = table(row["url"], names) | {"url": "/p/{slug}/"}
+    product["fields"] |= {"title": {"css": title, "own": True}} if title else {}
+    return [index, product]
 
 
 @cache
@@ -144,7 +155,7 @@ def old_rules(folder, theme, mode, style):
         pages, tables = site(folder, theme, 1, style), None
         with tempfile.TemporaryDirectory() as work:
             try:
-                tables = learnt(pages, mode, shown(folder, theme, mode), style)
+                tables = learnt(pages, mode, shown(folder, theme, mode), style, *CORRECTIONS.get(theme, ({}, None)))
                 rows = crawled(write_rules(work, tables), pages)
                 tables = None if differences(rows, truth(1), tables[-1]["fields"]) else tables
             except (GetgoError, KeyError, StopIteration):
@@ -225,15 +236,16 @@ def cases(folder, targets):
                     twist = ("gone", "two", "block")[turn]
                     yield f"{label} {twist}", common, before, site(folder, theme, 2, style, twist), None
                     if common != tables:
-                        yield f"{label} lacking", tables, before, site(folder, theme, 2, style), None
+                        yield f"{label} lacking", tables, before, site(folder, theme, 2, style), truth(2)
 
 
 def score(cases, verbose):
     tally, began = {True: Counter(), False: Counter()}, time.process_time()
     for label, tables, before, after, true, *start in cases:
         result, detail = outcome(tables, before, after, true, *start)
-        tally[bool(true)][result] += 1
-        if verbose or result != ("right" if true else "refused"):
+        # Where a field only seemed to be lacking, the true values are as good as a refusal.
+        tally[is_due := bool(true) and not label.endswith("lacking")][result] += 1
+        if verbose or result != ("right" if is_due else "refused"):
             print(f"{label}: {result}\n    " + detail.strip().replace("\n", "\n    "), flush=True)
     print(f"redesigns: {dict(tally[True])}; nights to refuse: {dict(tally[False])}")
     print(f"{time.process_time() - began:.0f} s of CPU")
