@@ -1,0 +1,186 @@
+"""The tasks of a site's crawl: a page, and a sitemap."""
+
+from __future__ import annotations
+
+import re
+from contextvars import Context as Variables
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from getgo.counts import Count, Examples, Measure
+from getgo.discover.sitemap import Sitemap
+from getgo.dom.node import Node
+from getgo.dom.parse import parse_page
+from getgo.dom.select.selectors import note_miss
+from getgo.dom.unbuilt import refuse_shell
+from getgo.errors import BadURL, NotAPage, ParseError
+from getgo.items.marks import Key
+from getgo.messages.request import Request
+from getgo.messages.response import Response
+from getgo.protocols import Context, KnowsItsSite, ReadsMarkup, Routed
+from getgo.settings import Settings
+from getgo.tasks import Kind
+from getgo.urls import canonical, host_of, normalize, origin_of
+from getgo.website.corners import Trail, adds_filter, is_corner, is_dated, is_media, unsorted, wiki_role
+
+_SCANT = 200
+"""Content of fewer letters may be a frame that has yet to be filled."""
+_LINKS = "a[href], area[href], frame[src], link[rel=next][href]"
+_UNFILLED = ":is(main, [id$=list i], [id$=results i], [id$=items i], [id$=posts i], [id=content]):empty"
+_INDEX = re.compile(r"(?i)(?<=/)(?:index|default)\.(?:html?|php|aspx?)\Z")
+_FOLDERS = re.compile(r"https?://[^\s()<>?#]*/")
+_CORNER = Count(Measure.UNFOLLOWED, "an action, a view of a page or an endless corner")
+_examples = Examples()
+
+
+@dataclass
+class Article:
+    """The main content of one page."""
+
+    __table__ = "pages"
+
+    url: Annotated[str, Key]
+    title: str | None
+    author: str | None
+    date: str | None
+    language: str | None
+    text: str
+    markdown: str
+
+
+@dataclass
+class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
+    """Stores a page's content, and follows its links that are under `folder`."""
+
+    url: str
+    folder: str
+    is_start: bool = False
+    trail: bytes = b""
+
+    __stored_as__ = "getgo.website.SitePage"
+
+    def admits(self, url: str, /) -> bool:
+        is_elsewhere = _place(url).partition("/")[0] != _place(self.folder).partition("/")[0]
+        return (is_elsewhere or is_under(url, self.folder)) and not is_corner(url)
+
+    def plainer(self, url: str, /) -> str:
+        return url if "#" in url else _INDEX.sub("", url.partition("?")[0])
+
+    def kind_at(self, url: str, settings: Settings, /) -> str:
+        return "PDF" if is_pdf(url) else "page"
+
+    def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
+        return request
+
+    def adapt(self, response: Response, ctx: Context, /) -> None:
+        folder = self._folder_at(response.url)
+        if self.is_start:
+            ctx.follow(SiteSitemap(origin_of(response.url) + "/", folder=folder))
+            ctx.follow(SiteSitemap(folder + "sitemap.xml", folder=folder))
+        if response.body.startswith(b"%PDF-"):
+            article = _pdf_article(response)
+            ctx.claim(article.text)
+            ctx.store(article)
+        elif response.may_be_html:
+            # The selectors used here are not the scraper's, and their misses are no sign of scripts.
+            if Variables().run(self._read, parse_page(response, ctx.settings.parser), folder, ctx):
+                refuse_shell(response)
+                note_miss("the content")
+        else:
+            raise NotAPage(response.content_type.partition(";")[0])
+
+    def _folder_at(self, url: str) -> str:
+        """A start URL may redirect to where the site really is."""
+        if not self.is_start:
+            return self.folder
+        has_moved = not is_under(url, self.folder) or _place(url) == _place(normalize(self.url)) + "/"
+        return folder_of(url) if has_moved else origin_of(url) + self.folder.removeprefix(origin_of(self.folder))
+
+    def _read(self, root: Node, folder: str, ctx: Context) -> bool:
+        """Returns whether the page seems to lack its content."""
+        url, content = ctx.response.url, root.content()
+        is_kept, leads_on = wiki_role(root)
+        links, trail = root.links(_LINKS) if leads_on or self.is_start else [], None
+        if is_dated(url):
+            others = [each for each in links if not is_dated(each)]
+            trail = Trail(self.trail, content.markdown, others, content.language)
+        unwanted = {each for each in root.links("a[rel~=nofollow]") if "?" in each or each.endswith(".txt")}
+        counts: dict[Count, int] = {}
+        for link in links:
+            if not (is_under(link, folder) or (ctx.settings.hosts and host_of(link) != host_of(folder))):
+                continue
+            packed = trail.packed if trail and is_dated(link) else b""
+            if is_corner(link) or link in unwanted or adds_filter(link, url) or (packed and trail and trail.has_ended):
+                _examples.count(counts, _CORNER, link)
+            elif not is_media(link):
+                ctx.follow(SitePage(unsorted(link), folder, trail=packed))
+        ctx.measure(counts)
+        if is_kept and content.markdown and not (trail and trail.idle):
+            # Copies in different folders have the same relative links. A scrap may be all that two pages share.
+            identity = _FOLDERS.sub("", content.markdown.replace(url + "#", "#"))
+            ctx.claim(f"{content.title}\n{identity}\n{root.text() if len(content.text) < _SCANT else ''}")
+            values = content.title, content.author, content.date, content.language
+            ctx.store(Article(url, *values, content.text, content.markdown))
+        return is_kept and (len(content.text) < _SCANT or root.first(_UNFILLED) is not None)
+
+
+@dataclass
+class SiteSitemap(Sitemap):
+    """Leads to the listed pages that are under `folder`. Nobody asked for it, so it may well not be there."""
+
+    folder: str = ""
+
+    __stored_as__ = "getgo.website.SiteSitemap"
+
+    def key(self) -> object:
+        return super().key(), self.folder
+
+    def request(self) -> Request:
+        return super().request().derive(accept=(400, 401, 403, 404, 410))
+
+    def handle(self, response: Response, ctx: Context, /) -> None:
+        # Many sites answer any unknown address with a page.
+        if response.status < 300 or self._robots_url():
+            try:
+                super().handle(response, ctx)
+            except ParseError:
+                if b"<html" not in response.body[:2048].lower() and b"<loc>" in response.body:
+                    raise
+
+    def visit(self, url: str, ctx: Context) -> None:
+        try:
+            url = normalize(url)
+        except BadURL:
+            return
+        if is_under(url, self.folder) and not (is_corner(url) or is_media(url)):
+            ctx.follow(SitePage(url, self.folder))
+
+    def descend(self, url: str, ctx: Context) -> None:
+        ctx.follow(replace(self, url=url))
+
+
+def folder_of(url: str) -> str:
+    """A normalised URL up to its path's last slash."""
+    return re.split("[?#]", url)[0].rpartition("/")[0] + "/"
+
+
+def is_under(url: str, folder: str) -> bool:
+    """Whatever the scheme, with or without www, and with or without the folder's last slash."""
+    return (_place(url) + "/").startswith(_place(folder))
+
+
+def is_pdf(url: str) -> bool:
+    return url.partition("?")[0].lower().endswith(".pdf")
+
+
+def _place(url: str) -> str:
+    return canonical(url.partition("?")[0].partition("://")[2].removeprefix("www."))
+
+
+def _pdf_article(response: Response) -> Article:
+    try:
+        from getgo.website.pdf import read_pdf
+    except ImportError:
+        raise NotAPage("application/pdf") from None
+    pdf = read_pdf(response.body)
+    return Article(response.url, pdf.title, pdf.author, pdf.date, None, pdf.text, pdf.markdown)
