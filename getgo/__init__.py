@@ -96,6 +96,7 @@ if TYPE_CHECKING:
     from getgo.tasks import Task as Task
     from getgo.tasks import TextTask as TextTask
     from getgo.tasks import XMLTask as XMLTask
+    from getgo.website.api import Website as Website
 
 # A script in a checkout imports this folder, which has no backends/ in it. The installed copy has.
 __path__ = extend_path(__path__, __name__)
@@ -133,6 +134,7 @@ _HOMES = {
     "report": "CrawlTotals Failure Guarantee Report Skipped",
     "settings": "Keywords Settings",
     "tasks": "Group HTMLTask JSONTask Kind StorableTask Task TextTask XMLTask",
+    "website.api": "Website",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 

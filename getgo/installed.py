@@ -1,5 +1,6 @@
 """Backends, frontiers, clients and plug-ins that installed packages offer through entry points."""
 
+import os
 import re
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -30,8 +31,16 @@ def scheme_of(location: str) -> str | None:
     return match[1].lower() if (match := _SCHEME.match(location)) else None
 
 
+def is_folder(location: str) -> bool:
+    """It ends in a slash, or is a folder already and has no extension."""
+    is_there = os.path.isdir(location) and not os.path.splitext(location)[1]
+    return not scheme_of(location) and (location.endswith(("/", os.sep)) or is_there)
+
+
 def open_backend(location: str) -> Any:
     """The backend for a URL, by its scheme, or for a path, by its extension. "-" is standard output."""
+    if is_folder(location):
+        return load("backend", "/")(location)
     location = "stdout:" if location == "-" else location
     endings = [name for name in _offered("backend") if name[0] == "." and location.lower().endswith(name)]
     name = scheme_of(location) or max(endings, key=len, default="." + location.rpartition(".")[2])

@@ -268,6 +268,18 @@ class ChecksLink:
     """A task that only sees whether its URL answers. Of the scope, only `deny` and `max_url` apply to it."""
 
 
+class KnowsItsSite:
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page."""
+
+    def admits(self, url: str, /) -> bool:
+        """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
+        raise NotImplementedError
+
+    def plainer(self, url: str, /) -> str:
+        """An address that may have the page at `url` too. It is checked as a canonical link is."""
+        raise NotImplementedError
+
+
 class Routed:
     """A task that the run's `router` gives its meaning."""
 

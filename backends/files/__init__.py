@@ -1,5 +1,6 @@
-"""Items in files that people open: JSON lines, JSON, CSV, XLSX and Parquet."""
+"""Items in files that people open: JSON lines, JSON, CSV, XLSX, Parquet, and a folder of Markdown."""
 
 from getgo.backends.files.file import File
+from getgo.backends.files.folder import Folder
 
-__all__ = ["File"]
+__all__ = ["File", "Folder"]

@@ -16,8 +16,8 @@ import msgspec
 from getgo.backends.files.disk import Lock, writing
 from getgo.backends.files.journal import START_ANEW, JournalFolder, Mark, read_mark
 from getgo.backends.files.merging import label
-from getgo.backends.files.output import Output
-from getgo.errors import StorageError, UsageError, require
+from getgo.backends.files.output import Output, Publisher
+from getgo.errors import StorageError, UsageError
 from getgo.items.shape import shape_for
 from getgo.protocols import Journal
 from getgo.verdict.keepers import BaselineFile
@@ -39,15 +39,19 @@ class File(Journal):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
-        real = Path(os.path.realpath(self.path))
-        self._output = Output(real if real.suffix == self.path.suffix else self.path)
+        self._output, baseline = self._place(self.path)
         self._journal: JournalFolder | None = None
         self._held = ExitStack()
         self._entered = self._running = False
         self._complete = True
-        self._baseline = BaselineFile(self.path.with_name(f".{self.path.name}.baseline"))
+        self._baseline = BaselineFile(baseline)
         self._loose: Lines = {}
         """What was committed outside a run and outside `async with`."""
+
+    def _place(self, path: Path) -> tuple[Publisher, Path]:
+        """What writes the output, and where its baseline is."""
+        real = Path(os.path.realpath(path))
+        return Output(real if real.suffix == path.suffix else path), path.with_name(f".{path.name}.baseline")
 
     async def start_run(self, settings: Settings) -> None:
         """Raises `UsageError` for a missing extra or a second writer, `StorageError` for a closed folder."""
@@ -66,13 +70,12 @@ class File(Journal):
     def begin(self) -> FileTx:
         """Raises what `start_run` does, if no run has started."""
         if self._journal:
-            return FileTx(self._output.format.line, self._append)
+            return FileTx(self._output.line, self._append)
         with self._locked():
-            return FileTx(self._output.format.line, self._write_anew)
+            return FileTx(self._output.line, self._write_anew)
 
     async def read_baseline(self, name: str, /) -> bytes | None:
-        has_items = self.path.is_file() and self.path.stat().st_size > len("[]\n")
-        return await self._baseline.read_baseline(name) or (b"" if has_items else None)
+        return await self._baseline.read_baseline(name) or (b"" if self._output.has_items() else None)
 
     async def write_baseline(self, name: str, data: bytes, /) -> None:
         await self._baseline.write_baseline(name, data)
@@ -129,13 +132,9 @@ class File(Journal):
 
     @contextmanager
     def _locked(self) -> Iterator[ExitStack]:
-        output = self._output
-        if output.format.needs:
-            require(output.format.needs, output.extension[1:], f"Writing {self.path.name}")
         with writing(self.path), ExitStack() as held:
-            if self.path.exists() and not self.path.is_file():
-                raise UsageError(f"{self.path} is not an ordinary file. Choose another name.")
-            held.callback(Lock(output.workspace, self.path).release)
+            self._output.check()
+            held.callback(Lock(self._output.workspace, self.path).release)
             yield held
 
     @contextmanager

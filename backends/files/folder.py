@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
@@ -70,22 +70,13 @@ class _Pages:
     def __init__(self, path: Path) -> None:
         self.path, self.crawl = path, ""
         self.workspace = path / OWN / "journal"
+        self.line: Callable[[Any], bytes] = _line
         self._manifest = path / OWN / "files.json"
 
     def check(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{self.path} is not a folder. Choose another name.")
         self._read()
-
-    def line(self, item: Any) -> bytes:
-        fields = fields_of(item)
-        url, markdown = fields.get("url"), fields.get("markdown")
-        if not (isinstance(url, str) and "://" in url and isinstance(markdown, str)):
-            raise ItemError(
-                f"a folder takes items with an absolute url and a markdown text, and this has {', '.join(fields)}. "
-                "Give it those fields, or write to a file such as items.jsonl."
-            )
-        return json_line(item)
 
     def has_items(self) -> bool:
         return any(each.crawl == self.crawl for each in self._read().files.values())
@@ -102,18 +93,26 @@ class _Pages:
         tables, manifest = journal.settle(), self._read()
         if not complete and self.crawl in manifest.whole:
             return [f"the crawl is incomplete, so the files in {self.path.name} stay as they were"]
-        pages = {fields["url"]: (place, _fingerprint(_text(fields))) for place, fields in _rows(tables.values())}
+        pages = {
+            fields["url"]: (place, _fingerprint(_text(fields))) for place, fields in _rows(tables.values())
+        }
         hosts = set(map(host_name, pages))
         if manifest.home not in hosts and manifest.whole <= {self.crawl}:
             manifest.home = min(hosts) if len(hosts) == 1 else ""
         present = {name: self._fingerprint_of(name) for name in manifest.files}
-        own = {name: each for name, each in manifest.files.items() if present[name] in (None, *each.fingerprints)}
+        own = {
+            name: each for name, each in manifest.files.items() if present[name] in (None, *each.fingerprints)
+        }
         edited = sorted(manifest.files.keys() - own.keys())
         gone = {
-            name for name, each in own.items() if complete and each.crawl == self.crawl and each.url not in pages
+            name
+            for name, each in own.items()
+            if complete and each.crawl == self.crawl and each.url not in pages
         }
         names = {each.url: name for name, each in own.items() if name not in gone}
-        self._name(sorted(pages.keys() - names.keys(), key=lambda url: (len(url), url)), names, gone, manifest.home)
+        self._name(
+            sorted(pages.keys() - names.keys(), key=lambda url: (len(url), url)), names, gone, manifest.home
+        )
 
         final = {name: each for name, each in own.items() if name not in gone}
         changed = {}
@@ -128,11 +127,17 @@ class _Pages:
             name: _Entry(each.url, each.crawl, [*each.fingerprints, *filter(None, [present.get(name)])])
             for name, each in final.items()
         }
-        self._apply(manifest, ((changed[place], fields) for place, fields in _rows(tables.values()) if place in changed), gone)
+        self._apply(
+            manifest,
+            ((changed[place], fields) for place, fields in _rows(tables.values()) if place in changed),
+            gone,
+        )
         manifest.files, manifest.written = final, journal.mark.written
         manifest.whole |= {self.crawl} if complete else set()
         self._write(manifest)
-        return [f"changed since they were written, and so left alone: {', '.join(edited[:10])}"] * bool(edited)
+        return [f"changed since they were written, and so left alone: {', '.join(edited[:10])}"] * bool(
+            edited
+        )
 
     def _name(self, urls: list[str], names: dict[str, str], gone: set[str], home: str) -> None:
         """Add a name for each of `urls` that no other page has, in any case, and no stranger's file."""
@@ -147,7 +152,9 @@ class _Pages:
                     each += "_"
                 folder /= each
             if folder not in listings:
-                listings[folder] = {each.casefold() for each in os.listdir(folder)} if folder.exists() else set()
+                listings[folder] = (
+                    {each.casefold() for each in os.listdir(folder)} if folder.exists() else set()
+                )
             for tries in count():
                 file = folder / f"{stem}{mark_of(url + ' ' * tries) if tries else ''}.md"
                 key = (name := file.relative_to(self.path).as_posix()).casefold()
@@ -207,7 +214,18 @@ class _Pages:
         sync(self._manifest.parent)
 
 
-def _rows(journals: Any) -> Iterator[tuple[int, dict[str, Any]]]:
+def _line(item: Any) -> bytes:
+    fields = fields_of(item)
+    url, markdown = fields.get("url"), fields.get("markdown")
+    if not (isinstance(url, str) and "://" in url and isinstance(markdown, str)):
+        raise ItemError(
+            f"a folder takes items with an absolute url and a markdown text, and this has {', '.join(fields)}. "
+            "Give it those fields, or write to a file such as items.jsonl."
+        )
+    return json_line(item)
+
+
+def _rows(journals: Iterable[Path]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row of the journal's files, with its number."""
     number = count()
     for journal in journals:

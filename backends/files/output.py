@@ -6,9 +6,10 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, Protocol
 
 import msgspec
 
@@ -17,12 +18,29 @@ from getgo.backends.files.formats import FORMATS, Tables, extension_of
 from getgo.backends.files.journal import JournalFolder, Mark
 from getgo.backends.files.merging import merge
 from getgo.backends.files.names import Names
-from getgo.errors import UsageError
+from getgo.errors import UsageError, require
 
 _RECEIPT = "written.json"
 """In a journal that is kept: by name, the size and checksum of each file that was made from it."""
 _Receipt = dict[str, list[tuple[int, int]]]
 _LABEL = "user.getgo.output"
+
+
+class Publisher(Protocol):
+    """Turns a journal into what the user asked for. `Output` says what each method does."""
+
+    workspace: Path
+    line: Callable[[Any], bytes]
+
+    def check(self) -> None: ...
+
+    def has_items(self) -> bool: ...
+
+    def has_all(self, mark: Mark) -> bool: ...
+
+    def own_files(self, journal: JournalFolder) -> set[Path]: ...
+
+    def publish(self, journal: JournalFolder, *, complete: bool, last: bool) -> list[str]: ...
 
 
 class Output:
@@ -31,9 +49,20 @@ class Output:
     def __init__(self, path: Path) -> None:
         self.extension = extension_of(path)
         self.format = FORMATS[self.extension]
+        self.line = self.format.line
         self.path = path
         self.workspace = path.with_name(path.name + ".journal")
         self._stem, self._suffix = path.name[: -len(self.extension)], path.name[-len(self.extension) :]
+
+    def check(self) -> None:
+        """Raise `UsageError` if the file cannot be made."""
+        if self.format.needs:
+            require(self.format.needs, self.extension[1:], f"Writing {self.path.name}")
+        if self.path.exists() and not self.path.is_file():
+            raise UsageError(f"{self.path} is not an ordinary file. Choose another name.")
+
+    def has_items(self) -> bool:
+        return self.path.is_file() and self.path.stat().st_size > len("[]\n")
 
     def targets(self, tables: Collection[str], *, partial: bool = False) -> dict[Path, list[str]]:
         """The files that `tables` go to."""

@@ -7,6 +7,7 @@ from turbohtml import Document as Tree
 from turbohtml import Element, Text
 
 from getgo.dom.text import UNSEEN, collapse, is_hidden, visible_text
+from getgo.errors import ExtractError
 from getgo.messages.bulk import excess_of
 from getgo.messages.encoding import read_document
 from getgo.messages.response import Response
@@ -105,6 +106,14 @@ def with_advice(message: str, response: Response) -> str:
     """An error's `message`, with the advice for its page unless it has that already."""
     advice = "" if ADVICE in message else advice_for(signs_in(response))
     return f"{message.removesuffix('.')}. {advice}" if advice else message
+
+
+def refuse_shell(response: Response) -> None:
+    """Raise `ExtractError` if a page in which selectors found nothing is one for scripts to build."""
+    if (signs := signs_in(response)) and signs.is_shell:
+        error = ExtractError(f"nothing was found on {response.url}. {SHELL}")
+        error.cause = "empty shell"
+        raise error
 
 
 class _Walk:

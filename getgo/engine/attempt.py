@@ -12,7 +12,7 @@ from getgo.awaiting import settled
 from getgo.counts import SkipKind
 from getgo.dom.select.selectors import watch_misses
 from getgo.engine.context import Handlers
-from getgo.engine.scripted import read_with_browser, refuse_shell
+from getgo.engine.scripted import read_with_browser
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
@@ -168,6 +168,8 @@ class Performer:
         misses = watch_misses()
         outcome = await read(responses)
         if misses and not (outcome.items or outcome.links):
+            from getgo.dom.unbuilt import refuse_shell
+
             refuse_shell(responses[0])
         return outcome
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from getgo.counts import Measure
 from getgo.dom.select.selectors import watch_misses
 from getgo.engine.subrequests import LocalSubrequests, only_reads
-from getgo.errors import ExtractError, FetchError, Halt, ItemError, Skip
+from getgo.errors import FetchError, Halt, ItemError, Skip
 from getgo.items.shape import fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -90,16 +90,6 @@ async def read_with_browser(
     return reading.outcome
 
 
-def refuse_shell(response: Response) -> None:
-    """Raise `ExtractError` if a page in which selectors found nothing is one for scripts to build."""
-    from getgo.dom.unbuilt import SHELL, signs_in
-
-    if (signs := signs_in(response)) and signs.is_shell:
-        error = ExtractError(f"nothing was found on {response.url}. {SHELL}")
-        error.cause = "empty shell"
-        raise error
-
-
 def _lacking(reading: _Reading, template: PageTemplate) -> frozenset[str]:
     """What the browser might supply."""
     signs = template.signs
@@ -112,7 +102,7 @@ def _empty_fields(outcome: Outcome) -> Iterator[str]:
     yield from (each.subject for each in outcome.counts if each.measure is Measure.MISSED)
     for item in outcome.items[:1]:
         with suppress(ItemError):
-            yield from (name for name, value in fields_of(item).items() if value in (None, "", []))
+            yield from (name for name, value in fields_of(item).items() if value in ("", []))
 
 
 def _has_gained(plain: _Reading, built: _Reading) -> bool:

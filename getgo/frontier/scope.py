@@ -8,7 +8,7 @@ from getgo.counts import SkipKind
 from getgo.errors import BadURL, Skip, UsageError
 from getgo.frontier.tickets import Tickets, digest
 from getgo.frontier.traps import Traps
-from getgo.protocols import ChecksLink, ListsPages, Ticket
+from getgo.protocols import ChecksLink, KnowsItsSite, ListsPages, Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
 
@@ -86,6 +86,8 @@ class Scope:
             return SkipKind.OUT_OF_SCOPE
         if isinstance(task, ChecksLink):
             return None
+        if isinstance(task, KnowsItsSite) and not task.admits(url):
+            return SkipKind.OUT_OF_SCOPE
         # Staying on the source's host is what lets a crawl go on where its start URL redirected to.
         if not (
             self._anywhere

@@ -94,7 +94,9 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
         if not self.is_start:
             return self.folder
         has_moved = not is_under(url, self.folder) or _place(url) == _place(normalize(self.url)) + "/"
-        return folder_of(url) if has_moved else origin_of(url) + self.folder.removeprefix(origin_of(self.folder))
+        return (
+            folder_of(url) if has_moved else origin_of(url) + self.folder.removeprefix(origin_of(self.folder))
+        )
 
     def _read(self, root: Node, folder: str, ctx: Context) -> bool:
         """Returns whether the page seems to lack its content."""
@@ -110,7 +112,12 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
             if not (is_under(link, folder) or (ctx.settings.hosts and host_of(link) != host_of(folder))):
                 continue
             packed = trail.packed if trail and is_dated(link) else b""
-            if is_corner(link) or link in unwanted or adds_filter(link, url) or (packed and trail and trail.has_ended):
+            if (
+                is_corner(link)
+                or link in unwanted
+                or adds_filter(link, url)
+                or (packed and trail and trail.has_ended)
+            ):
                 _examples.count(counts, _CORNER, link)
             elif not is_media(link):
                 ctx.follow(SitePage(unsorted(link), folder, trail=packed))

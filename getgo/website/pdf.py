@@ -39,4 +39,9 @@ def read_pdf(body: bytes) -> Pdf:
     if not (text := "\n\n".join(filter(None, ("\n".join(map(str.strip, each)).strip() for each in lines)))):
         raise Skip("a PDF without text")
     date = _DATE.match(facts["CreationDate"])
-    return Pdf(facts["Title"].strip() or None, facts["Author"].strip() or None, date and "-".join(date.groups()), text)
+    return Pdf(
+        facts["Title"].strip() or None,
+        facts["Author"].strip() or None,
+        date and "-".join(date.groups()),
+        text,
+    )

@@ -56,7 +56,7 @@ def select(selector: str, scope: Element | Tree, document: Document) -> list[Ele
     """The elements that `selector` finds from `scope`, in document order."""
     query = compile_css(selector)
     if not (found := scope.select(query) if isinstance(query, str) else query.select(scope, document)):
-        _note_miss(selector)
+        note_miss(selector)
     return found
 
 
@@ -64,7 +64,7 @@ def select_one(selector: str, scope: Element | Tree, document: Document) -> Elem
     """The first element that `selector` finds from `scope`."""
     query = compile_css(selector)
     if (found := scope.select_one(query) if isinstance(query, str) else query.first(scope, document)) is None:
-        _note_miss(selector)
+        note_miss(selector)
     return found
 
 
@@ -81,7 +81,7 @@ def evaluate(expression: str, context: Element, document: Document, variables: d
     except (ValueError, TypeError) as error:
         raise SelectorError(f"{expression!r} is not a valid XPath on {document.name}: {error}") from None
     if not found:
-        _note_miss(expression)
+        note_miss(expression)
     return [each for each in found if not is_shelf(each)] if isinstance(found, list) else [found]
 
 
@@ -92,7 +92,8 @@ def watch_misses() -> set[str]:
     return misses
 
 
-def _note_miss(selector: str) -> None:
+def note_miss(selector: str) -> None:
+    """Add to that set, if there is one."""
     if (misses := _MISSES.get()) is not None:
         misses.add(selector)
 
