@@ -29,10 +29,11 @@ if TYPE_CHECKING:
 OWN = ".getgo"
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _PLAIN_KEY = re.compile(r"[A-Za-z_][\w-]*")
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Folder(File):
-    """A Markdown file for each item, named after its `url`: its other fields as front matter, then `markdown`.
+    """A Markdown file for each item, named after its `url`: its fields as front matter, then `markdown`.
 
     Earlier files are replaced or removed only by a good run, and only if they are as a run wrote them.
     """
@@ -219,7 +220,7 @@ def _line(item: Any) -> bytes:
     url, markdown = fields.get("url"), fields.get("markdown")
     if not (isinstance(url, str) and "://" in url and isinstance(markdown, str)):
         raise ItemError(
-            f"a folder takes items with an absolute url and a markdown text, and this has {', '.join(fields)}. "
+            f"a folder takes items with a url and a markdown text, and this has {', '.join(fields)}. "
             "Give it those fields, or write to a file such as items.jsonl."
         )
     return json_line(item)
@@ -236,7 +237,7 @@ def _rows(journals: Iterable[Path]) -> Iterator[tuple[int, dict[str, Any]]]:
 def _text(fields: dict[str, Any]) -> bytes:
     """Values are written as JSON, which YAML reads as the same values whatever they hold."""
     lines = [
-        f"{name if _PLAIN_KEY.fullmatch(name) else json.dumps(name)}: {json.dumps(value, ensure_ascii=False)}\n"
+        f"{name if _PLAIN_KEY.fullmatch(name) else _json(name)}: {_json(value)}\n"
         for name, value in fields.items()
         if value is not None and name not in ("markdown", "text")
     ]

@@ -35,7 +35,7 @@ _ABOUT = {
     "client": "The transport: http, curl or an installed name.",
     "plugins": "An installed plug-in.",
     "state": "Where progress is kept: memory, a file, or a PostgreSQL or Redis URL. Unset, in or beside OUT.",
-    "name": "The crawl's name in its state. Unset, FILE without its extension.",
+    "name": "The crawl's name in its state. Unset, FILE without its extension, or the URL's folder.",
     "snapshots": 'A folder for the responses behind failures, or "" to save none. Unset, .getgo/snapshots.',
 }
 _RENDER = {"true": True, "false": False}

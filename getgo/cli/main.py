@@ -16,6 +16,7 @@ from getgo.urls import redact
 # By name: the module that holds the command, and what `getgo --help` says without loading it.
 _COMMANDS = {
     "run": ("run", "Run a rules file or a Python file."),
+    "crawl": ("crawl", "Store a whole site as Markdown, with no selectors."),
     "status": ("status", "Show how far a crawl has come."),
     "changes": ("changes", "Show the rows that the last tracked run added, changed or lost."),
     "learn": ("learn", "Write a rules file from values that you see on a page."),

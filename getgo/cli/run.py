@@ -34,8 +34,8 @@ _MOST_LISTED = 100_000
     "-o",
     "--output",
     metavar="OUT",
-    help="A .csv, .xlsx, .json, .jsonl, .parquet or .db file, or a PostgreSQL URL. Unset, items go to "
-    "standard output as JSON lines.",
+    help="A .csv, .xlsx, .json, .jsonl, .parquet or .db file, a PostgreSQL URL, or a folder/ for "
+    "Markdown files. Unset, items go to standard output as JSON lines.",
 )
 @click.option("-i", "--urls", "lists", metavar="FILE", multiple=True, help="Start URLs, one on each line.")
 @click.option("--task", metavar="CLASS", help="The task class that takes the start URLs.")
@@ -60,27 +60,50 @@ def run_command(
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
     from getgo.cli.program import given_urls, load_program
-    from getgo.installed import open_backend
-    from getgo.protocols import KeepsBaseline, offers
-    from getgo.watch.summary import scraper_file, summary
+    from getgo.watch.summary import scraper_file
 
     program = load_program(file)
-    defaults = {"name": file.stem, "state": state_for(output or "-"), "snapshots": _SNAPSHOTS}
-    settings = settings_from(flags, defaults | {"progress": True} | program.settings)
-    settings["progress"] &= not quiet
-    if settings["state"] in (None, "memory") and not offers(open_backend(output or "-"), KeepsBaseline):
-        name = sha256(os.fsencode(file.resolve())).hexdigest()[:16]
-        settings.setdefault("baseline", os.path.join(click.get_app_dir("getgo"), "baselines", name))
-    _check_report(report, [file, output, settings["state"], *lists])
-    usher = _Usher(report)
-    settings["plugins"] = (*settings.get("plugins", ()), usher)
+    own = {"name": file.stem} | program.settings
+    settings, usher = run_settings(str(file.resolve()), own, flags, output, report, quiet, [file, *lists])
     urls: Any = given_urls(arguments, lists) or None
     if urls and len(urls) > _MOST_LISTED and not settings.get("repeat"):
         urls = iter(urls)
     begin = _prepare(program, urls, task, watch, settings)
     scraper_file.set(str(file))
+    conduct(partial(begin, output), usher, settings)
+
+
+def run_settings(
+    scraper: str,
+    own: dict[str, Any],
+    flags: dict[str, Any],
+    output: str | None,
+    report: Path | None,
+    quiet: bool,
+    inputs: list[Any],
+) -> tuple[dict[str, Any], _Usher]:
+    """The defaults, then the scraper's `own` settings, then `flags`. `scraper` names a baseline."""
+    from getgo.installed import open_backend
+    from getgo.protocols import KeepsBaseline, offers
+
+    defaults = {"state": state_for(output or "-"), "snapshots": _SNAPSHOTS, "progress": True}
+    settings = settings_from(flags, defaults | own)
+    settings["progress"] &= not quiet
+    if settings["state"] in (None, "memory") and not offers(open_backend(output or "-"), KeepsBaseline):
+        name = sha256(os.fsencode(scraper)).hexdigest()[:16]
+        settings.setdefault("baseline", os.path.join(click.get_app_dir("getgo"), "baselines", name))
+    _check_report(report, [output, settings["state"], *inputs])
+    usher = _Usher(report)
+    settings["plugins"] = (*settings.get("plugins", ()), usher)
+    return settings, usher
+
+
+def conduct(begin: Callable[[], Report], usher: _Usher, settings: dict[str, Any]) -> None:
+    """Run a crawl, and end as the command should."""
+    from getgo.watch.summary import summary
+
     try:
-        begin(output)
+        begin()
     except RunFailed as failed:
         if not (usher.crawl and settings["progress"]):
             paragraph(
@@ -94,13 +117,15 @@ def run_command(
 
 def state_for(output: str) -> str | None:
     """Where a crawl into `output` keeps its state by default. Raises `UsageError` for an unknown format."""
-    from getgo.installed import open_backend
+    from getgo.installed import is_folder, open_backend
     from getgo.protocols import ExactlyOnce, Journal, SqlAddress, offers
 
     backend = open_backend(output)
     means = backend.exactly_once() if offers(backend, ExactlyOnce) else None
     if isinstance(means, SqlAddress):
         return output
+    if is_folder(output):
+        return os.path.join(output, ".getgo", "state")
     return f"{output}.state" if isinstance(means, Journal) else None
 
 

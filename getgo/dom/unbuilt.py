@@ -23,6 +23,7 @@ _PASSED = UNSEEN | {"link", "meta", "br", "hr", "i"}
 _WHOLE = frozenset("img svg video audio canvas object embed input button select textarea pre code".split())  # noqa: SIM905
 _LINES = frozenset({"a", "p", "li", "dt", "tr"})
 _EMPTY = "script, style, span:empty, div:empty, ul:empty"
+_LINK_TARGET = ":is(section, h1, h2, h3, h4, h5, h6) > [id]:not([class]), [id].target"
 _LISTS = frozenset({"main", "article", "ul", "ol", "dl", "table", "tbody"})
 
 _SCRIPT = re.compile(rb"<script", re.I)
@@ -165,7 +166,7 @@ class _Walk:
 
     def _note_gap(self, element: Element) -> None:
         tag, name = element.tag, _name_of(element)
-        if _DECOR.search(name) or is_hidden(element):
+        if _DECOR.search(name) or is_hidden(element) or (tag == "span" and element.matches(_LINK_TARGET)):
             return
         if (
             _MOUNT.match(element.attr("id") or "")

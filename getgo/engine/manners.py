@@ -22,7 +22,7 @@ from getgo.frontier.tickets import Tickets, digest
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of
 from getgo.messages.response import Response
-from getgo.protocols import ChecksLink, ListsPages, Outcome, Ticket
+from getgo.protocols import ChecksLink, KnowsItsSite, ListsPages, Outcome, Ticket
 from getgo.settings import Settings
 from getgo.verdict.census import is_filled
 
@@ -86,13 +86,22 @@ class Manners:
         if not (settings.canonical and outcome.items):
             return outcome
         own = ticket if response.url == ticket.url else self._tickets.moved(ticket, response.url) or ticket
-        target = self._tickets.moved(ticket, url) if url and url != response.url else None
-        if target is None or target.key in (ticket.key, own.key):
+        task = ticket.task
+        plainer = (
+            task.plainer(response.url) if isinstance(task, KnowsItsSite) and url != response.url else None
+        )
+        is_original = True
+        for other in dict.fromkeys([url, plainer]):
+            target = self._tickets.moved(ticket, other) if other and other != response.url else None
+            if target and target.key not in (ticket.key, own.key):
+                async with self._locks.setdefault(target.key, asyncio.Lock()):
+                    likeness = _likeness(outcome, response, settings.parser, target.url)
+                    if deferred := await self._defer_to(target, outcome, own, likeness, other == url):
+                        return deferred
+                is_original &= other != url
+        if is_original:
             self._remember(own.key, _Original(own.key, _likeness(outcome, response, settings.parser)))
-            return outcome
-        async with self._locks.setdefault(target.key, asyncio.Lock()):
-            likeness = _likeness(outcome, response, settings.parser, target.url)
-            return await self._defer_to(target, outcome, own, likeness)
+        return outcome
 
     def _obey(self, outcome: Outcome, response: Response) -> tuple[Outcome, str | None]:
         """The outcome under `nofollow` and `noindex`, and the page's canonical URL."""
@@ -112,14 +121,21 @@ class Manners:
             return passed_over(outcome, SkipKind.NOINDEX), None
         return outcome, directives.canonical() if settings.canonical else None
 
-    async def _defer_to(self, target: Ticket, outcome: Outcome, own: Ticket, likeness: _Likeness) -> Outcome:
-        """If `target` gives the same rows, they are stored once, as its own; as if the page redirected."""
+    async def _defer_to(
+        self, target: Ticket, outcome: Outcome, own: Ticket, likeness: _Likeness, is_named: bool
+    ) -> Outcome | None:
+        """If `target` gives the same rows, they are stored once, as its own; as if the page redirected.
+
+        None if it does not. That is counted if it `is_named` by the page, and not a guess.
+        """
         theirs = None if target.key in self._originals else await self._read_original(target)
         original = self._originals.get(target.key)
         if original is None or not original.likeness.matches(likeness):
             why = _OTHER_ROWS if original else _NO_ORIGINAL
-            self._examples.count(outcome.counts, why, f"{own.url} names {target.url}")
-        elif original.key not in (own.key, outcome.ticket.key):
+            if is_named:
+                self._examples.count(outcome.counts, why, f"{own.url} names {target.url}")
+            return None
+        if original.key not in (own.key, outcome.ticket.key):
             if not await self._claim(original.key, outcome.ticket):
                 return passed_over(outcome, SkipKind.NOT_CANONICAL)
             if theirs := theirs or await self._read_original(target):
@@ -152,6 +168,8 @@ class Manners:
 
 def _likeness(outcome: Outcome, response: Response, parser: str, *urls: str) -> _Likeness:
     """`urls` are further names of the page."""
+    if outcome.claims:  # The task has said what makes its page the same as another.
+        return _Likeness(b"".join(outcome.claims), ())
     try:
         text = to_json(list(outcome.items)).decode()
         values = [value for item in outcome.items[:2] for value in fields_of(item).values()]

@@ -9,11 +9,11 @@ from contextvars import ContextVar
 
 from getgo.report import Report, printable
 
-scraper_file: ContextVar[str | None] = ContextVar("getgo_scraper_file", default=None)
-"""The FILE of `getgo run`. Unset, it is the main script."""
+scraper_file: ContextVar[str] = ContextVar("getgo_scraper_file")
+"""The FILE of `getgo run`. Unset, it is the main script; "" if there is no scraper to try."""
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-_COMMAND = "    getgo try "
+_COMMAND = "    getgo "
 
 
 def summary(report: Report) -> str:
@@ -21,12 +21,13 @@ def summary(report: Report) -> str:
     lines = [report.summary(), *_fill_rates(report.fill_rates)]
     snapshots = {each.cause: each.snapshot for each in reversed(report.failures) if each.snapshot}
     if snapshots:
-        file = scraper_file.get() or getattr(sys.modules["__main__"], "__file__", "FILE")
+        file = scraper_file.get(getattr(sys.modules["__main__"], "__file__", "FILE"))
         for cause, _ in report.causes.most_common():
             if cause in snapshots:
                 lines += [
                     f"  to see a page that failed with {cause}:",
-                    _COMMAND + shlex.join([file, snapshots[cause]]),
+                    _COMMAND
+                    + shlex.join(["try", file, snapshots[cause]] if file else ["get", snapshots[cause]]),
                 ]
     return printable("\n".join(lines))
 

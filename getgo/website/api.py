@@ -18,7 +18,8 @@ from getgo.website.page import SitePage, folder_of, is_pdf, is_under
 class Website(Prepared):
     """Every page under the folder of each of `urls`, for `run`, `start` or `stream`.
 
-    Each gives a row of `url`, `title`, `author`, `date`, `language`, `text` and `markdown`. Raises `UsageError`.
+    Each gives a row of `url`, `title`, `author`, `date`, `language`, `text` and `markdown`.
+    Raises `UsageError` for a bad URL.
     """
 
     def __init__(self, urls: str | Iterable[str], **settings: Unpack[RunKeywords]) -> None:

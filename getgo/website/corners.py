@@ -13,12 +13,12 @@ from urllib.parse import unquote
 
 from getgo.dom.node import Node
 
-_VERBS = """edit\\w* history diff log revisions? raw info source print\\w* export\\w* search login logout register
-    watch unwatch purge delete submit reply quote backlinks? recent media subscribe add\\w* share report"""
+_VERBS = """edit\\w* history diff log revisions? raw info source print\\w* export\\w* search login logout
+    register watch unwatch purge delete submit reply quote backlinks? recent subscribe add(?:.?to.?\\w+)?"""
 _ACTION = re.compile(
     rf"""(?ix) (?: (?:ve)?action | do | act | cmd | op | mode | view ) = (?:{"|".join(_VERBS.split())}) \Z
-    | (?: oldid | diff | curid | rev | redlink | printable | print | returnto | redirect_to | replytocom | share
-        | add[-_]to[-_]\w+ | useskin | uselang | mobileaction | _wpnonce | ical | outlook-ical ) =
+    | (?: oldid | diff | curid | rev | redlink | printable | print | returnto | redirect_to | replytocom
+        | share | add[-_]to[-_]\w+ | useskin | uselang | mobileaction | _wpnonce | ical | outlook-ical ) =
     | redirect=no \Z"""
 )
 _SPECIAL = re.compile(

@@ -26,9 +26,12 @@ from getgo.website.corners import Trail, adds_filter, is_corner, is_dated, is_me
 _SCANT = 200
 """Content of fewer letters may be a frame that has yet to be filled."""
 _LINKS = "a[href], area[href], frame[src], link[rel=next][href]"
-_UNFILLED = ":is(main, [id$=list i], [id$=results i], [id$=items i], [id$=posts i], [id=content]):empty"
+_UNFILLED = (
+    ":is(main, #content, [id$=list i], [id$=results i], [id$=items i], [id$=posts i]):empty:not(span, a)"
+)
 _INDEX = re.compile(r"(?i)(?<=/)(?:index|default)\.(?:html?|php|aspx?)\Z")
-_FOLDERS = re.compile(r"https?://[^\s()<>?#]*/")
+_BASES = re.compile(r"https?://(?:[^\s#\[\]]*+(?=#)|[^\s?\[\]]*/)")
+"""The part of a link that may come from the address of its page."""
 _CORNER = Count(Measure.UNFOLLOWED, "an action, a view of a page or an endless corner")
 _examples = Examples()
 
@@ -123,9 +126,9 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
                 ctx.follow(SitePage(unsorted(link), folder, trail=packed))
         ctx.measure(counts)
         if is_kept and content.markdown and not (trail and trail.idle):
-            # Copies in different folders have the same relative links. A scrap may be all that two pages share.
-            identity = _FOLDERS.sub("", content.markdown.replace(url + "#", "#"))
-            ctx.claim(f"{content.title}\n{identity}\n{root.text() if len(content.text) < _SCANT else ''}")
+            # A scrap of content may be all that two pages have in common.
+            whole = root.text() if len(content.text) < _SCANT else ""
+            ctx.claim(f"{content.title}\n{_BASES.sub('', content.markdown)}\n{whole}")
             values = content.title, content.author, content.date, content.language
             ctx.store(Article(url, *values, content.text, content.markdown))
         return is_kept and (len(content.text) < _SCANT or root.first(_UNFILLED) is not None)

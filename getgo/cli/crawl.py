@@ -1,0 +1,40 @@
+"""`getgo crawl`: a whole site's content, with no selectors."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from getgo.cli.flags import Sectioned
+from getgo.cli.run import conduct, run_command, run_settings
+
+_OF_RUN = [each for each in run_command.params if each.name not in ("file", "task", "watch")]
+
+
+@click.command("crawl", cls=Sectioned, params=_OF_RUN)
+def crawl_command(
+    arguments: tuple[str, ...],
+    output: str | None,
+    lists: tuple[str, ...],
+    report: Path | None,
+    quiet: bool,
+    **flags: Any,
+) -> None:
+    """Store the main content of every page under the folder of each URL.
+
+    With -o site/ each page is a Markdown file. Any other output has a row for each. With -o the crawl keeps
+    its state, and the same command resumes it. It starts with --canonical, --ignore-params tracking and, if
+    Playwright is installed, --render auto.
+
+    \b
+      getgo crawl https://docs.python.org/3/ -o python/
+    """
+    from getgo.cli.program import given_urls
+    from getgo.engine.api import run
+    from getgo.watch.summary import scraper_file
+    from getgo.website.api import Website
+
+    scraper_file.set("")
+    site = Website(given_urls(arguments, lists))
+    settings, usher = run_settings(str(site.settings["name"]), {}, flags, output, report, quiet, [*lists])
+    conduct(lambda: run(site, output, **settings), usher, settings)
