@@ -7,8 +7,9 @@ import os
 import re
 import shutil
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ import msgspec
 
 from getgo.backends.files.disk import sync
 from getgo.backends.files.file import File
+from getgo.backends.files.formats import Tables
 from getgo.backends.files.journal import JournalFolder, Mark
 from getgo.backends.files.mirror import host_name, mark_of, parts_of
 from getgo.backends.stdout import json_line
@@ -26,10 +28,12 @@ from getgo.items.shape import fields_of
 if TYPE_CHECKING:
     from getgo.settings import Settings
 
-OWN = ".getgo"
+_OWN = ".getgo"
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _PLAIN_KEY = re.compile(r"[A-Za-z_][\w-]*")
 _json = json.JSONEncoder(ensure_ascii=False).encode
+_Print = tuple[int, int]
+"""A file's size and checksum."""
 
 
 class Folder(File):
@@ -40,7 +44,7 @@ class Folder(File):
 
     def _place(self, path: Path) -> tuple[_Pages, Path]:
         self._pages = _Pages(path)
-        return self._pages, path / OWN / "baseline"
+        return self._pages, path / _OWN / "baseline"
 
     async def start_run(self, settings: Settings) -> None:
         self._pages.crawl = settings.name or ""
@@ -52,7 +56,7 @@ class _Entry(msgspec.Struct, array_like=True):
 
     url: str
     crawl: str
-    fingerprints: list[tuple[int, int]]
+    fingerprints: list[_Print]
 
 
 class _Manifest(msgspec.Struct):
@@ -70,9 +74,9 @@ class _Pages:
 
     def __init__(self, path: Path) -> None:
         self.path, self.crawl = path, ""
-        self.workspace = path / OWN / "journal"
+        self.workspace = path / _OWN / "journal"
         self.line: Callable[[Any], bytes] = _line
-        self._manifest = path / OWN / "files.json"
+        self._manifest = path / _OWN / "files.json"
 
     def check(self) -> None:
         if self.path.exists() and not self.path.is_dir():
@@ -94,75 +98,63 @@ class _Pages:
         tables, manifest = journal.settle(), self._read()
         if not complete and self.crawl in manifest.whole:
             return [f"the crawl is incomplete, so the files in {self.path.name} stay as they were"]
-        pages = {
-            fields["url"]: (place, _fingerprint(_text(fields))) for place, fields in _rows(tables.values())
+        # By URL: the number of the last row that has it, and the fingerprint of its file.
+        pages = {row["url"]: (number, _fingerprint(_text(row))) for number, row in _rows(tables)}
+        present = {name: self._fingerprint_of(name) for name in manifest.files}
+        edited = [
+            name for name, each in manifest.files.items() if present[name] not in (None, *each.fingerprints)
+        ]
+        for name in edited:
+            del manifest.files[name]
+        final = {
+            name: each
+            for name, each in manifest.files.items()
+            if each.url in pages or each.crawl != self.crawl or not complete
         }
+        gone, changed = manifest.files.keys() - final.keys(), {}
+        for url, name in self._names(pages, manifest, gone).items():
+            if complete or present.get(name) is None:
+                number, fingerprint = pages[url]
+                final[name] = _Entry(url, self.crawl, [fingerprint])
+                if (before := present.get(name)) != fingerprint:
+                    changed[number] = name
+                    # Old and new are both recorded first, as a crash may leave either under the name.
+                    manifest.files[name] = _Entry(url, self.crawl, [fingerprint, before or fingerprint])
+        self._apply(manifest, ((changed[each], row) for each, row in _rows(tables) if each in changed), gone)
+        manifest.files, manifest.written = final, journal.mark.written
+        if complete:
+            manifest.whole.add(self.crawl)
+        self._write(manifest)
+        return [f"edited, and so left alone from now on: {', '.join(edited[:10])}"] if edited else []
+
+    def _names(
+        self, pages: dict[str, tuple[int, _Print]], manifest: _Manifest, gone: set[str]
+    ) -> dict[str, str]:
+        """The name of each page: the one that it has, or else one that nothing has in any case."""
         hosts = set(map(host_name, pages))
         if manifest.home not in hosts and manifest.whole <= {self.crawl}:
             manifest.home = min(hosts) if len(hosts) == 1 else ""
-        present = {name: self._fingerprint_of(name) for name in manifest.files}
-        own = {
-            name: each for name, each in manifest.files.items() if present[name] in (None, *each.fingerprints)
-        }
-        edited = sorted(manifest.files.keys() - own.keys())
-        gone = {
-            name
-            for name, each in own.items()
-            if complete and each.crawl == self.crawl and each.url not in pages
-        }
-        names = {each.url: name for name, each in own.items() if name not in gone}
-        self._name(
-            sorted(pages.keys() - names.keys(), key=lambda url: (len(url), url)), names, gone, manifest.home
-        )
-
-        final = {name: each for name, each in own.items() if name not in gone}
-        changed = {}
-        for url, (place, fingerprint) in pages.items():
-            before = present.get(name := names[url])
-            if complete or before is None:
-                final[name] = _Entry(url, self.crawl, [fingerprint])
-                if before != fingerprint:
-                    changed[place] = name
-        # Old and new are both recorded first, as a crash may leave either under a name.
-        manifest.files = own | {
-            name: _Entry(each.url, each.crawl, [*each.fingerprints, *filter(None, [present.get(name)])])
-            for name, each in final.items()
-        }
-        self._apply(
-            manifest,
-            ((changed[place], fields) for place, fields in _rows(tables.values()) if place in changed),
-            gone,
-        )
-        manifest.files, manifest.written = final, journal.mark.written
-        manifest.whole |= {self.crawl} if complete else set()
-        self._write(manifest)
-        return [f"changed since they were written, and so left alone: {', '.join(edited[:10])}"] * bool(
-            edited
-        )
-
-    def _name(self, urls: list[str], names: dict[str, str], gone: set[str], home: str) -> None:
-        """Add a name for each of `urls` that no other page has, in any case, and no stranger's file."""
-        taken = {each.casefold() for each in names.values()}
+        names = {each.url: name for name, each in manifest.files.items() if each.url in pages}
+        taken = {each.casefold() for each in manifest.files.keys() - gone}
         freed = {each.casefold() for each in gone}
-        listings: dict[Path, set[str]] = {}
-        for url in urls:
-            *folders, stem = parts_of(url, home)
+        listing = cache(lambda folder: {each.name.casefold() for each in folder.glob("*")})
+        for url in sorted(pages.keys() - names.keys(), key=lambda url: (len(url), url.swapcase())):
+            *folders, stem = parts_of(url, manifest.home)
             folder = self.path
             for each in folders:
                 while (folder / each).is_symlink() or (folder / each).is_file():
                     each += "_"
                 folder /= each
-            if folder not in listings:
-                listings[folder] = (
-                    {each.casefold() for each in os.listdir(folder)} if folder.exists() else set()
-                )
             for tries in count():
                 file = folder / f"{stem}{mark_of(url + ' ' * tries) if tries else ''}.md"
                 key = (name := file.relative_to(self.path).as_posix()).casefold()
-                if key not in taken and (key in freed or file.name.casefold() not in listings[folder]):
+                is_free = key in freed or file.name.casefold() not in listing(folder)
+                # A file that is byte for byte this page's is from a copy of the folder, without its manifest.
+                if key not in taken and (is_free or self._fingerprint_of(name) == pages[url][1]):
                     break
             names[url] = name
             taken.add(key)
+        return names
 
     def _apply(self, manifest: _Manifest, files: Iterator[tuple[str, Any]], gone: set[str]) -> None:
         """Make every file out of sight, so that a full disk changes nothing. Then name them."""
@@ -189,7 +181,7 @@ class _Pages:
             for folder in {target.parent for _, target in staged}:
                 sync(folder)
 
-    def _fingerprint_of(self, name: str) -> tuple[int, int] | None:
+    def _fingerprint_of(self, name: str) -> _Print | None:
         path = self.path / name
         if not os.path.lexists(path):
             return None
@@ -226,10 +218,10 @@ def _line(item: Any) -> bytes:
     return json_line(item)
 
 
-def _rows(journals: Iterable[Path]) -> Iterator[tuple[int, dict[str, Any]]]:
+def _rows(tables: Tables) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row of the journal's files, with its number."""
     number = count()
-    for journal in journals:
+    for journal in tables.values():
         with journal.open("rb") as lines:
             yield from ((next(number), msgspec.json.decode(line.rpartition(b"\t")[2])) for line in lines)
 
@@ -245,5 +237,5 @@ def _text(fields: dict[str, Any]) -> bytes:
     return f"---\n{head}---\n\n{fields['markdown'].strip()}\n".encode()
 
 
-def _fingerprint(data: bytes) -> tuple[int, int]:
+def _fingerprint(data: bytes) -> _Print:
     return len(data), zlib.crc32(data)
