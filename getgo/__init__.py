@@ -52,11 +52,13 @@ if TYPE_CHECKING:
     from getgo.pages.spec.fields import ajax as ajax
     from getgo.pages.spec.fields import column as column
     from getgo.pages.spec.fields import content as content
+    from getgo.pages.spec.fields import count as count
     from getgo.pages.spec.fields import css as css
     from getgo.pages.spec.fields import field as field
     from getgo.pages.spec.fields import js as js
     from getgo.pages.spec.fields import json as json
     from getgo.pages.spec.fields import json_ld as json_ld
+    from getgo.pages.spec.fields import link as link
     from getgo.pages.spec.fields import microdata as microdata
     from getgo.pages.spec.fields import next_data as next_data
     from getgo.pages.spec.fields import nuxt_data as nuxt_data
@@ -124,8 +126,8 @@ _HOMES = {
     "pages.model": "Model Page",
     "pages.read.part": "Part",
     "pages.rules": "Rules load_rules",
-    "pages.spec.fields": """ajax column content css field js json json_ld microdata next_data nuxt_data
-        opengraph param parent request xpath""",
+    "pages.spec.fields": """ajax column content count css field js json json_ld link microdata
+        next_data nuxt_data opengraph param parent request xpath""",
     "pages.spec.types": "Link",
     "pages.visit": "PageContext Visit",
     "protocols": "Authenticator Backend Client Context Database ExactlyOnce Outcome Plugin Receipts "

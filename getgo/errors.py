@@ -87,6 +87,15 @@ class UnexpectedPage(GetgoError):
         )
 
 
+class PageRefused(UnexpectedPage):
+    """An answer that shows by itself that it is not the page that was asked for."""
+
+    def __init__(self, why: str) -> None:
+        GetgoError.__init__(
+            self, f"{why}. If that is right, accept it with check_pages=False (--no-check-pages)."
+        )
+
+
 class Skip(GetgoError):
     """Ends a task as skipped, from a policy or a handler. Tasks with one `reason` are counted together."""
 

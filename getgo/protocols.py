@@ -265,6 +265,16 @@ class Routed:
     def salt(self) -> bytes:
         return b""
 
+    @property
+    def judges_its_end(self) -> bool:
+        """It tells the end of a list from a fault by itself, so it reads even a redirect to a known page."""
+        return False
+
+    @property
+    def may_be_empty(self) -> bool:
+        """Its giving nothing, or the same as another, breaks no sequence of pages."""
+        return False
+
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Values that must be in nothing that a run stores or shows, such as those that `${NAME}` gave."""
 
+import json
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -106,3 +107,5 @@ def _spell(value: str) -> Iterator[str]:
             yield join("about:blank", before + value).removeprefix(before) or value
         except ValueError:
             yield value
+    for _ in range(3):  # In a JSON body, in a task's field, in the packed task.
+        yield (value := json.dumps(value, ensure_ascii=False)[1:-1])

@@ -113,8 +113,8 @@ def test_the_public_names_are_the_promised_ones():
         PageContext ParseError Part Plugin Receipts ReceiptsExist Render Report Request Response Rules
         RunFailed Runner Scraper SelectorError SequentialRunner Settings Sitemap Skip SkipKind Skipped
         StatusError StorableTask StorageError Storer Task TextTask Ticket Tx UnexpectedPage UsageError
-        Visit XMLTask acrawl ajax arun column content crawl css field js json json_ld load_rules microdata
-        next_data nuxt_data opengraph param parent request run start stream xpath"""
+        Visit XMLTask acrawl ajax arun column content count crawl css field js json json_ld link
+        load_rules microdata next_data nuxt_data opengraph param parent request run start stream xpath"""
     assert getgo.__all__ == dir(getgo) == promised.split()
 
 

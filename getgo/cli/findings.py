@@ -10,6 +10,7 @@ from getgo.dryrun.trace import FieldTrace, Trace
 from getgo.errors import ItemError
 from getgo.items.shape import fields_of, label_of
 from getgo.messages.response import Response
+from getgo.pages.visit import CarryingVisit, Visit
 from getgo.secrets import Secrets
 
 _FEW = 5
@@ -51,8 +52,7 @@ class Findings:
         """The items and follow-ups of a task that ran."""
         if result.report.done:
             self._list("Would store", "item", [self._item(each) for each in result.items])
-            tasks = [f"{type(each).__name__} ".removeprefix("Visit ") for each in result.follows]
-            self.links([task + url for task, url in zip(tasks, result.urls, strict=True)])
+            self.links(list(map(_followed, result.follows, result.urls)))
 
     def links(self, urls: Sequence[str]) -> None:
         self._list("Would follow", "link", urls)
@@ -106,6 +106,12 @@ class Findings:
             say(f"  {self.secrets.conceal(line)}")
         if len(lines) > self._most:
             say(f"  ... and {len(lines) - self._most:,} more; --all lists them.", dim=True)
+
+
+def _followed(task: object, url: str) -> str:
+    if isinstance(task, CarryingVisit) and task.body:
+        return f"POST {url} {task.body.text}"
+    return url if isinstance(task, Visit) else f"{type(task).__name__} {url}"
 
 
 def _count(number: int, noun: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -35,23 +34,33 @@ def pages_of(program: Script | Rules, task: str | None) -> Any:
     return program
 
 
-def given_urls(arguments: Sequence[str], files: Sequence[str]) -> list[str]:
-    """The arguments, and the URLs in `files`; "-" is standard input. Raises `UsageError` for a bad one."""
-    urls = [each for each in arguments if each != "-"]
+def checked_urls(urls: list[str]) -> list[str]:
+    """The URLs on the command line. Raises `UsageError` for a bad one, unless a sheet is to fill it in."""
     for url in urls:
         try:
-            normalize(url)
+            normalize(url if "{" not in url else "http://filled.test/")
         except UsageError as error:
             hint = ". For a file of URLs, write --urls before it" if os.path.isfile(url) else ""
             raise UsageError(f"{error}{hint}") from None
-    if sources := dict.fromkeys([*files, *(each for each in arguments if each == "-")]):
-        from getgo.pages.starts import read_urls
-
-        for source in sources:
-            if source == "-":
-                sys.stdin.reconfigure(encoding="utf-8-sig", errors="strict")  # type: ignore[union-attr]
-            urls += read_urls(sys.stdin if source == "-" else source)
     return urls
+
+
+def given_urls(urls: list[str], sheets: Sequence[str], repeated: bool) -> Iterable[str] | None:
+    """For task classes: `urls`, and those in `sheets`; None if there are none. Raises `UsageError`."""
+    if not sheets:
+        return urls or None
+    from getgo.pages.sheets.files import MOST_LISTED, read_urls
+
+    urls = [*urls, *(url for each in sheets for url in read_urls(each))]
+    return iter(urls) if len(urls) > MOST_LISTED and not repeated else urls
+
+
+def own_start(script: Script, has_sheets: bool) -> Any:
+    """The start of a file of pages. Sheets take its place, unless it has `{names}` for them to fill."""
+    from getgo.pages.starts import templates_among
+
+    start = script.start()
+    return start if not has_sheets or (isinstance(start, Collection) and templates_among(start)[0]) else None
 
 
 def script_tasks(script: Script, urls: Iterable[str] | None, name: str | None) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,9 @@ from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
 from getgo.pages.api import Scraper, plans_of
 from getgo.pages.plan import Plan
-from getgo.pages.read.carried import UNKNOWN
+from getgo.pages.read.carried import Carried
+from getgo.pages.starts import start_tasks, start_template, templates_among
+from getgo.pages.visit import CarryingVisit, Visit
 from getgo.protocols import Ticket
 from getgo.secrets import Secrets
 from getgo.settings import Settings
@@ -44,15 +47,18 @@ class Replay:
         self._start = program.start() if isinstance(program, Script) else program.start
         self._saved = where if isinstance(where, Saved) else None
         url = where.response.url if isinstance(where, Saved) else where
-        self._url = url or self._first_start()
+        self._url = url or ""
 
-    def run(self, page: str | None, task: str | None, fields: dict[str, str]) -> None:
+    def run(
+        self, page: str | None, task: str | None, fields: dict[str, str], sheet: str | None = None
+    ) -> None:
         """Raises `UsageError` if the choice is unclear, and `GetgoError` if there is no answer to look at."""
         program = self._program
         pages = pages_of(program, task)
         subject = None if page or task or fields else self._saved_task()
         if pages and subject is None:
-            return self._read(pages, page)
+            return self._read(pages, page, self._visit(pages, fields, sheet))
+        self._url = self._url or self._first_url()
         assert isinstance(program, Script)
         subject = subject or self._new_task(
             program.task_class(task or page, self._start, with_url=True), fields
@@ -62,11 +68,35 @@ class Replay:
         self._findings.outcome(result)
         return self._findings.faults(result, Trace())
 
-    def _read(self, pages: Any, name: str | None) -> None:
+    def _visit(self, pages: Any, given: dict[str, str], sheet: str | None) -> CarryingVisit:
+        """The start. What neither `given` nor the sheet's first row has for it is None."""
+        start = self._first_start()
+        if sheet:
+            start = self._url or (start if templates_among(start or ())[0] else None)
+            tasks: Any = Scraper(pages, start, inputs=sheet, locale=self._settings.get("locale")).tasks
+            start = next(each for each in tasks if isinstance(each, Visit))
+        elif self._url or not isinstance(start, str | dict | Request):
+            start = Visit(self._url or self._first_url())
+        elif isinstance(start, Request):
+            (start,) = start_tasks(start)  # type: ignore[misc]
+        else:
+            template = start_template(start)
+            if (address := template.fill(given)) is None:
+                missing = " ".join(f"--with {name}=VALUE" for name in template.names if name not in given)
+                raise UsageError(f"the start has names to fill. Add -i FILE, or: {missing}")
+            start = CarryingVisit.to_start(address, template.page)
+        visit = start if isinstance(start, CarryingVisit) else CarryingVisit(start.url)
+        self._url = self._url or Request(visit.url).url
+        values = {name: json.dumps(text) for name, text in given.items()}
+        return replace(visit, carried=Carried(visit.carried.column | values, 0, values, is_partial=True))
+
+    def _read(self, pages: Any, name: str | None, visit: CarryingVisit) -> None:
         findings, plans = self._findings, plans_of(pages)
-        scraper = Scraper(list(map(_without_requests, plans)) if self._saved else plans, self._url)
+        scraper = Scraper(
+            list(map(_without_requests, plans)) if self._saved else plans, replace(visit, page="")
+        )
         router = scraper.router
-        router.given = UNKNOWN
+        name = name or visit.page
         router.for_starts = router.named(name) if name else router.plans[0] if len(plans) == 1 else None
         result, response = self._dry_run(scraper)
         if (ran := router.route_start(response.url)) is None:
@@ -75,13 +105,14 @@ class Replay:
             )
         plan = plans[router.plans.index(ran)]
         trace = trace_page(
-            plan, response, self._settings.get("parser", "html5"), self._settings.get("locale")
+            plan, response, self._settings.get("parser", "html5"), self._settings.get("locale"), visit.carried
         )
         matched = filter(router.route, trace.links)
         links = [Ticket(url.encode(), url, host_of(url), referer=response.url) for url in matched]
         kept = in_scope(Settings.of(**{"hosts": ()} | self._settings), host_of(response.url), links)
         # The trace leaves out what needs the engine: further requests, pipelines and `handle`.
         more = plan.reader.is_fetched or plan.handle or plan.pipelines or self._settings.get("pipelines")
+        more = more or plan.count or plan.cursors
         whole = more and ran is plan and result.report.done
 
         findings.heading(plan.name, response)
@@ -110,9 +141,11 @@ class Replay:
             raise GetgoError("; ".join(causes + report.problems))
         return result, result.response
 
-    def _first_start(self) -> str:
-        start = self._start
-        first = start[0] if isinstance(start, list | tuple) and start else start
+    def _first_start(self) -> Any:
+        return self._start[0] if isinstance(self._start, list | tuple) and self._start else self._start
+
+    def _first_url(self) -> str:
+        first = self._first_start()
         url = first if isinstance(first, str) else getattr(first, "url", None)
         if not (url or self._saved):
             raise UsageError(f"{self._program.path} lists no start URL. Give a URL or a saved page after it")
@@ -124,7 +157,7 @@ class Replay:
             return None
         task = Codec().unpack(self._saved.task.replace('"__main__.', f'"{MODULE}.').encode())
         own = [each for each in members(task) if type(each) in self._program.tasks]
-        matching = [each for each in own if as_request(each.request()).url == self._url]
+        matching = [each for each in own if as_request(each.request()).url == self._saved.response.url]
         return next(iter(matching or own), None)
 
     def _new_task(self, cls: type, given: dict[str, str]) -> Any:

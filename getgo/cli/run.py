@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 _SNAPSHOTS = ".getgo/snapshots"
-_MOST_LISTED = 100_000
-"""More start URLs than this become tasks as the crawl needs them."""
 
 
 @click.command("run", cls=Sectioned)
@@ -37,7 +35,15 @@ _MOST_LISTED = 100_000
     help="A .csv, .xlsx, .json, .jsonl, .parquet or .db file, or a PostgreSQL URL. Unset, items go to "
     "standard output as JSON lines.",
 )
-@click.option("-i", "--urls", "lists", metavar="FILE", multiple=True, help="Start URLs, one on each line.")
+@click.option(
+    "-i",
+    "--inputs",
+    "--urls",
+    "lists",
+    metavar="FILE",
+    multiple=True,
+    help="Start URLs, one on each line; or a CSV, XLSX or JSON lines sheet that fills the start's {names}.",
+)
 @click.option("--task", metavar="CLASS", help="The task class that takes the start URLs.")
 @click.option("--watch", is_flag=True, help="Take new rules when the rules file changes.")
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the report as JSON.")
@@ -59,7 +65,7 @@ def run_command(
     URLs replace the file's own start, and - reads them from standard input. Flags win over the file's
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
-    from getgo.cli.program import given_urls, load_program
+    from getgo.cli.program import load_program
     from getgo.installed import open_backend
     from getgo.protocols import KeepsBaseline, offers
     from getgo.watch.summary import scraper_file, summary
@@ -74,10 +80,7 @@ def run_command(
     _check_report(report, [file, output, settings["state"], *lists])
     usher = _Usher(report)
     settings["plugins"] = (*settings.get("plugins", ()), usher)
-    urls: Any = given_urls(arguments, lists) or None
-    if urls and len(urls) > _MOST_LISTED and not settings.get("repeat"):
-        urls = iter(urls)
-    begin = _prepare(program, urls, task, watch, settings)
+    begin = _prepare(program, arguments, lists, task, watch, settings)
     scraper_file.set(str(file))
     try:
         begin(output)
@@ -105,20 +108,31 @@ def state_for(output: str) -> str | None:
 
 
 def _prepare(
-    program: Any, urls: Any, task: str | None, watch: bool, settings: dict[str, Any]
+    program: Any,
+    arguments: Sequence[str],
+    lists: Sequence[str],
+    task: str | None,
+    watch: bool,
+    settings: dict[str, Any],
 ) -> Callable[[str | None], Report]:
-    from getgo.cli.program import pages_of, script_tasks
+    from getgo.cli.program import checked_urls, given_urls, own_start, pages_of, script_tasks
 
+    sheets = list(dict.fromkeys([*lists, *(each for each in arguments if each == "-")]))
+    urls = checked_urls([each for each in arguments if each != "-"])
     if pages := pages_of(program, task):
         from getgo.pages.api import Scraper
 
-        start = urls if urls or pages is program else program.start()
-        return Scraper(pages, start, watch=watch, **settings).run
+        start = urls or (None if pages is program else own_start(program, bool(sheets)))
+        return Scraper(pages, start, inputs=sheets or None, watch=watch, **settings).run
     from getgo.engine import api
 
     if watch:
         raise UsageError("only a rules file can be watched")
-    return partial(api.run, script_tasks(program, urls, task), **settings)
+    return partial(
+        api.run,
+        script_tasks(program, given_urls(urls, sheets, bool(settings.get("repeat"))), task),
+        **settings,
+    )
 
 
 def _check_report(report: Path | None, others: list[Any]) -> None:

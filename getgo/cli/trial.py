@@ -15,7 +15,14 @@ from getgo.cli.run import FILE
 @click.argument("source", metavar="[URL|SAVED]", required=False)
 @click.option("--page", metavar="NAME", help="Read it with this page, whatever its URL.")
 @click.option("--task", metavar="CLASS", help="Handle it with this task class.")
-@click.option("--with", "fields", metavar="NAME=VALUE", multiple=True, help="A field of that task.")
+@click.option(
+    "--with",
+    "fields",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="A field of that task; or a column, or a parent's field.",
+)
+@click.option("-i", "--inputs", "sheet", metavar="FILE", help="Take the first row of this sheet.")
 @click.option("--all", "whole", is_flag=True, help="Show every item and link, and long values whole.")
 @setting_flags(["locale"])
 @page_flags
@@ -25,6 +32,7 @@ def trial_command(
     page: str | None,
     task: str | None,
     fields: tuple[str, ...],
+    sheet: str | None,
     whole: bool,
     url: str | None,
     **flags: Any,
@@ -42,7 +50,7 @@ def trial_command(
     where = source if source is None or is_web_address(source) else saved_page(source, url)
     findings = Findings(whole)
     Replay(program, where, settings_from(flags, program.settings), findings).run(
-        page, task, pairs("--with", fields)
+        page, task, pairs("--with", fields), sheet
     )
     if not findings.ok:
         raise click.exceptions.Exit(1)

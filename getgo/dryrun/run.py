@@ -79,9 +79,9 @@ async def dry_run(subject: Any, url: str | None, page: Response | None, settings
     if not (is_task(subject) or isinstance(subject, Prepared)):
         from getgo.pages.api import Scraper
         from getgo.pages.read.carried import UNKNOWN
+        from getgo.pages.visit import CarryingVisit
 
-        subject = Scraper(subject, url)
-        subject.router.given = UNKNOWN
+        subject = Scraper(subject, url and CarryingVisit(url, carried=UNKNOWN))
     given = layered(settings, {"plugins": [watcher]})
     if isinstance(subject, Prepared):
         given, subject = layered(subject.settings, given), subject.tasks

@@ -8,6 +8,7 @@ from typing import Any
 from getgo.errors import GetgoError
 from getgo.messages.response import Response
 from getgo.pages.plan import Plan
+from getgo.pages.read.carried import UNKNOWN, Carried
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
 
@@ -37,9 +38,15 @@ class Trace:
     """Whether or not some page's url matches them."""
 
 
-def trace_page(plan: Plan, response: Response, parser: str = "html5", locale: str | None = None) -> Trace:
+def trace_page(
+    plan: Plan,
+    response: Response,
+    parser: str = "html5",
+    locale: str | None = None,
+    carried: Carried = UNKNOWN,
+) -> Trace:
     """A fault of the whole page cuts the trace short. The run reports it."""
-    trace, page = Trace(), plan.open(response, parser, None)
+    trace, page = Trace(), plan.open(response, parser, None, carried)
     page.read.locale = locale
     try:
         trace.items = [[_trace(each, part) for each in plan.reader.fields] for part in plan.records(page)]

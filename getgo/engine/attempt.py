@@ -17,7 +17,7 @@ from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Ticket
+from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 
@@ -166,7 +166,10 @@ class Performer:
             raise Skip(SkipKind.MISSING)
         accepted(request, response)
         # Only the last hop is claimed: many pages may pass through one address that sets a cookie.
-        alias = None if response.url == request.url else self._tickets.alias(ticket, response.url)
+        stays = response.url == request.url or (
+            isinstance(ticket.task, Routed) and ticket.task.judges_its_end
+        )
+        alias = None if stays else self._tickets.alias(ticket, response.url)
         if alias and not await self._claim_redirect(alias, ticket):
             raise Skip(SkipKind.KNOWN_REDIRECT)
         return response

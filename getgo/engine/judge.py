@@ -20,6 +20,7 @@ from getgo.protocols import (
     ListsPages,
     Outcome,
     Revising,
+    Routed,
     SharesCensus,
     Ticket,
     Tracking,
@@ -117,7 +118,8 @@ class Judge:
             if response.url != ticket.url and not (outcome.items or outcome.links):
                 kind = self._tickets.kind_of(ticket.task, ticket.url)
             inspector = self._second_inspector if ticket.second_look else self._inspector
-            if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links):
+            alone = isinstance(ticket.task, Routed) and ticket.task.may_be_empty
+            if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links, alone):
                 counts[count._replace(example=A_COPY) if count.example and _REPEATED in counts else count] = 1
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +12,13 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from getgo.messages.encoding import decode
 from getgo.messages.jsondata import read_json
+from getgo.urls import join
 
 Headers = CIMultiDictProxy[str] | CIMultiDict[str]
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_LINK = re.compile(rf'<([^<>]*+)>((?:[^,"<]|{_QUOTED})*+)')
+_PARAMETER = re.compile(rf";\s*([\w*-]++)\s*=\s*({_QUOTED}|[^;]*+)")
 
 
 class Response:
@@ -43,6 +50,18 @@ class Response:
     def content_type(self) -> str:
         """The Content-Type header, or ""."""
         return self.headers.get("Content-Type", "")
+
+    @cached_property
+    def links(self) -> dict[str, str]:
+        """The first absolute URL of each relation in the Link header, such as `next`."""
+        links: dict[str, str] = {}
+        for href, parameters in _LINK.findall(",".join(self.headers.getall("Link", ()))):
+            given = {name.lower(): value for name, value in reversed(_PARAMETER.findall(parameters))}
+            # With an anchor, it is a link of some other page.
+            for relation in () if "anchor" in given else given.get("rel", "").strip("\"'").lower().split():
+                with suppress(ValueError):
+                    links.setdefault(relation, join(self.url, href.strip()))
+        return links
 
     @cached_property
     def text(self) -> str:

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterable, Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from getgo.engine import api as engine
 from getgo.engine.destination import To
 from getgo.errors import UsageError
+from getgo.failures import conceal_error
 from getgo.pages.health import Health
 from getgo.pages.model import Page
 from getgo.pages.plan import Plan
 from getgo.pages.router import Router, check_parents
 from getgo.pages.rules import Rules
 from getgo.pages.spec.types import is_page_class
-from getgo.pages.starts import Start, start_tasks
+from getgo.pages.starts import Start, start_tasks, templates_among
 from getgo.pages.values.locales import check_locale
+from getgo.pages.visit import CarryingVisit
 from getgo.pages.watch import Watch
-from getgo.protocols import Prepared
+from getgo.protocols import Prepared, Tasks
 from getgo.report import Report
+from getgo.secrets import Secrets
 from getgo.settings import RunKeywords, layered
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
+    from getgo.pages.inputs import Sheets
 
 Pages = Rules | type[Page] | Iterable[type[Page] | Plan]
 
@@ -33,11 +37,12 @@ def crawl(
     start: Start | None = None,
     to: To = None,
     *,
+    inputs: Sheets | None = None,
     watch: bool = False,
     **settings: Unpack[RunKeywords],
 ) -> Report:
     """Crawl from `start` with `Page` classes or loaded rules. `to`, settings and errors are as for `run`."""
-    return engine.run(Scraper(pages, start, watch=watch), to, **settings)
+    return engine.run(Scraper(pages, start, inputs=inputs, watch=watch, **settings), to)
 
 
 async def acrawl(
@@ -45,17 +50,19 @@ async def acrawl(
     start: Start | None = None,
     to: To = None,
     *,
+    inputs: Sheets | None = None,
     watch: bool = False,
     **settings: Unpack[RunKeywords],
 ) -> Report:
     """As `crawl`, inside a running event loop."""
-    return await engine.arun(Scraper(pages, start, watch=watch), to, **settings)
+    return await engine.arun(Scraper(pages, start, inputs=inputs, watch=watch, **settings), to)
 
 
 class Scraper(Prepared):
     """Pages and where they start, for `run`, `start` or `stream`.
 
-    `start` and `settings` win over those of a rules file. With `watch`, edits to that file's pages take
+    `start` and `settings` win over those of a rules file. `inputs` is a sheet, or dicts: each row fills the
+    `{names}` in a start, or has a `url`. With `watch`, edits to that file's pages take
     effect while the crawl runs. Raises `UsageError`.
     """
 
@@ -64,18 +71,16 @@ class Scraper(Prepared):
         pages: Pages,
         start: Start | None = None,
         *,
+        inputs: Sheets | None = None,
         watch: bool = False,
         **settings: Unpack[RunKeywords],
     ) -> None:
         self.router = router = Router(plans_of(pages))
         rules = pages if isinstance(pages, Rules) else None
-        for plan in router.plans if len(router.plans) > 1 else ():  # A page may be tested by itself.
-            check_parents(plan, router.plans)
-        if start is None and not (rules and rules.start):
+        if start is None and inputs is None and not (rules and rules.start):
             raise UsageError("there is nowhere to start. Give start URLs")
         if watch and not rules:
             raise UsageError("only a rules file can be watched")
-        self.tasks = start_tasks(rules.start if rules and start is None else start)
         defaults = {"hosts": (), "name": rules.path.stem if rules else router.plans[0].name}
         own = {
             "router": router,
@@ -83,6 +88,44 @@ class Scraper(Prepared):
         }
         self.settings = layered(defaults | (rules.settings if rules else {}) | own, settings)
         self._has_workers = (self.settings.get("workers") or 1) > 1
+        try:
+            self.tasks = self._starts(
+                rules.start if rules and start is None else start, start is None, inputs
+            )
+        except UsageError as error:
+            conceal_error(error, Secrets(self.settings.get("secrets")))
+            raise
+
+    def _starts(self, start: Any, is_replaceable: bool, inputs: Sheets | None) -> Tasks:
+        plans = self.router.plans
+        if isinstance(start, CarryingVisit):  # One page is being tried by itself.
+            return [start]
+        for plan in plans:
+            check_parents(plan, plans)
+        is_lazy = isinstance(start, AsyncIterable | Iterable) and not isinstance(start, Collection)
+        templates, others = ([], start) if is_lazy else templates_among(start or ())
+        if inputs is None:
+            asked = [f"the start has {{{each.names[0]}}}" for each in templates]
+            asked += [
+                f'{plan.name} asks for the column "{min(plan.columns)}"'
+                for plan in plans
+                if plan.needs_inputs
+            ]
+            if asked:
+                raise UsageError(
+                    f"{asked[0]}, so it needs a sheet of inputs. Give one with -i FILE (inputs=)"
+                )
+            return start_tasks(others)
+        from getgo.pages.inputs import Inputs
+        from getgo.pages.sheets.files import MOST_LISTED
+
+        if is_lazy:
+            raise UsageError("with inputs, start is a URL or a list")
+        kept: Any = [] if is_replaceable and not templates else start_tasks(others)
+        tasks = Inputs(inputs, templates, kept, plans, self.settings.get("locale"))
+        if not tasks.count:
+            raise UsageError("inputs has no rows")
+        return list(tasks) if tasks.count <= MOST_LISTED else tasks
 
     def run(self, to: To = None) -> Report:
         return engine.run(self, to)

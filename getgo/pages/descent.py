@@ -27,7 +27,7 @@ class Descent:
     """The links of the page at `url`, which was read by `plan` and had `carried`."""
 
     def __init__(self, router: Router, plan: Plan, url: str, carried: Carried) -> None:
-        self._router, self._plan, self._url, self._carried = router, plan, url, carried
+        self._router, self._plan, self._url, self.carried = router, plan, url, carried
         self._trail = (*carried.trail, Passed(plan.name, _checksum(url), bool(carried.parent)))
         self._given = plan.names & router.parents
         self._passed = {step.kind: step for step in reversed(self._trail)}
@@ -35,7 +35,7 @@ class Descent:
     def along(self, url: str, target: Plan, lead: Lead) -> list[Carried]:
         """What the link carries, once for each row that has it. Empty if its page would lack a parent."""
         if target is self._plan and self._is_paging(url, lead):
-            return [self._carried]
+            return [self.carried]
         column, copy = self._columns_for(target)
         if not self._router.parents:
             return [Carried(column, copy)]
@@ -51,14 +51,14 @@ class Descent:
         return [Carried(column, copy, each, trail) for each in parents if each.keys() >= target.needs]
 
     def _columns_for(self, target: Plan) -> tuple[dict[str, str], int]:
-        column = self._carried.column
+        column = self.carried.column
         if target.leads_on:
-            return column, self._carried.copy
+            return column, self.carried.copy
         asked = {name: value for name, value in column.items() if name in target.columns}
-        return asked, self._carried.copy if asked else 0
+        return asked, self.carried.copy if asked else 0
 
     def _parents_for(self, target: Plan, row: Any) -> dict[str, str]:
-        values = dict(self._carried.parent)
+        values = dict(self.carried.parent)
         if row is not None:
             fields = fields_of(row)
             values |= {name: to_json(fields[name], name).decode() for name in self._given}

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     field_specifiers=(
         fields.field, fields.css, fields.xpath, fields.json, fields.js, fields.json_ld,
         fields.microdata, fields.opengraph, fields.next_data, fields.nuxt_data,
-        fields.param, fields.column, fields.parent, fields.request, fields.ajax,
+        fields.param, fields.column, fields.parent, fields.request, fields.link, fields.ajax,
     ),
 )  # fmt: skip
 class Model(Declared):

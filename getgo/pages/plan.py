@@ -9,7 +9,7 @@ from types import GenericAlias
 from typing import Any
 
 from getgo.counts import Count, Measure
-from getgo.errors import ExtractError
+from getgo.errors import ExtractError, UsageError
 from getgo.items.shape import Record, Shape, shape_of
 from getgo.messages.encoding import encoding_of
 from getgo.messages.render import Render
@@ -48,7 +48,15 @@ class Plan:
         params = list(dict.fromkeys(name for each in self.patterns for name in each.names))
         self.each = Field(spec.each, params) if spec.each else None
         self.expect = Field(spec.expect, params) if spec.expect else None
-        self.follow = [Field(each, params) for each in spec.follow]
+        follow = [Field(each, params) for each in spec.follow]
+        self.follow = [each for each in follow if not each.options.keys() & {"count", "body"}]
+        self.cursors = [each for each in follow if "body" in each.options]
+        """The values that set parts of the body, for the next page."""
+        counts = [each for each in follow if "count" in each.options]
+        self.count = next(iter(counts), None)
+        for each in counts[1:]:
+            with at(*each.path, label=each.label):
+                raise UsageError("a page can count only one number")
         if spec.cls is None:
             self.shape = _shape(spec)
             self.reader = Reader(partial(Record, self.shape), self.shape.key).define(spec.fields, params)
@@ -63,12 +71,15 @@ class Plan:
         asking = [each for each in self.probes() if each.source.asked]
         self.columns = {each.source.asked for each in asking if each.source.kind == "column"}
         self.parents = {each.source.asked for each in asking if each.source.kind == "parent"}
-        self.needs = self.parents & {each.source.asked for each in asking if not each.type.optional}
+        self.needs = {
+            each.source.asked for each in asking if each.source.kind == "parent" and not each.type.optional
+        }
         """The parent's fields without which a link is not followed to this page."""
-        self.leads_on = bool(handle or self.follow or any(each.options.get("follow") for each in fields))
+        self.needs_inputs = any(each.source.kind == "column" and not each.type.optional for each in asking)
+        self.leads_on = bool(handle or any(each.options.get("follow") for each in (*fields, *self.follow)))
         self.tried, self.led_nowhere = Count(Measure.TRIED, spec.name), Count(Measure.LED_NOWHERE, spec.name)
         self._tried = dict.fromkeys(
-            [self.tried, *(each.tried for each in (self.each, *self.follow) if each)], 1
+            [self.tried, *(each.tried for each in (self.each, *self.follow, *self.cursors) if each)], 1
         )
 
     def fits(self, url: str) -> bool:
@@ -107,15 +118,17 @@ class Plan:
 
     def links(self, page: Part) -> list[str]:
         """Where the `follow` option leads, after the links that fields have gathered. Each comes once."""
-        for each in self.follow:
-            each.gather(page)
+        if not page.read.is_gathered:
+            page.read.is_gathered = True
+            for each in self.follow:
+                each.gather(page)
         return list(dict.fromkeys(page.read.links))
 
     def probes(self) -> Iterator[Field]:
         """Everything whose matches are counted."""
         yield from filter(None, [self.each])
         yield from walk(self.reader)
-        yield from self.follow
+        yield from filter(None, [*self.follow, *self.cursors, self.count])
 
 
 def _shape(spec: PageSpec) -> Shape:

@@ -7,8 +7,8 @@ from functools import lru_cache, partial
 
 from getgo.counts import Count
 from getgo.errors import UsageError, nearest
+from getgo.pages.counting import PageCounter
 from getgo.pages.plan import Plan
-from getgo.pages.read.carried import NOTHING
 from getgo.pages.spec.digest import digest_of_pages
 from getgo.pages.spec.options import at
 from getgo.settings import Settings
@@ -27,8 +27,6 @@ class Router:
         """The misses that have been explained once."""
         self.for_starts: Plan | None = None
         """The page that reads every start URL, whatever its own url."""
-        self.given = NOTHING
-        """What a start that brings no values of its own is read with."""
         self._examples_left = _EXAMPLES
         self.use(plans)
 
@@ -38,7 +36,7 @@ class Router:
         """The first page that matches a normalised URL."""
         self.plans = plans
         self.alters_requests = any(plan.request_options for plan in plans)
-        self.columns = {name for plan in plans for name in plan.columns}
+        self.counters = {plan: PageCounter(plan, plan.count) for plan in plans if plan.count}
         self.parents = {name for plan in plans for name in plan.parents}
 
     def route_start(self, url: str) -> Plan | None:

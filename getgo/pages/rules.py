@@ -14,10 +14,11 @@ from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
 from getgo.messages.render import Render
 from getgo.pages.plan import Plan
-from getgo.pages.router import check_parents
+from getgo.pages.router import Router, check_parents
 from getgo.pages.spec import toml
 from getgo.pages.spec.options import at, check_keys, path_of, several
 from getgo.pages.spec.tables import specs_of_tables
+from getgo.pages.starts import OneStart, start_template
 from getgo.protocols import AnyTask
 from getgo.report import printable
 from getgo.secrets import Secrets
@@ -33,11 +34,11 @@ _CLIENTS = ("http", "curl")
 
 @dataclass(frozen=True)
 class Rules:
-    """A rules file, compiled. `start` holds URLs, and tasks for its sitemaps and feeds."""
+    """A rules file, compiled. `start` holds URLs, tables for POSTs, and tasks for its sitemaps and feeds."""
 
     path: Path
     pages: Sequence[Plan]
-    start: Sequence[str | AnyTask] = dataclasses.field(repr=False)
+    start: Sequence[OneStart] = dataclasses.field(repr=False)
     settings: dict[str, Any] = dataclasses.field(repr=False)
 
 
@@ -61,7 +62,7 @@ def compile_pages(tables: object) -> list[Plan]:
     for number, spec in enumerate(specs_of_tables(tables)):
         with at(number):
             plans.append(plan := Plan(spec))
-            if not spec.fields and (plan.each or not plan.follow):
+            if not spec.fields and (plan.each or not plan.spec.follow):
                 nothing = "" if plan.each else " and nothing to follow"
                 raise UsageError(f"{spec.name}: it has no [page.fields]{nothing}")
             with at("client"):
@@ -92,11 +93,11 @@ def _compile(path: Path, top: dict[str, Any], environment: toml.Environment) -> 
     with at("page"):
         pages = compile_pages(top.pop("page", None))
     top = environment.expand(top)
-    start: list[str | AnyTask] = []
+    start: list[OneStart] = []
     for key in ("start", "sitemap", "feed"):
         for number, given in enumerate(several(top.get(key))):
             with at(key, number, label=key):
-                start.append(_start(given) if key == "start" else _listing(key, given))
+                start.append(_start(given, pages) if key == "start" else _listing(key, given))
     settings = {}
     for name, value in _table(top, "settings").items():
         with at("settings", name):
@@ -113,7 +114,14 @@ def _compile(path: Path, top: dict[str, Any], environment: toml.Environment) -> 
     return Rules(path, pages, start, settings)
 
 
-def _start(url: object) -> str:
+def _start(given: Any, pages: Sequence[Plan]) -> str | dict[str, Any]:
+    template = start_template(given)
+    if template.page:
+        Router(pages).named(template.page)
+    return given if isinstance(given, dict) else template.text
+
+
+def _url(url: object) -> str:
     if not isinstance(url, str):
         raise UsageError(f"it takes URLs in quotes, not {url!r}")
     normalize(url)
@@ -126,7 +134,7 @@ def _listing(key: str, given: Any) -> AnyTask:
     if not isinstance(match := table.get("match", ""), str):
         raise UsageError(f"match is a regex in quotes, not {match!r}")
     kind = Sitemap if key == "sitemap" else Feed
-    return kind(_start(table.get("url")), since=table.get("since"), match=match or None)
+    return kind(_url(table.get("url")), since=table.get("since"), match=match or None)
 
 
 def _table(top: dict[str, Any], key: str) -> dict[str, Any]:

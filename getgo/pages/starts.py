@@ -1,25 +1,25 @@
-"""Where a crawl with pages starts: URLs, lists of them in files, sitemaps and feeds."""
+"""Where a crawl with pages starts: URLs, POSTs, sheets of inputs, sitemaps and feeds."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any
 
 from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
+from getgo.messages.request import Request
 from getgo.pages.router import router_of
-from getgo.pages.visit import UNMATCHED, Visit
+from getgo.pages.sheets.files import read_urls as read_urls
+from getgo.pages.spec.requests import Address, Payload, RequestTemplate
+from getgo.pages.visit import UNMATCHED, CarryingVisit, Visit
 from getgo.protocols import AnyTask, Context
-from getgo.urls import normalize, redact
+from getgo.urls import normalize
 
-Start = str | AnyTask | Iterable[str | AnyTask] | AsyncIterable[str | AnyTask]
-
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+OneStart = str | dict[str, Any] | Request | AnyTask
+Start = OneStart | Iterable[OneStart] | AsyncIterable[OneStart]
 
 
 class _ForPages:
@@ -49,7 +49,7 @@ def start_tasks(start: Any) -> Iterable[AnyTask] | AsyncIterable[AnyTask]:
     """A task for each URL; a `Sitemap` or `Feed` with no task leads to the pages. What is lazy stays lazy."""
     if isinstance(start, AsyncIterable):
         return _arriving(start)
-    if isinstance(start, str) or not isinstance(start, Iterable):
+    if isinstance(start, str | dict) or not isinstance(start, Iterable):
         start = [start]
     return [_task(each) for each in start] if isinstance(start, Collection) else map(_task, start)
 
@@ -62,43 +62,45 @@ async def _arriving(start: AsyncIterable[Any]) -> AsyncIterator[AnyTask]:
 def _task(start: Any) -> AnyTask:
     if isinstance(start, str):
         return Visit(start)
+    if isinstance(start, dict):
+        address = (template := start_template(start)).fill({})
+        assert address is not None
+        return CarryingVisit.to_start(address, template.page)
+    if isinstance(start, Request):
+        return CarryingVisit.to_start(_address_of(start))
     if type(start) in (Sitemap, Feed) and start.task is None:
         return (PageSitemap if type(start) is Sitemap else PageFeed)(**vars(start))
     return start  # type: ignore[no-any-return]
 
 
-def read_urls(source: str | os.PathLike[str] | TextIO) -> Iterator[str]:
-    """The URLs in a file or stream, one a line, read lazily. Blank lines and `#` comments are passed over.
-
-    Raises `UsageError`, naming the line, for anything else; and at the end if there was no URL.
-    """
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "the list")
-    found = False
-    try:
-        with _opened(source) as lines:
-            for number, line in enumerate(lines, 1):
-                if url := _COMMENT.sub("", line.removeprefix("\ufeff")).strip().strip('"'):
-                    found = True
-                    yield _checked(url, f"{name}:{number}")
-    except UnicodeError:
-        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8") from None
-    except OSError as error:
-        raise UsageError(f"{name} cannot be read: {error.strerror}") from None
-    if not found:
-        raise UsageError(f"{name} has no URLs")
+def start_template(start: str | dict[str, Any]) -> RequestTemplate:
+    """Raises `UsageError`."""
+    template = RequestTemplate(start, is_start=True)
+    if not template.has_names_in_url:
+        normalize(template.text)
+    return template
 
 
-def _opened(source: str | os.PathLike[str] | TextIO) -> AbstractContextManager[TextIO]:
-    return (
-        open(source, encoding="utf-8-sig") if isinstance(source, str | os.PathLike) else nullcontext(source)
+def templates_among(start: Any) -> tuple[list[RequestTemplate], list[Any]]:
+    """Those of some starts that have `{names}` to fill, and the others."""
+    templates, others = [], []
+    for each in [start] if isinstance(start, str | dict) or not isinstance(start, Iterable) else start:
+        may_have = isinstance(each, dict) or (isinstance(each, str) and "{" in each)
+        if may_have and (template := start_template(each)).names:
+            templates.append(template)
+        else:
+            others.append(each)
+    return templates, others
+
+
+def _address_of(request: Request) -> Address:
+    media_type = next(
+        (value for name, value in request.headers.items() if name.lower() == "content-type"), ""
     )
-
-
-def _checked(url: str, place: str) -> str:
-    try:
-        normalize(url)
-    except UsageError as error:
-        raise UsageError(f"{place}: {error}") from None
-    if "\t" in url or " http" in url:
-        raise UsageError(f"{place}: {redact(url)[:200]!r} is more than a URL. Put one on each line")
-    return url
+    with suppress(UnicodeError):
+        body = None if request.body is None else Payload(request.body.decode(), media_type)
+        if request.method == ("POST" if body else "GET") and len(request.headers) == bool(body):
+            return Address(request.url + request.route, body)
+    raise UsageError(
+        f"{request!r}: a start is a GET, or a POST of text. Give its headers in the headers setting"
+    )

@@ -9,6 +9,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain, filterfalse, repeat
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 from zlib import crc32
 
 from getgo.awaiting import settled
@@ -18,12 +19,14 @@ from getgo.errors import Skip, UsageError
 from getgo.items.shape import Unshared, fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
+from getgo.pages.counting import PAST_THE_END, Counted, Counting, Found, is_blank
 from getgo.pages.descent import Descent
 from getgo.pages.leads import Lead, leads_of
 from getgo.pages.plan import Plan
 from getgo.pages.read.carried import NOTHING, Carried
-from getgo.pages.read.part import Part
+from getgo.pages.read.part import Part, check_answer
 from getgo.pages.router import Router, router_of
+from getgo.pages.spec.requests import Address, Payload
 from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
@@ -31,6 +34,7 @@ from getgo.urls import normalize, redact, route_of
 
 UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
 NO_PARENT = Count(Measure.UNFOLLOWED, "the link gives no parent")
+_NO_CURSOR: tuple[object, ...] = (None, "", False, [], {})
 
 
 class PageContext(Context, Protocol):
@@ -58,7 +62,6 @@ class Visit(Kind, ReadsMarkup, Routed):
     """A digest of the list on the start page that led here. Sites serve that list at `/page/1/` too."""
 
     __stored_as__ = "getgo.pages.visit.Visit"
-    carried = NOTHING
 
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         router: Router | None = settings.router
@@ -78,11 +81,8 @@ class Visit(Kind, ReadsMarkup, Routed):
         plan = self._plan(router, response.url)
         if plan is None:
             raise router.unmatched(response.url) if self.start else Skip(SkipKind.NO_PAGE, response.url)
-        page = plan.open(
-            response, ctx.settings.parser, ctx, router.given if self.carried is NOTHING else self.carried
-        )
-        plan.check(page)
-        if plan.reader.is_fetched or plan.handle or plan.pipelines:
+        page = self._open(plan, response, ctx)
+        if plan.reader.is_fetched or plan.handle or plan.pipelines or plan.count:
             return self._adapt_awaiting(router, plan, page, ctx)
         records = plan.records(page)
         items, _ = self._conclude(router, plan, page, records, plan.reader.read(records), ctx)
@@ -94,60 +94,94 @@ class Visit(Kind, ReadsMarkup, Routed):
     def _plan(self, router: Router, url: str) -> Plan | None:
         return router.route_start(url) if self.start else router.route(url)
 
-    def _descent(self, router: Router, plan: Plan, page: Part) -> Descent | None:
-        """None where links carry nothing."""
-        carried = page.read.carried
-        return Descent(router, plan, page.url, carried) if router.parents or carried.salt else None
+    def _open(self, plan: Plan, response: Response, ctx: Context) -> Part:
+        page = plan.open(response, ctx.settings.parser, ctx, NOTHING)
+        plan.check(page)
+        return page
+
+    def _place(self, response: Response) -> tuple[Address, Counted | None]:
+        """What the next page's request is made from, and what is known of those before."""
+        return Address(response.url), None
 
     async def _adapt_awaiting(self, router: Router, plan: Plan, page: Part, ctx: Context) -> None:
         with closing(page.read):
-            items = await plan.reader.aread(records := plan.records(page))
+            found: Found | None = None if plan.count else (plan.records(page), None)
+            if plan.count:
+                counting = Counting(router.counters[plan], *self._place(ctx.response), router.route, ctx)
+                found = await counting.read(page)
+                for address, counted in counting.nexts:
+                    ctx.follow(_next(address, self.front, page, plan, counted))
+            if found is None:
+                return _measure(router, page, ctx)
+            records, rows = found
+            items = await plan.reader.aread(records, rows)
             items, front = self._conclude(router, plan, page, records, items, ctx)
-        descent = self._descent(router, plan, page)
+        descent = _descent(router, plan, page)
         for item in items:
             kind = type(item)
             for pipeline in plan.pipelines:
                 item = None if item is None else await settled(pipeline(item))
             if plan.handle and isinstance(item, kind):
-                if (
-                    await settled(plan.handle(item, _Following(ctx, router, front, descent, item)))
-                    is not None
-                ):
+                own = _Following(ctx, router, front, descent, item)
+                if await settled(plan.handle(item, own)) is not None:
                     raise UsageError(
                         f"{plan.name}.handle returned a value, which would be lost. Call ctx.store."
                     )
             elif item is not None:
                 ctx.store(item)
+        return None
 
     def _conclude(
         self, router: Router, plan: Plan, page: Part, records: list[Part], items: list[Any], ctx: Context
     ) -> tuple[list[Any], str]:
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
-        taken = list(filter(router.route, links))
-        descent = self._descent(router, plan, page)
-        leads = leads_of(plan, page, records, items) if descent else {}
+        descent = _descent(router, plan, page)
+        leads = leads_of(plan, page, records, items) if descent and router.parents and links else {}
+        nexts = self._nexts(router, plan, page, ctx) if page.read.nexts or plan.cursors else {}
+        others = [url for url in links if url not in nexts] if nexts else links
+        taken = list(filter(router.route, others))
         if plan.each and not plan.handle and len(items) > 1:
-            if self.start and taken:
+            if self.start and (taken or nexts):
                 front = _head(plan, items[0]) + _digest(plan, items, links)
             elif front and front[:8] == _head(plan, items[0]) and front[8:] == _digest(plan, items, links):
                 items = []
                 page.read.count([Count(Measure.REPEATED, "")])
+        for address, required in nexts.values():
+            ctx.follow(_next(address, front, page, plan), required=required)
         if descent:
             for url in taken:
-                ctx.follow_all(_carrying(url, front, descent, leads[url], ctx))
+                ctx.follow_all(_carrying(url, front, descent, leads.get(url) or Lead(), ctx))
         else:
             ctx.follow_all(map(_link, taken, repeat(front)))
-        if len(taken) < len(links):
-            page.read.count([UNMATCHED], len(links) - len(taken))
-            router.give_example(UNMATCHED, filterfalse(router.route, links), page.read.counts)
-        if links and not taken:
-            page.read.miss(plan.led_nowhere, lambda: f"{page.url}, which links to {redact(links[0])}")
-        elif not taken:
+        if len(taken) < len(others):
+            page.read.count([UNMATCHED], len(others) - len(taken))
+            router.give_example(UNMATCHED, filterfalse(router.route, others), page.read.counts)
+        if others and not (taken or nexts):
+            page.read.miss(plan.led_nowhere, lambda: f"{page.url}, which links to {redact(others[0])}")
+        elif not (taken or nexts):
             page.read.count([plan.led_nowhere])
-        page.read.explain_misses(router.explained)
-        ctx.measure(page.read.counts)
+        _measure(router, page, ctx)
         return items, front
+
+    def _nexts(self, router: Router, plan: Plan, page: Part, ctx: Context) -> dict[str, tuple[Address, bool]]:
+        """By link: the pages that the site names as the next of this list, and whether each must be there."""
+        here, nexts = self._place(ctx.response)[0], {}
+        for url, field in page.read.nexts.items():
+            if (target := router.route(url)) is plan or (target is None and "link" in field.options):
+                body = here.body if _path(url) == _path(here.url) else None
+                nexts[url] = Address(url, body), field.options.get("required", True)
+        if cursors := [
+            (each, value) for each in plan.cursors if (value := each.read(page)) not in _NO_CURSOR
+        ]:
+            if (body := here.body) is None:
+                raise UsageError(
+                    f"{cursors[0][0].label}: {page.url} was not a POST, so it has no body. Use query"
+                )
+            for field, value in cursors:
+                body = body.with_part(field.options["body"], value)
+            nexts[""] = Address(here.url, body), cursors[0][0].options.get("required", True)
+        return nexts
 
 
 @dataclass
@@ -155,16 +189,86 @@ class CarryingVisit(Visit):
     """A visit that brings more than a URL. It is a class apart so that plain visits pay nothing for that."""
 
     carried: Carried = NOTHING
+    body: Payload | None = None
+    page: str = ""
+    """The name of the page that reads it, whatever its URL."""
+    counted: Counted | None = None
+    is_first: bool = False
+    """It begins a list of its own: an input's, or a parent's."""
 
     __stored_as__ = "getgo.pages.visit.CarryingVisit"
     known_as = Visit
 
-    def request(self) -> Request | str:
-        return self.url
+    @classmethod
+    def to_start(cls, address: Address, page: str = "", carried: Carried = NOTHING) -> CarryingVisit:
+        return cls(address.url, True, "", carried, address.body, page, is_first=True)
 
     @property
     def salt(self) -> bytes:
         return self.carried.salt
+
+    @property
+    def judges_its_end(self) -> bool:
+        return self.counted is not None
+
+    @property
+    def may_be_empty(self) -> bool:
+        return self.is_first or self.counted is not None
+
+    def request(self) -> Request | str:
+        return self._request({}) if self.body or self.counted else self.url
+
+    def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
+        router: Router | None = settings.router
+        if (
+            router
+            and router.alters_requests
+            and (plan := self._plan(router, redact(normalize(self.url)) + route_of(self.url)))
+        ):
+            return self._request(plan.request_options)
+        return request
+
+    def _request(self, options: dict[str, Any]) -> Request:
+        return Address(self.url, self.body).request(accept=PAST_THE_END if self.counted else (), **options)
+
+    def _plan(self, router: Router, url: str) -> Plan | None:
+        return router.named(self.page) if self.page else super()._plan(router, url)
+
+    def _open(self, plan: Plan, response: Response, ctx: Context) -> Part:
+        page = plan.open(response, ctx.settings.parser, ctx, self.carried)
+        if not (self.counted and is_blank(response)):
+            check_answer(self.body, response, ctx)
+            plan.check(page)
+        return page
+
+    def _place(self, response: Response) -> tuple[Address, Counted | None]:
+        url = redact(normalize(self.url))
+        # A form that is answered with a redirect is paged where that leads.
+        if self.counted or (self.body and _path(response.url) == _path(url)):
+            return Address(url, self.body), self.counted
+        return super()._place(response)
+
+
+def _path(url: str) -> str:
+    return urlsplit(url).path.rstrip("/")
+
+
+def _next(address: Address, front: str, page: Part, plan: Plan, counted: Counted | None = None) -> Visit:
+    """Paging passes on what this page was given."""
+    return CarryingVisit(address.url, False, front, page.read.carried, address.body, plan.name, counted)
+
+
+def _measure(router: Router, page: Part, ctx: Context) -> None:
+    page.read.explain_misses(router.explained)
+    ctx.measure(page.read.counts)
+
+
+def _descent(router: Router, plan: Plan, page: Part) -> Descent | None:
+    """None where links carry nothing."""
+    carried = page.read.carried
+    if router.parents or carried.column or carried.copy:
+        return Descent(router, plan, page.url, carried)
+    return None
 
 
 def _carrying(url: str, front: str, descent: Descent, lead: Lead, ctx: Context) -> list[Visit]:
@@ -172,7 +276,10 @@ def _carrying(url: str, front: str, descent: Descent, lead: Lead, ctx: Context) 
     target = router.route(url)
     assert target is not None
     visits: list[Visit] = [
-        CarryingVisit(url, False, front, each) for each in descent.along(url, target, lead)
+        CarryingVisit(
+            url, False, front, each, is_first=each is not descent.carried and bool(each.parent or each.column)
+        )
+        for each in descent.along(url, target, lead)
     ]
     if not visits:
         router.give_example(NO_PARENT, [url], counts := {NO_PARENT: 1})

@@ -57,11 +57,11 @@ class Inspector:
         return Census().absorb(self._census)
 
     def inspect(
-        self, name: str, url: str, response: Response, items: Sequence[Any], links: int
+        self, name: str, url: str, response: Response, items: Sequence[Any], links: int, alone: bool = False
     ) -> Count | None:
         """Note the answer to `url`, a page of the kind `name`. Returns what it counts as, if anything.
 
-        Raises `UnexpectedPage`.
+        A page that stands `alone` breaks no sequence. Raises `UnexpectedPage`.
         """
         kind, size = self._census.kinds.get(name) or self._census.kind(name), len(response.body)
         grade, values = _grade(items, links, response.url)
@@ -74,10 +74,10 @@ class Inspector:
             is_new = self._examine(name, kind, response, items, grade, twin)
         kind.twins += twin is not None
         if grade == BARREN or (grade == LINKS_ONLY and self._usual(name) == MANY_ROWS):
-            return self.note_break(name, url, "empty in a new way" if is_new else "empty")
+            return None if alone else self.note_break(name, url, "empty in a new way" if is_new else "empty")
         if grade in (LINKS_ONLY, MANY_ROWS):
             place = place_of_page(url)
-            if twin and place_of_page(twin)[0] == place[0]:
+            if twin and not alone and place_of_page(twin)[0] == place[0]:
                 return self.note_break(name, max(url, twin, key=place_of_page), A_COPY)
             kind.note_number(*place)
         elif name in self._lists:

@@ -6,16 +6,17 @@ from typing import Any
 from getgo.errors import NoMatch, StatusError
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part, together
+from getgo.pages.spec.requests import Address
 
 
 async def read_fetched(field: Field, part: Part, known: Mapping[str, Any]) -> Any:
     """As `Field.read`. `known` holds what the `ajax` template may name. Raises what fetching raises."""
     if field.ajax:
-        url = part.resolve(field.ajax.fill(known))
-        if url is None:
+        address = field.ajax.fill(known)
+        if address is None or (url := part.resolve(address.url)) is None:
             return _nothing(field, part, f"{field.ajax.text!r} made no http or https URL")
         try:
-            part = await part.read.fetch(url, render=field.source.kind is not None)
+            part = await part.read.fetch(Address(url, address.body), render=field.source.kind is not None)
         except StatusError as error:
             _tolerate(field, error)
             return _nothing(field, part, str(error))

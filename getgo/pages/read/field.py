@@ -16,7 +16,7 @@ from getgo.pages.read.part import Part
 from getgo.pages.read.raw import address, raw_reader
 from getgo.pages.read.sources import Source
 from getgo.pages.spec.options import EMBEDDED, at, is_url, several
-from getgo.pages.spec.template import Template
+from getgo.pages.spec.requests import RequestTemplate
 from getgo.pages.spec.types import FieldSpec, Link
 from getgo.pages.values.convert import DATES, NUMBERS, as_text, converter, plain_converter
 from getgo.pages.values.figures import Figures, captured_span
@@ -52,7 +52,7 @@ class Field:
         nested = self.nested or spec.fields is not None
         self.source = Source(name, options, params, many, kind)
         with at("ajax"):
-            self.ajax = Template(options["ajax"]) if "ajax" in options else None
+            self.ajax = RequestTemplate(options["ajax"]) if "ajax" in options else None
         self._exists = options.get("exists", False)
         self._follow = options.get("follow", False)
         self._map = options.get("map")
@@ -74,6 +74,8 @@ class Field:
         picks = self._pattern or self.source.attribute or self.is_url or kind is Link
         self._find = self.source.all if many or picks else self.source.first
         bare = options.keys() == {"css", "follow"} and self.source.attribute in (None, "href")
+        is_one_value = self.source.kind is None and self.source.path and self.source.path.singular
+        self._is_next = is_one_value or options.keys() & {"link", "query"}
         self._bare_selector = self.source.selector if bare else None
 
     @property
@@ -100,8 +102,8 @@ class Field:
             part.read.links += (links := part.node.links(self._bare_selector))
             if not links:
                 self.miss(part)
-        else:
-            self.values(part)
+        elif len(links := self.values(part)) == 1 and self._is_next:
+            part.read.nexts[part.read.links[-1]] = self
 
     def placed(self, part: Part) -> Iterator[tuple[str, Iterable[Any] | None]]:
         """Each link that `gather` adds, with what is around it from the inside out, if that is known."""

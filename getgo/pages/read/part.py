@@ -12,11 +12,13 @@ from getgo.dom.links import resolve
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_page, parse_xml
 from getgo.dom.runs import declared_language
-from getgo.errors import ExtractError
+from getgo.errors import ExtractError, PageRefused
 from getgo.messages.jsondata import read_json
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.pages.read.carried import UNKNOWN
+from getgo.pages.spec.options import several
+from getgo.pages.spec.requests import Address, Payload
 from getgo.pages.values.locales import Given, Language
 from getgo.protocols import Context
 
@@ -39,6 +41,9 @@ class PageRead:
         self.request_options: Mapping[str, Any] = {}
         self.carried = UNKNOWN
         self.links: list[str] = []
+        self.is_gathered = False
+        self.nexts: dict[str, Any] = {}
+        """Those that the site gave as the way on, each with its field."""
         self.counts: dict[Count, int] = {}
         self._misses: dict[Count, Callable[[], str]] = {}
         """For each kind of miss, what says where and why the first was."""
@@ -65,17 +70,20 @@ class PageRead:
                 explained.add(key)
                 self.counts[key._replace(example=explain()[:500])] = 1
 
-    async def fetch(self, url: str, *, render: bool) -> Part:
-        """The answer at `url`, fetched and parsed once however many fields read it."""
+    async def fetch(self, address: Address, *, render: bool) -> Part:
+        """The answer at `address`, fetched and parsed once however many fields read it."""
 
         async def fetch(ctx: Context) -> Part:
-            response = await ctx.fetch(self._request(url, render))
+            response = await ctx.fetch(self._request(address, render))
+            check_answer(address.body, response, ctx)
             return Part(self, response, response.url, response)
 
-        return await self._once(url, fetch)
+        return await self._once(address, fetch)
 
     async def download(self, url: str, folder: str) -> object:
-        return await self._once((url, folder), lambda ctx: ctx.download(self._request(url, False), folder))
+        return await self._once(
+            (url, folder), lambda ctx: ctx.download(self._request(Address(url), False), folder)
+        )
 
     def close(self) -> None:
         """Give up the requests under way, and let go of the parts, so that no cycle keeps a tree alive."""
@@ -84,9 +92,9 @@ class PageRead:
         self._subrequests.clear()
         self._misses.clear()
 
-    def _request(self, url: str, render: bool) -> Request:
+    def _request(self, address: Address, render: bool) -> Request:
         # The page's own Render waits for things that other pages do not have, so the run's applies.
-        return Request(url, **{**self.request_options, "render": None if render else False})
+        return address.request(**{**self.request_options, "render": None if render else False})
 
     def _once(self, key: object, start: Callable[[Context], Coroutine[Any, Any, T]]) -> Awaitable[T]:
         if key not in self._subrequests:
@@ -161,6 +169,21 @@ class Part:
 def whole_page(response: Response, parser: str) -> Part:
     """A response as fields read it, outside any crawl. Its `node` is HTML, or XML if it says so."""
     return Part(PageRead(dict, parser, None), response, response.url, response)
+
+
+def check_answer(body: Payload | None, response: Response, ctx: Context) -> None:
+    """GraphQL fails with status 200. Raises `PageRefused` if this is such an answer to `body`."""
+    if (
+        body
+        and response.status < 300
+        and b'"errors"' in response.body
+        and body.is_graphql
+        and ctx.settings.check_pages
+    ):
+        answer = response.json()
+        for error in several(answer.get("errors") or None) if isinstance(answer, dict) else ():
+            said = error.get("message", error) if isinstance(error, dict) else error
+            raise PageRefused(f"{response.url} answered with the GraphQL error {str(said)[:300]!r}")
 
 
 def json_in(value: Node | str, url: str) -> Any:

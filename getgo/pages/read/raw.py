@@ -11,6 +11,7 @@ from getgo.errors import UsageError, nearest
 from getgo.pages.read.part import Part
 from getgo.pages.read.sources import Source
 from getgo.pages.spec.options import Options, at
+from getgo.pages.spec.requests import RequestTemplate
 from getgo.pages.spec.template import Template, with_parameter
 from getgo.pages.spec.types import Link
 from getgo.pages.values.convert import DATES, NUMBERS, as_text
@@ -84,7 +85,7 @@ def address(options: Options, params: Collection[str] | None) -> Callable[[Any, 
     return make
 
 
-def check_names(template: Template, known: Collection[str]) -> None:
+def check_names(template: Template | RequestTemplate, known: Collection[str]) -> None:
     """Raise `UsageError` if the template has a hole that nothing fills."""
     for name in template.names:
         if name not in known:

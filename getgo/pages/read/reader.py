@@ -65,15 +65,17 @@ class Reader:
 
     def read(self, parts: list[Part]) -> list[Any]:
         """An item for each part. Raises `ExtractError`."""
-        return list(map(self.make, self._rows(parts)))
+        return list(map(self.make, self.rows(parts)))
 
-    async def aread(self, parts: list[Part]) -> list[Any]:
+    async def aread(self, parts: list[Part], rows: list[dict[str, Any]] | None = None) -> list[Any]:
         """As `read`, making together all the requests that do not wait for another's answer."""
+        rows = self.rows(parts) if rows is None else rows
         if not self.is_fetched:
-            return self.read(parts)
-        return await together(map(self._complete, self._rows(parts), parts))
+            return list(map(self.make, rows))
+        return await together(map(self._complete, rows, parts))
 
-    def _rows(self, parts: list[Part]) -> list[dict[str, Any]]:
+    def rows(self, parts: list[Part]) -> list[dict[str, Any]]:
+        """The values in each part, with None for those that need requests."""
         if not parts:
             return []
         parts[0].read.count(self._tried, len(parts))

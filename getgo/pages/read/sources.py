@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -125,6 +126,8 @@ class Source:
                 return _parameter(name if query is True else query, params)
             case "column" | "parent" as source:
                 return lambda part: part.read.carried.find(source, self.asked, exact=self._is_exact)
+            case "link":
+                return lambda part: _related(part, query.lower())
             case "request":
                 return _REQUEST[query]
             case "source":
@@ -180,6 +183,19 @@ def _if_there(read: Callable[..., Any], *arguments: Any) -> list[Any]:
 def _properties(graph: dict[str, Any], key: str) -> list[Any]:
     """A property that may repeat has all its values under its plural."""
     return _listed(graph.get(f"{key}s") or graph.get(key))
+
+
+def _related(part: Part, relation: str) -> list[str]:
+    response = part.response
+    if response and relation in response.links:
+        return [response.links[relation]]
+    if (
+        response
+        and not response.body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+        and "html" not in response.content_type
+    ):
+        return []
+    return part.node.links(f":is(a, link, area)[href][rel~={json.dumps(relation)} i]")[:1]
 
 
 def _parameter(name: str, params: Collection[str] | None) -> Find:

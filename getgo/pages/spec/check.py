@@ -80,7 +80,12 @@ def _selector(page: PageSpec, role: str, given: object, number: int = 0) -> Fiel
         options: Options = checked(given, Options)
         if options.keys() & {"ajax", "download"}:
             raise UsageError("ajax and download are only for fields")
-        if role == "follow":
+        _check_paging(options, role)
+        if role == "follow" and "body" in options:
+            field = FieldSpec(
+                role, options, FieldType(TYPES.get(options.get("type", ""), Any), optional=True)
+            )
+        elif role == "follow":
             field = FieldSpec(role, options | {"follow": True}, FieldType(str, True, optional=True))
         else:
             field = FieldSpec(
@@ -90,6 +95,20 @@ def _selector(page: PageSpec, role: str, given: object, number: int = 0) -> Fiel
     return replace(field, label=label, path=path)
 
 
+def _check_paging(options: Options, role: str) -> None:
+    for name in options.keys() & {"count", "step", "body"} if role != "follow" else ():
+        with at(name):
+            raise UsageError(f"{name} is only for follow")
+    if "count" in options and (others := options.keys() - {"count", "step"}):
+        raise UsageError(
+            f'count takes only step, not {min(others)}. In a body, write count = "variables.page"'
+        )
+    if "step" in options and ("count" not in options or options["step"] < 1):
+        raise UsageError("step is 1 or more, and goes with count")
+    if "body" in options and (others := options.keys() & {"url", "query", "link"}):
+        raise UsageError(f"it has both body and {min(others)}; give one")
+
+
 def _fields(
     fields: tuple[FieldSpec, ...], owner: str, above: tuple[str | int, ...], key: tuple[str, ...]
 ) -> tuple[FieldSpec, ...]:
@@ -97,7 +116,7 @@ def _fields(
     for field in fields:
         label, path = f"{owner}.{field.name}", (*above, "fields", field.name)
         with at(*path, label=label):
-            checked(field.options, Options)
+            _check_paging(checked(field.options, Options), "field")
             field = replace(field, type=_type(field, field.name in key), label=label, path=path)
             _check_together(field)
             if "default" in field.options:

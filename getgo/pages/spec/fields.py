@@ -80,8 +80,21 @@ def request(part: Literal["url", "host", "path", "status"] = "url", **options: U
     return _spec(options, request=part)
 
 
+def link(relation: str = "next", **options: Unpack[Shaping]) -> Any:
+    """The URL with this relation in the Link header, or else with this `rel` in the page."""
+    return _spec(options, link=relation)
+
+
+def count(name: str, step: int | None = None) -> Any:
+    """For `follow`: the same request with this number raised, until a page brings no new row.
+
+    The number is in the query, in the path under that name in the page's `url`, or in the body.
+    """
+    return _spec({}, count=name, step=step)
+
+
 def ajax(
-    template: str,
+    template: str | dict[str, Any],
     *,
     css: str | None = None,
     xpath: str | None = None,
@@ -90,7 +103,10 @@ def ajax(
     json_ld: str | None = None,
     **options: Unpack[Shaping],
 ) -> Any:
-    """A value in the answer to a second request, whose URL is filled from other fields and URL parameters."""
+    """A value in the answer to a second request, whose URL is filled from other fields and URL parameters.
+
+    For a POST, `template` is a dict of `url` and either `json` or `data`.
+    """
     return _spec(options, ajax=template, css=css, xpath=xpath, json=json, js=js, json_ld=json_ld)
 
 

@@ -17,7 +17,7 @@ EMBEDDED = ("js", "json_ld", "microdata", "opengraph", "next_data", "nuxt_data")
 """The sources that give data which a page carries for machines. Each is named as the method of `Node`."""
 CARRIED = ("column", "parent")
 """The sources that give what a visit has brought to the page."""
-SOURCES = ("css", "xpath", *EMBEDDED, *CARRIED, "content", "param", "request", "source")
+SOURCES = ("css", "xpath", *EMBEDDED, *CARRIED, "content", "param", "request", "link", "count", "source")
 ContentValue = Literal["markdown", "text", "title", "author", "date", "language"]
 _PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
 _PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
@@ -42,6 +42,7 @@ class Shaping(TypedDict, total=False):
     locale: str
     url: str
     query: str
+    body: str
     follow: bool
     download: str
     default: Any
@@ -68,7 +69,10 @@ class Options(Shaping, total=False):
     parent: str | bool
     request: Literal["url", "host", "path", "status"]
     source: Callable[[Any], Any]
-    ajax: str
+    link: str
+    count: str
+    step: int
+    ajax: str | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,9 @@ class PageOptions(TypedDict, total=False):
 
 def is_url(options: Options) -> bool:
     """Whether the field's matches are made absolute URLs."""
-    implied = options.get("follow") or options.keys() & {"url", "query", "download"}
+    if "body" in options:
+        return False
+    implied = options.get("follow") or options.keys() & {"url", "query", "download", "link"}
     return bool(implied) or options.get("type") == "url"
 
 

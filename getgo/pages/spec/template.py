@@ -1,45 +1,102 @@
 """URL templates, such as `/shop/{section}/?page={number}`: matched against URLs, or filled in to make one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from html import unescape
 from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
 
-from getgo.errors import UsageError, nearest
+from getgo.errors import ExtractError, UsageError, nearest
+from getgo.items.encode import to_json
 from getgo.messages.encoding import decode_as
-from getgo.urls import canonical, normalize, without_session
+from getgo.urls import canonical, normalize, origin_of, without_session
 
 _HOLE = re.compile(r"\{([^{}:?]*)(?::([^{}]*)|(\?))?\}")
+_NAMED_HOLE = re.compile(r"(?<!\$)\{([^\W\d](?:[\w .#/-]*[\w.#])?)(?::(path|int)|(\?))?\}")
+_IN_HOST = re.compile(r"\w+://[^/?]*")
 _TWO_BYTE = ("GBK", "GB18030", "BIG5", "EUC-JP", "EUC-KR", "SHIFT_JIS")
 _KINDS = ("path", "int")
 # Stands for a hole while the template is normalised as a URL. It is valid in a host, a path and a query.
 _STAND_IN = re.compile(r"zqhole(\d+)qz")
 
 
-class Template:
-    """Text with holes. Raises `UsageError` for a stray brace, or a hole with a bad name or kind."""
+class Text:
+    """Text with holes, as in a body. In JSON or GraphQL, only strings and values can have them."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, holes: re.Pattern[str] = _NAMED_HOLE) -> None:
         self.text = text
-        self._holes = list(_HOLE.finditer(text))
+        self._holes = list(holes.finditer(text))
+        self._is_code = bool(re.search("[{}]", holes.sub("", text)))
+        if self._is_code:
+            self._holes = [
+                hole
+                for hole in self._holes
+                if self._is_quoted(hole) or (text[: hole.start()].rstrip()[-1:] in ":=/" and hole.start())
+            ]
         self.names = [hole[1] for hole in self._holes]
-        if re.search("[{}]", _HOLE.sub("", text)) or not all(self.names):
+        self.required = {hole[1] for hole in self._holes if not hole[3]}
+
+    def value(self, values: Mapping[str, object]) -> object:
+        """The text filled in; or if it is one hole, that value with its type. Raises `ExtractError`."""
+        if self._holes[0][0] == self.text:
+            return _value_for(self._holes[0], values, True)
+        return self._filled(values, lambda hole, text: text)
+
+    def _filled(self, values: Mapping[str, object], escape: Callable[[re.Match[str], str], str]) -> str:
+        parts, end = [], 0
+        for hole in self._holes:
+            value = _value_for(hole, values, self._is_code)
+            if isinstance(value, dict | list) and not self._is_code:
+                raise ExtractError(f"{hole[0]} takes one value, not a JSON object or array")
+            text = "" if value is None else str(value).lower() if type(value) is bool else str(value)
+            if self._is_code and self._is_quoted(hole):
+                text = to_json(text).decode()[1:-1]
+            elif self._is_code and self.text[: hole.start()].rstrip().endswith(":"):
+                text = to_json(value).decode()
+            parts += [self.text[end : hole.start()], escape(hole, text)]
+            end = hole.end()
+        return "".join(parts) + self.text[end:]
+
+    def _is_quoted(self, hole: re.Match[str]) -> bool:
+        return re.sub(r"\\.", "", self.text[: hole.start()]).count('"') % 2 == 1
+
+
+def _value_for(hole: re.Match[str], values: Mapping[str, object], is_typed: bool) -> object:
+    value = getattr(value := values.get(hole[1]), "url", value)
+    if hole[2] != "int" or value is None or not is_typed:
+        return value
+    if not re.fullmatch(r"-?[0-9]{1,100}", str(value)):
+        raise ExtractError(f"{hole[0]} takes a whole number, not {str(value)[:100]!r}")
+    return int(str(value))
+
+
+class Template(Text):
+    """A URL with holes. Raises `UsageError` for a stray brace, or a hole with a bad name or kind."""
+
+    def __init__(self, text: str, *, literal_braces: bool = False) -> None:
+        super().__init__(text, _NAMED_HOLE if literal_braces else _HOLE)
+        if not literal_braces and (self._is_code or not all(self.names)):
             raise UsageError(f"{text!r} has a stray brace. Write {{name}}, or %7B and %7D for braces")
         for hole in self._holes:
             if hole[2] is not None and hole[2] not in _KINDS:
                 raise UsageError(f'{hole[0]}: the kind is "path" or "int".{nearest(hole[2], _KINDS)}')
 
     def fill(self, values: Mapping[str, object]) -> str | None:
-        """The URL, perhaps relative, or None if a value is None. A hole at the very start takes a URL."""
-        if any(values.get(name) is None for name in self.names):
+        """The URL, perhaps relative, or None if a value is None. A hole at the very start takes a URL.
+
+        Raises `ExtractError` for a value that would lead out of its place.
+        """
+        if any(values.get(name) is None for name in self.required):
             return None
 
-        def escaped(hole: re.Match[str]) -> str:
-            value = values[hole[1]]
-            text = str(getattr(value, "url", value))
-            return text if hole.start() == 0 else quote(text, safe="/" if hole[2] == "path" else "")
+        def escaped(hole: re.Match[str], text: str) -> str:
+            before = self.text[: hole.start()]
+            if not before:
+                return text
+            if "?" not in before and {".", ".."} & set(text.split("/") if hole[2] == "path" else [text]):
+                raise ExtractError(f"{hole[0]} is {text!r}, which a URL cannot have in its path")
+            return quote(text, safe="/" if hole[2] == "path" else ":" if _IN_HOST.fullmatch(before) else "")
 
-        return _HOLE.sub(escaped, self.text)
+        return self._filled(values, escaped)
 
 
 class Pattern(Template):
@@ -106,6 +163,21 @@ class Pattern(Template):
             elif name in given or not optional:
                 return None
         return {self.names[int(group[1:])]: value for group, value in values.items()} | in_route
+
+    def has_in_path(self, name: str) -> bool:
+        return any(
+            hole[1] == name and "?" not in _HOLE.sub("", self.text[: hole.start()]) for hole in self._holes
+        )
+
+    def with_in_path(self, url: str, name: str, params: Mapping[str, str]) -> str | None:
+        """`url` with `name` as in `params`. If it does not fit, its path is made anew, if it can be."""
+        address, mark, query = url.partition("?")
+        if found := self._address.fullmatch(address := canonical(without_session(address))):
+            start, end = found.span(f"h{self.names.index(name)}")
+            return address[:start] + params[name] + address[end:] + mark + query
+        path = re.sub(r"^\w+://[^/]*", "", re.split(r"\?(?!\})", self.text)[0])
+        filled = Template(path).fill(params)
+        return filled and normalize(origin_of(url) + filled) + mark + query
 
     def _regex(self, text: str, *, in_query: bool = False) -> str:
         first, *rest = _STAND_IN.split(text)
