@@ -81,6 +81,11 @@ class Settings:
     check_pages: bool = _setting(
         True, "Fail a page that is unlike those of its kind, as a block page is.", flag=bool
     )
+    check_links: bool = _setting(
+        False,
+        "Check every link on each page, and report the dead ones with the pages that have them.",
+        flag=bool,
+    )
     baseline: str | None = _setting(
         None, "A file for the baseline. Unset, it is kept beside the output or state.", flag=str
     )
@@ -105,7 +110,11 @@ class Settings:
     login: Any = _setting(None, "A Login, run first and again when the session expires.", secret=True)
     cache: str | None = _setting(None, "A folder that keeps responses and replays them.", flag=str)
     revalidate: bool = _setting(False, "Ask the server whether a cached response still holds.", flag=bool)
-    render: Any = _setting(False, "Load pages in headless Chromium: true, or a Render.", flag=bool)
+    render: Any = _setting(
+        False,
+        "Load pages in headless Chromium: true, a Render, or auto for those that scripts build.",
+        flag=bool,
+    )
     chromium: str | None = _setting(None, "The Chromium program. Unset, it is found on PATH.", flag=str)
     client: Any = _setting("http", "The transport: http, curl, an installed name, or a Client.", flag=str)
     plugins: tuple[Any, ...] = _setting((), "Plug-ins, or the names of installed ones.", flag=list)
@@ -175,6 +184,7 @@ class Keywords(TypedDict, total=False):
     min_items: int | None
     max_loss: float | None
     check_pages: bool | None
+    check_links: bool | None
     baseline: _Path
     private: bool | None
     headers: Mapping[str, str] | None
@@ -185,7 +195,7 @@ class Keywords(TypedDict, total=False):
     login: Authenticator | Callable[[Client], object] | None
     cache: _Path
     revalidate: bool | None
-    render: bool | Render | Mapping[str, Any] | None
+    render: bool | Literal["auto"] | Render | Mapping[str, Any] | None
     chromium: _Path
     client: str | Client | None
     plugins: Sequence[object] | None

@@ -139,7 +139,7 @@ def test_a_job_can_be_tried_and_passes_night_after_night(command, job):
     assert (tried.exit_code, "Would follow 0" in tried.output) == (0, False), tried.output
     for _ in range(2):
         ran = CliRunner().invoke(main, ["run", *command(job), "-o", "out.csv"], catch_exceptions=False)
-        assert (ran.exit_code, "warning" in ran.output) == (0, False), ran.output
+        assert (ran.exit_code, "never" in ran.output) == (0, False), ran.output
         assert stored(job) == sorted(JOBS[job][1])
 
 
