@@ -29,12 +29,13 @@ def crawl_command(
     \b
       getgo crawl https://docs.python.org/3/ -o python/
     """
-    from getgo.cli.program import given_urls
+    from getgo.cli.program import checked_urls, given_urls
     from getgo.engine.api import run
     from getgo.watch.summary import scraper_file
     from getgo.website.api import Website
 
     scraper_file.set("")
-    site = Website(given_urls(arguments, lists))
+    urls = checked_urls([each for each in arguments if each != "-"])
+    site = Website(given_urls(urls, [*lists, *{"-"}.intersection(arguments)], True) or ())
     settings, usher = run_settings(str(site.settings["name"]), {}, flags, output, report, quiet, [*lists])
     conduct(lambda: run(site, output, **settings), usher, settings)

@@ -232,5 +232,5 @@ def test_the_command_tracks_changes(site, tmp_path):
     crawl()
     site.route("/a", lambda request: web.Response(status=404))
     crawl()
-    (line,) = CliRunner().invoke(main, ["changes", str(tmp_path / "site.db")]).stdout.splitlines()
+    (line,) = CliRunner().invoke(main, ["changes", "--json", str(tmp_path / "site.db")]).stdout.splitlines()
     assert "gone" in json.loads(line).values()
