@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from getgo.cli.flags import Sectioned
-from getgo.cli.run import conduct, run_command, run_settings
+from getgo.cli.run import carry_out, run_command, run_settings
 
 _OF_RUN = [each for each in run_command.params if each.name not in ("file", "task", "watch")]
 
@@ -38,4 +38,4 @@ def crawl_command(
     urls = checked_urls([each for each in arguments if each != "-"])
     site = Website(given_urls(urls, [*lists, *{"-"}.intersection(arguments)], True) or ())
     settings, usher = run_settings(str(site.settings["name"]), {}, flags, output, report, quiet, [*lists])
-    conduct(lambda: run(site, output, **settings), usher, settings)
+    carry_out(lambda: run(site, output, **settings), usher, settings)

@@ -73,7 +73,7 @@ def run_command(
     settings, usher = run_settings(str(file.resolve()), own, flags, output, report, quiet, [file, *lists])
     begin = _prepare(program, arguments, lists, task, watch, settings)
     scraper_file.set(str(file))
-    conduct(partial(begin, output), usher, settings)
+    carry_out(partial(begin, output), usher, settings)
 
 
 def run_settings(
@@ -101,7 +101,7 @@ def run_settings(
     return settings, usher
 
 
-def conduct(begin: Callable[[], Report], usher: _Usher, settings: dict[str, Any]) -> None:
+def carry_out(begin: Callable[[], Report], usher: _Usher, settings: dict[str, Any]) -> None:
     """Run a crawl, and end as the command should."""
     from getgo.watch.summary import summary
 
