@@ -457,6 +457,8 @@ class Outcome(Struct):
     """Where its page was found, after any redirect."""
     linked: Sequence[str] = ()
     """Under `check_links`, every URL that the page points to."""
+    misses: Collection[str] = ()
+    """The handler's selectors that found nothing."""
 
 
 class Frontier(Protocol):

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
-from getgo.dom.select.selectors import watch_misses
 from getgo.engine.context import Handlers
 from getgo.engine.scripted import read_with_browser
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
@@ -165,13 +164,7 @@ class Performer:
         if any(each.template or each.picture for each in responses):
             kind = self._tickets.kind_of(ticket.task, responses[0].url)
             return await read_with_browser(read, ticket, kind, requests, responses, subrequests)
-        misses = watch_misses()
-        outcome = await read(responses)
-        if misses and not (outcome.items or outcome.links):
-            from getgo.dom.unbuilt import refuse_shell
-
-            refuse_shell(responses[0])
-        return outcome
+        return await read(responses)
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
         request = afresh(self._tickets.request_of(task), ticket, self._settings)

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from getgo.counts import Count, Measure
 from getgo.discover.check import links_to_check
 from getgo.dom.links import resolve
+from getgo.dom.select.selectors import watch_misses
 from getgo.engine.subrequests import Subrequests
 from getgo.errors import BadURL, UsageError
 from getgo.failures import gravest
@@ -45,6 +46,7 @@ class LocalHandlers:
             ctx.followed = []
             for response in responses:
                 response.trees = response.trees or {}
+        misses = watch_misses()
         try:
             for task, ctx.response in zip(members(self._tickets.task_of(ticket)), responses, strict=True):
                 result: object = task.adapt(ctx.response, ctx)
@@ -57,6 +59,10 @@ class LocalHandlers:
             raise gravest(group) from None
         finally:
             ctx.ended = True
+        if misses and not (ctx.items or ctx.links):
+            from getgo.dom.unbuilt import refuse_shell
+
+            refuse_shell(responses[0])
         if self._tickets.counts:
             ctx.measure(self._tickets.take_counts())
         outcome = Outcome(
@@ -67,6 +73,7 @@ class LocalHandlers:
             links=ctx.links,
             claims=ctx.claims,
             url=responses[0].url,
+            misses=misses or (),
         )
         if self._settings.check_links and not isinstance(ticket.task, ChecksLink):
             outcome.linked = [

@@ -10,8 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from getgo.counts import Measure
-from getgo.dom.select.selectors import watch_misses
+from getgo.counts import Measure, SkipKind
 from getgo.engine.subrequests import LocalSubrequests, only_reads
 from getgo.errors import FetchError, Halt, ItemError, Skip
 from getgo.items.shape import fields_of
@@ -24,16 +23,15 @@ if TYPE_CHECKING:
 
 
 class _Reading(NamedTuple):
-    """What a handler made of a page, and the selectors that found nothing."""
+    """What a handler made of a page."""
 
     outcome: Outcome
     error: Exception | None
-    misses: set[str]
 
     @property
     def is_empty(self) -> bool:
         failed = self.error is not None and not isinstance(self.error, Skip)
-        return failed or bool(self.misses and not (self.outcome.items or self.outcome.links))
+        return failed or bool(self.outcome.misses and not (self.outcome.items or self.outcome.links))
 
 
 async def read_with_browser(
@@ -50,13 +48,12 @@ async def read_with_browser(
     """
 
     async def read(responses: list[Response]) -> _Reading:
-        misses = watch_misses()
         try:
-            return _Reading(await handle(responses), None, misses)
+            return _Reading(await handle(responses), None)
         except (Halt, FetchError):
             raise
         except Exception as error:
-            return _Reading(Outcome(ticket), error, misses)
+            return _Reading(Outcome(ticket), error)
 
     for response in responses:
         await subrequests.keep_picture(response)
@@ -93,8 +90,10 @@ async def read_with_browser(
 def _lacking(reading: _Reading, template: PageTemplate) -> frozenset[str]:
     """What the browser might supply."""
     signs = template.signs
+    if isinstance(reading.error, Skip) and reading.error.kind is SkipKind.OWN:
+        return signs.waiting | {reading.error.reason}
     if signs.gaps or not reading.outcome.items:
-        return signs.waiting.union(reading.misses, _empty_fields(reading.outcome))
+        return signs.waiting.union(reading.outcome.misses, _empty_fields(reading.outcome))
     return signs.waiting
 
 
@@ -108,7 +107,7 @@ def _empty_fields(outcome: Outcome) -> Iterator[str]:
 def _has_gained(plain: _Reading, built: _Reading) -> bool:
     """Scripts may also take away what a handler reads, such as the content of `<noscript>`."""
     before, after = plain.outcome, built.outcome
-    if built.is_empty or len(after.items) < len(before.items):
+    if built.error or built.is_empty or len(after.items) < len(before.items):
         return False
     new_links = {each.key for each in after.follows} - {each.key for each in before.follows}
     return plain.is_empty or after.items != before.items or bool(new_links)

@@ -124,7 +124,7 @@ def test_plain_pages_need_no_browser_though_they_have_scripts_and_gaps(serve):
     assert names(Rows(start[:-1] + "0"), **NO_BROWSER) == ["0", "1", "2"]
 
 
-@pytest.mark.parametrize("workers", [1])
+@pytest.mark.parametrize("workers", [1, 2])
 def test_a_mixed_site_is_read_whole(serve, site, rendered, workers):
     start = serve("/plain", FRAME % "<p class=row>a</p><a class=next href=/frame1>next</a>")
     serve("/frame1", FRAME % "<div id=stock></div><a class=next href=/frame2>next</a>", "b", "c")
@@ -187,9 +187,10 @@ def test_a_post_is_not_sent_again(serve, site):
     assert site.paths == ["/"]
 
 
-def test_without_auto_a_shell_fails_and_says_what_to_do(serve):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_without_auto_a_shell_fails_and_says_what_to_do(serve, workers):
     with pytest.raises(RunFailed, match=r'empty shell.*render="auto"') as failed:
-        run(Rows(serve("/", "<div id=root></div>" + BUNDLE, "a")), [])
+        run(Rows(serve("/", "<div id=root></div>" + BUNDLE, "a")), [], workers=workers)
     assert failed.value.report.failures[0].message.count("--render auto") == 1
 
 
