@@ -52,11 +52,13 @@ if TYPE_CHECKING:
     from getgo.pages.spec.fields import ajax as ajax
     from getgo.pages.spec.fields import column as column
     from getgo.pages.spec.fields import content as content
+    from getgo.pages.spec.fields import count as count
     from getgo.pages.spec.fields import css as css
     from getgo.pages.spec.fields import field as field
     from getgo.pages.spec.fields import js as js
     from getgo.pages.spec.fields import json as json
     from getgo.pages.spec.fields import json_ld as json_ld
+    from getgo.pages.spec.fields import link as link
     from getgo.pages.spec.fields import microdata as microdata
     from getgo.pages.spec.fields import next_data as next_data
     from getgo.pages.spec.fields import nuxt_data as nuxt_data
@@ -96,6 +98,7 @@ if TYPE_CHECKING:
     from getgo.tasks import Task as Task
     from getgo.tasks import TextTask as TextTask
     from getgo.tasks import XMLTask as XMLTask
+    from getgo.website.api import Website as Website
 
 # A script in a checkout imports this folder, which has no backends/ in it. The installed copy has.
 __path__ = extend_path(__path__, __name__)
@@ -124,8 +127,8 @@ _HOMES = {
     "pages.model": "Model Page",
     "pages.read.part": "Part",
     "pages.rules": "Rules load_rules",
-    "pages.spec.fields": """ajax column content css field js json json_ld microdata next_data nuxt_data
-        opengraph param parent request xpath""",
+    "pages.spec.fields": """ajax column content count css field js json json_ld link microdata
+        next_data nuxt_data opengraph param parent request xpath""",
     "pages.spec.types": "Link",
     "pages.visit": "PageContext Visit",
     "protocols": "Authenticator Backend Client Context Database ExactlyOnce Outcome Plugin Receipts "
@@ -133,6 +136,7 @@ _HOMES = {
     "report": "CrawlTotals Failure Guarantee Report Skipped",
     "settings": "Keywords Settings",
     "tasks": "Group HTMLTask JSONTask Kind StorableTask Task TextTask XMLTask",
+    "website.api": "Website",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 

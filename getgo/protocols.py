@@ -268,6 +268,18 @@ class ChecksLink:
     """A task that only sees whether its URL answers. Of the scope, only `deny` and `max_url` apply to it."""
 
 
+class KnowsItsSite:
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page."""
+
+    def admits(self, url: str, /) -> bool:
+        """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
+        raise NotImplementedError
+
+    def plainer(self, url: str, /) -> str:
+        """An address that may have the page at `url` too. It is checked as a canonical link is."""
+        raise NotImplementedError
+
+
 class Routed:
     """A task that the run's `router` gives its meaning."""
 
@@ -277,6 +289,16 @@ class Routed:
     @property
     def salt(self) -> bytes:
         return b""
+
+    @property
+    def judges_its_end(self) -> bool:
+        """It tells the end of a list from a fault by itself, so it reads even a redirect to a known page."""
+        return False
+
+    @property
+    def may_be_empty(self) -> bool:
+        """Its giving nothing, or the same as another, breaks no sequence of pages."""
+        return False
 
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""
@@ -435,6 +457,8 @@ class Outcome(Struct):
     """Where its page was found, after any redirect."""
     linked: Sequence[str] = ()
     """Under `check_links`, every URL that the page points to."""
+    misses: Collection[str] = ()
+    """The handler's selectors that found nothing."""
 
 
 class Frontier(Protocol):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 _SNAPSHOTS = ".getgo/snapshots"
-_MOST_LISTED = 100_000
-"""More start URLs than this become tasks as the crawl needs them."""
 
 
 @click.command("run", cls=Sectioned)
@@ -34,10 +32,18 @@ _MOST_LISTED = 100_000
     "-o",
     "--output",
     metavar="OUT",
-    help="A .csv, .xlsx, .json, .jsonl, .parquet or .db file, or a PostgreSQL URL. Unset, items go to "
-    "standard output as JSON lines.",
+    help="A .csv, .xlsx, .json, .jsonl, .parquet or .db file, a PostgreSQL URL, or a folder/ for "
+    "Markdown files. Unset, items go to standard output as JSON lines.",
 )
-@click.option("-i", "--urls", "lists", metavar="FILE", multiple=True, help="Start URLs, one on each line.")
+@click.option(
+    "-i",
+    "--inputs",
+    "--urls",
+    "lists",
+    metavar="FILE",
+    multiple=True,
+    help="Start URLs, one on each line; or a CSV, XLSX or JSON lines sheet that fills the start's {names}.",
+)
 @click.option("--task", metavar="CLASS", help="The task class that takes the start URLs.")
 @click.option("--watch", is_flag=True, help="Take new rules when the rules file changes.")
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the report as JSON.")
@@ -59,28 +65,48 @@ def run_command(
     URLs replace the file's own start, and - reads them from standard input. Flags win over the file's
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
-    from getgo.cli.program import given_urls, load_program
-    from getgo.installed import open_backend
-    from getgo.protocols import KeepsBaseline, offers
-    from getgo.watch.summary import scraper_file, summary
+    from getgo.cli.program import load_program
+    from getgo.watch.summary import scraper_file
 
     program = load_program(file)
-    defaults = {"name": file.stem, "state": state_for(output or "-"), "snapshots": _SNAPSHOTS}
-    settings = settings_from(flags, defaults | {"progress": True} | program.settings)
+    own = {"name": file.stem} | program.settings
+    settings, usher = run_settings(str(file.resolve()), own, flags, output, report, quiet, [file, *lists])
+    begin = _prepare(program, arguments, lists, task, watch, settings)
+    scraper_file.set(str(file))
+    carry_out(partial(begin, output), usher, settings)
+
+
+def run_settings(
+    scraper: str,
+    own: dict[str, Any],
+    flags: dict[str, Any],
+    output: str | None,
+    report: Path | None,
+    quiet: bool,
+    inputs: list[Any],
+) -> tuple[dict[str, Any], _Usher]:
+    """The defaults, then the scraper's `own` settings, then `flags`. `scraper` names a baseline."""
+    from getgo.installed import open_backend
+    from getgo.protocols import KeepsBaseline, offers
+
+    defaults = {"state": state_for(output or "-"), "snapshots": _SNAPSHOTS, "progress": True}
+    settings = settings_from(flags, defaults | own)
     settings["progress"] &= not quiet
     if settings["state"] in (None, "memory") and not offers(open_backend(output or "-"), KeepsBaseline):
-        name = sha256(os.fsencode(file.resolve())).hexdigest()[:16]
+        name = sha256(os.fsencode(scraper)).hexdigest()[:16]
         settings.setdefault("baseline", os.path.join(click.get_app_dir("getgo"), "baselines", name))
-    _check_report(report, [file, output, settings["state"], *lists])
+    _check_report(report, [output, settings["state"], *inputs])
     usher = _Usher(report)
     settings["plugins"] = (*settings.get("plugins", ()), usher)
-    urls: Any = given_urls(arguments, lists) or None
-    if urls and len(urls) > _MOST_LISTED and not settings.get("repeat"):
-        urls = iter(urls)
-    begin = _prepare(program, urls, task, watch, settings)
-    scraper_file.set(str(file))
+    return settings, usher
+
+
+def carry_out(begin: Callable[[], Report], usher: _Usher, settings: dict[str, Any]) -> None:
+    """Run a crawl, and end as the command should."""
+    from getgo.watch.summary import summary
+
     try:
-        begin(output)
+        begin()
     except RunFailed as failed:
         if not (usher.crawl and settings["progress"]):
             paragraph(
@@ -94,31 +120,44 @@ def run_command(
 
 def state_for(output: str) -> str | None:
     """Where a crawl into `output` keeps its state by default. Raises `UsageError` for an unknown format."""
-    from getgo.installed import open_backend
+    from getgo.installed import is_folder, open_backend
     from getgo.protocols import ExactlyOnce, Journal, SqlAddress, offers
 
     backend = open_backend(output)
     means = backend.exactly_once() if offers(backend, ExactlyOnce) else None
     if isinstance(means, SqlAddress):
         return output
+    if is_folder(output):
+        return os.path.join(output, ".getgo", "state")
     return f"{output}.state" if isinstance(means, Journal) else None
 
 
 def _prepare(
-    program: Any, urls: Any, task: str | None, watch: bool, settings: dict[str, Any]
+    program: Any,
+    arguments: Sequence[str],
+    lists: Sequence[str],
+    task: str | None,
+    watch: bool,
+    settings: dict[str, Any],
 ) -> Callable[[str | None], Report]:
-    from getgo.cli.program import pages_of, script_tasks
+    from getgo.cli.program import checked_urls, given_urls, own_start, pages_of, script_tasks
 
+    sheets = list(dict.fromkeys([*lists, *(each for each in arguments if each == "-")]))
+    urls = checked_urls([each for each in arguments if each != "-"])
     if pages := pages_of(program, task):
         from getgo.pages.api import Scraper
 
-        start = urls if urls or pages is program else program.start()
-        return Scraper(pages, start, watch=watch, **settings).run
+        start = urls or (None if pages is program else own_start(program, bool(sheets)))
+        return Scraper(pages, start, inputs=sheets or None, watch=watch, **settings).run
     from getgo.engine import api
 
     if watch:
         raise UsageError("only a rules file can be watched")
-    return partial(api.run, script_tasks(program, urls, task), **settings)
+    return partial(
+        api.run,
+        script_tasks(program, given_urls(urls, sheets, bool(settings.get("repeat"))), task),
+        **settings,
+    )
 
 
 def _check_report(report: Path | None, others: list[Any]) -> None:

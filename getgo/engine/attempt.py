@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from getgo.awaiting import settled
 from getgo.counts import SkipKind
-from getgo.dom.select.selectors import watch_misses
 from getgo.engine.context import Handlers
-from getgo.engine.scripted import read_with_browser, refuse_shell
+from getgo.engine.scripted import read_with_browser
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Ticket
+from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 
@@ -165,11 +164,7 @@ class Performer:
         if any(each.template or each.picture for each in responses):
             kind = self._tickets.kind_of(ticket.task, responses[0].url)
             return await read_with_browser(read, ticket, kind, requests, responses, subrequests)
-        misses = watch_misses()
-        outcome = await read(responses)
-        if misses and not (outcome.items or outcome.links):
-            refuse_shell(responses[0])
-        return outcome
+        return await read(responses)
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
         request = afresh(self._tickets.request_of(task), ticket, self._settings)
@@ -187,7 +182,10 @@ class Performer:
             raise Skip(SkipKind.MISSING)
         accepted(request, response)
         # Only the last hop is claimed: many pages may pass through one address that sets a cookie.
-        alias = None if response.url == request.url else self._tickets.alias(ticket, response.url)
+        stays = response.url == request.url or (
+            isinstance(ticket.task, Routed) and ticket.task.judges_its_end
+        )
+        alias = None if stays else self._tickets.alias(ticket, response.url)
         if alias and not await self._claim_redirect(alias, ticket):
             raise Skip(SkipKind.KNOWN_REDIRECT)
         return response
