@@ -75,6 +75,8 @@ class Verdict:
 
     spoilt: set[tuple[str, str]] = field(default_factory=set)
     """Each table and field whose new values are not to be believed."""
+    has_baseline: bool = False
+    """These rules have had a good run."""
     may_empty: bool = False
     """Values that the run found empty are to be believed."""
     reach: str = ""

@@ -155,7 +155,9 @@ def old_rules(folder, theme, mode, style):
         pages, tables = site(folder, theme, 1, style), None
         with tempfile.TemporaryDirectory() as work:
             try:
-                tables = learnt(pages, mode, shown(folder, theme, mode), style, *CORRECTIONS.get(theme, ({}, None)))
+                tables = learnt(
+                    pages, mode, shown(folder, theme, mode), style, *CORRECTIONS.get(theme, ({}, None))
+                )
                 rows = crawled(write_rules(work, tables), pages)
                 tables = None if differences(rows, truth(1), tables[-1]["fields"]) else tables
             except (GetgoError, KeyError, StopIteration):

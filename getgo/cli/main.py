@@ -20,6 +20,7 @@ _COMMANDS = {
     "status": ("status", "Show how far a crawl has come."),
     "changes": ("changes", "Show the rows that the last tracked run added, changed or lost."),
     "learn": ("learn", "Write a rules file from values that you see on a page."),
+    "mend": ("mend", "Mend the selectors that a redesign broke, from the last good run's rows."),
     "get": ("get", "Print a page's matches, tables, JSON-LD or Markdown."),
     "shell": ("shell", "Open a Python prompt on a page."),
     "try": ("trial", "Show what a scraper makes of one page, storing nothing."),

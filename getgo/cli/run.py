@@ -46,6 +46,9 @@ _SNAPSHOTS = ".getgo/snapshots"
 )
 @click.option("--task", metavar="CLASS", help="The task class that takes the start URLs.")
 @click.option("--watch", is_flag=True, help="Take new rules when the rules file changes.")
+@click.option(
+    "--mend", is_flag=True, help="After a redesign, run with mended rules, and leave them beside FILE."
+)
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the report as JSON.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress, and a summary only of a failed run.")
 @setting_flags()
@@ -56,6 +59,7 @@ def run_command(
     lists: tuple[str, ...],
     task: str | None,
     watch: bool,
+    mend: bool,
     report: Path | None,
     quiet: bool,
     **flags: Any,
@@ -65,14 +69,25 @@ def run_command(
     URLs replace the file's own start, and - reads them from standard input. Flags win over the file's
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
-    from getgo.cli.program import load_program
+    from getgo.cli.program import load_program, pages_of
     from getgo.watch.summary import scraper_file
 
     program = load_program(file)
     own = {"name": file.stem} | program.settings
     settings, usher = run_settings(str(file.resolve()), own, flags, output, report, quiet, [file, *lists])
+    if pages_of(program, task):
+        from getgo.cli.mend import Unattended, mend_advice
+
+        usher.mend_advice = partial(mend_advice, file, output, flags)
+        if mend:
+            night = Unattended(program, output, arguments, settings, watch)
+            program, settings, usher.mend_advice = night.program, night.settings, None
+    elif mend:
+        raise UsageError(
+            "--mend is for rules files and Page classes. Tasks in code have no selectors to mend"
+        )
     begin = _prepare(program, arguments, lists, task, watch, settings)
-    scraper_file.set(str(file))
+    scraper_file.set(str(program.path))
     carry_out(partial(begin, output), usher, settings)
 
 
@@ -176,6 +191,7 @@ class _Usher:
 
     def __init__(self, report_file: Path | None) -> None:
         self.crawl: Crawl | None = None
+        self.mend_advice: Callable[[Report], str] | None = None
         self._report_file = report_file
 
     def on_start(self, crawl: Crawl) -> None:
@@ -194,6 +210,8 @@ class _Usher:
             self._report_file.write_text(json.dumps(report.as_json(), indent=2) + "\n", encoding="utf-8")
 
     def advise(self) -> None:
+        if self.crawl and self.mend_advice and (advice := self.mend_advice(self.crawl.report)):
+            say(advice, err=True)
         if self.crawl and self.crawl.settings.progress and (totals := self.crawl.report.crawl):
             if totals.pending:
                 say("The same command goes on from here.", err=True)

@@ -104,6 +104,7 @@ class Judge:
                 if self._settings.max_loss < 1:
                     raise StorageError(f"{error}. Start a new one with max_loss=1 (--max-loss 1).") from None
         alike = [each for each in self._earlier if each.stands_for(self._seeds.rules)]
+        self._report.verdict.has_baseline = bool(alike)
         known = (
             max(alike, key=lambda each: each.starts.share_in(self._seeds.keys)).census if alike else Census()
         )

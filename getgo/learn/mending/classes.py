@@ -74,7 +74,8 @@ class PythonFile:
                 last, new = members[-1], _literal(change.options["css"])
                 if last is node:
                     return self._edit(node, f"[{self._source(node)}, {new}]")
-                self._edits[end, end] = self._edits.get((end := self._span(last)[1], end), "") + f", {new}"
+                end = self._span(last)[1]
+                self._edits[end, end] = self._edits.get((end, end), "") + f", {new}"
                 return None
             node = members[int(path[1])]
         if path[0] != "fields" and not isinstance(node, ast.Call) and change.options.keys() == {"css"}:
@@ -172,7 +173,7 @@ def changed_spec(spec: PageSpec, path: Keys, options: Any) -> PageSpec:
         new, at = replace(spec.follow[0], options=options | {"follow": True}), int(path[1])
         return replace(spec, follow=(*spec.follow[:at], new, *spec.follow[at + 1 :]))
     if role != "fields":
-        return replace(spec, **{role: replace(getattr(spec, role), options=options)})  # type: ignore[arg-type]
+        return replace(spec, **{role: replace(getattr(spec, role), options=options)})
 
     def changed(field: FieldSpec) -> FieldSpec:
         if not path[2:]:

@@ -17,7 +17,7 @@ from getgo.learn.mending.values import Sort, Stored
 
 T = TypeVar("T")
 
-_LEARNT_FROM = 3
+_LEARNT_FROM, _MOST_ASKED = 3, 16
 _MOST_JUDGED = 60
 _POSITION = re.compile(r":nth|:eq|:first|:last|\[\d")
 _SILENT = (Fault.FORMER, Fault.DISPLACED)
@@ -30,17 +30,14 @@ class _Unproved(Exception):
 def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], is_new: bool) -> Findings:
     """`others` are the record's other fields. `is_new` says that the page is known to have a new design."""
     old, label = Reading(stored, stored.field, cases), stored.field.label
-    if not old.known:
-        if old.errors:
-            reason = f"{label}: the baseline has no value of it to learn from. {_first(old.errors.values())}"
-            return Findings(refusals=[reason])
-        return Findings()
     if old.fits and not old.faults:
         return Findings()
     gravity = Counter(old.faults.values())
     filled = sum(old.values[each] is not None for each in old.known)
     is_slight = len(old.faults) - gravity[Fault.CONTESTED] - gravity[Fault.STRAY] <= len(cases) / 10
     is_working = is_slight and not (old.errors or gravity[Fault.FORMER]) and filled >= 0.8 * len(old.known)
+    # It may have come to read one element of the site's frame on every page.
+    is_working &= old.fits or len(set(old.keys.values())) > min(2, stored.variety - 1)
     # Figures and dates may all change in a night, while another element shows what they were.
     may_have_moved = is_working and not old.fits and (old.is_volatile or stored.sort is Sort.DATE)
     is_named = not _POSITION.search(str(old)) and bool(re.search(r"[.#[]", str(old)))
@@ -69,7 +66,7 @@ def _search(stored: Stored, cases: Sequence[Case], others: Sequence[Stored]) -> 
     if len(known) < 2:
         raise _Unproved("with only one row of last night's, no new selector could be proved")
     proposer, readings = Proposer(stored, cases), []
-    for case in known:
+    for case in known[:_MOST_ASKED]:
         if len(proposer.learnt_from) < min(_LEARNT_FROM, len(known) // 2):
             readings += proposer.from_record(case)
     if not readings:
@@ -100,7 +97,12 @@ def _search(stored: Stored, cases: Sequence[Case], others: Sequence[Stored]) -> 
 def _order(reading: Reading) -> tuple[float, ...]:
     """A copy of a figure for machines, or in a sidebar, may be stale, and so agree all the better."""
     merits = (-len(reading.agreeing), reading.rank)
-    return *(merits[::-1] if reading.stored.sort is Sort.NUMBER else merits), -reading.exact, reading.cost
+    return (
+        *(merits[::-1] if reading.stored.sort is Sort.NUMBER else merits),
+        -reading.exact,
+        reading.gaps,
+        reading.cost,
+    )
 
 
 def _choose(fitting: list[Reading]) -> Reading:
@@ -176,7 +178,7 @@ def _proof(reading: Reading, learnt_from: set[Case]) -> str:
         proof += f" Changed on the site: {len(changed)}, such as {brief(then)} to {brief(now)}."
     respelt = [each for each in reading.agreeing if reading.values[each] != reading.known[each]]
     if respelt and not reading.field.type.many:
-        then, now = reading.known[respelt[0]], reading.values[respelt[0]]
+        then, now = (str(each[respelt[0]]) for each in (reading.known, reading.values))
         proof += f" The site now spells {brief(then)} as {brief(now)}."
     return proof
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from getgo.dom.links import resolve
 from getgo.errors import GetgoError
-from getgo.learn.mending.findings import Change, Findings
+from getgo.learn.mending.findings import Findings
 from getgo.learn.mending.links import Follows, mend_expect
 from getgo.learn.mending.records import Table
 from getgo.learn.mending.samples import Fetcher
-from getgo.learn.mending.scopes import Page, Scope, recompiled
+from getgo.learn.mending.scopes import Page, Scope, as_mended
 from getgo.learn.mending.values import Row
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -74,8 +74,8 @@ class PageKind:
                 )
         if findings.refusals:
             return findings
-        mended = [_as_mended(each, findings.changes) for each in fields]
-        each = plan.each and _as_mended(plan.each, findings.changes)
+        mended = [as_mended(each, findings.changes) for each in fields]
+        each = plan.each and as_mended(plan.each, findings.changes)
         follows = Follows(plan, self._router, scopes, cases, lambda url: self._goes_on(url, scopes[0]))
         findings.add(follows.mend([field for field in mended if field.options.get("follow")], cases))
         findings.add(mend_expect(plan, scopes, cases, [each] if each else mended))
@@ -115,11 +115,6 @@ class PageKind:
             if type(value) is str
         }
         return response is not None and len(then & _shown(self._scope(response, [], 0)) - _shown(first)) > 2
-
-
-def _as_mended(field: Field, changes: Sequence[Change]) -> Field:
-    options = next((each.options for each in changes if each.path == field.path), None)
-    return (options and recompiled(field, options)) or field
 
 
 def _shown(scope: Scope) -> set[str]:

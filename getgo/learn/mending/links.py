@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -62,7 +62,7 @@ class Follows:
                 continue
             is_paging = target is plan
             # Those that a handler or a count gave are not a selector's to find.
-            if plan.handle or (is_paging and getattr(plan, "count", None)) or not plan.follow:
+            if plan.handle or (is_paging and plan.count) or not plan.follow:
                 continue
             old = min(
                 spare,
@@ -161,7 +161,9 @@ class Follows:
                 found = {scope: _urls(each) for scope, each in nodes.items()}
                 hit, total = self._recall(found, wanted)
                 if hit >= 0.9 * total and not self._strays(nodes, target, wanted):
-                    options.append((-hit, cost, css, found))
+                    # A new row's link may have markup of its own. A next page's is one link.
+                    taken = {url for each in found.values() for url in each if self._router.route(url)}
+                    options.append(((-hit, -len(taken) * (target is not self._plan)), cost, css, found))
         if not options:
             return None
         _, cost, css, found = min(options, key=lambda option: option[:3])
@@ -203,15 +205,17 @@ class Follows:
         ]
         right = [node for scope, node, url in pairs if url in wanted.get(scope, ())]
         models = list({tuple(each.tag for each in lineage(node)): node for node in right}.values())
+        is_marginal = all(map(is_aside, right))
+        pages = Counter(url for url, _ in {(url, scope) for scope, _, url in pairs})
         for _, node, url in pairs:
-            if (
-                (kind := self._router.route(url))
-                and url not in known
-                and place_of_page(url)[0] not in sequences
-            ):
-                is_fellow = any(all(map(is_alike, lineage(node)[:3], lineage(each))) for each in models)
-                if kind is not target or not is_fellow or is_aside(node) > all(map(is_aside, right)):
-                    return True
+            if (kind := self._router.route(url)) is None or place_of_page(url)[0] in sequences:
+                continue
+            if kind is not target or (is_aside(node) and not is_marginal):
+                return True
+            is_newcomer = bool(target.patterns) and target is not self._plan and pages[url] == 1 < len(nodes)
+            is_fellow = any(all(map(is_alike, lineage(node)[:3], lineage(each))) for each in models)
+            if not (url in known or is_fellow or is_newcomer):
+                return True
         return False
 
     def _learn_paging(self) -> tuple[str, str] | None:

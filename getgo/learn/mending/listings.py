@@ -22,6 +22,7 @@ from getgo.learn.mending.scopes import Case, Clue, Identities, Scope, markup_of,
 from getgo.learn.mending.values import Row, Stored, plain
 from getgo.learn.names import BARE, Selector, lineage
 from getgo.pages.read.field import Field
+from getgo.verdict.census import place_of_page
 
 Hit = tuple[Sighting, Clue]
 _MOST_SHAPES, _MOST_SELECTORS, _HIGHEST = 5, 30, 8
@@ -91,6 +92,38 @@ class Listing:
                     count += is_double or is_apart or not any(_is_like(node, each) for each in models)
         return count
 
+    def overlaps(self, other: Listing) -> bool:
+        """Whether they are the same list, at whatever depth."""
+        pairs = ((self, other), (other, self))
+        return any(not one.nodes.isdisjoint(lineage(node)) for one, two in pairs for node in two.nodes)
+
+    def adds_newcomers_to(self, other: Listing) -> bool:
+        """Whether it has all the other's rows, and further records that are neither known nor beside the point."""
+        if self.rows != other.rows or len(self.aligned) != len(other.aligned) or not self.overlaps(other):
+            return False
+        unknown = [case for case in self.cases if case.row is None and case.node]
+        texts = {case.node.text() for case in unknown if case.node}
+        is_known = any(self._identities.is_unique(clue) for case in unknown for clue in self._shown[case])
+        is_marginal = any(case.node and is_aside(case.node) for case in unknown)
+        return (
+            len(self.cases) > len(other.cases)
+            and len(texts) == len(unknown)
+            and not (is_known or is_marginal)
+        )
+
+    def short_page(self) -> Scope | None:
+        """One that has fewer records than a later page of its list, although it had as many."""
+        for (scope, cases), (later, more) in product(self.by_scope.items(), repeat=2):
+            here, there = place_of_page(scope.part.url), place_of_page(later.part.url)
+            if (
+                here[0] == there[0]
+                and here[1] < there[1]
+                and len(cases) < len(more)
+                and scope.count >= later.count
+            ):
+                return scope if len({len(each) for each in self.by_scope.values()}) <= 3 else None
+        return None
+
     def _see(self, cases: list[Case], hits: list[Hit]) -> dict[Case, set[Clue]]:
         shown: dict[Case, set[Clue]] = {case: set() for case in cases}
         owners = {case.node: case for case in cases if case.node}
@@ -108,6 +141,8 @@ def listings(
     old: Field, scopes: Sequence[Scope], identities: Identities, fields: Sequence[Stored]
 ) -> list[Listing]:
     """Those that account for some rows, the likeliest first. The old one is the cheapest."""
+    if not identities.fields:
+        return []
     hits = {scope: list(_hits(scope, identities)) for scope in scopes}
     found = {_matches(old, scopes): Listing(old, scopes, identities, hits, -1)}
     kept = {
@@ -132,7 +167,7 @@ def listings(
         parts = main.each.source.selector, extra.each.source.selector
         if all(parts) and main.rows.isdisjoint(extra.rows) and len(extra.rows) < len(main.rows):
             consider({"css": ", ".join(parts)}, main.cost + extra.cost + BARE)
-    ranked = sorted((each for each in found.values() if each.rows), key=_order)[:40]
+    ranked = sorted((each for each in found.values() if each.rows), key=_order)[:60]
     return sorted(ranked, key=lambda each: (*_order(each)[:3], -_wealth(each, fields), *_order(each)[3:]))
 
 

@@ -54,7 +54,7 @@ def is_aside(node: Node, top: Node | None = None) -> bool:
 def is_same_part(one: Node, other: Node) -> bool:
     """Whether two elements play one part in their records: they are alike, and so are their labels."""
     pairs = zip(lineage(one)[:2], lineage(other)[:2], strict=False)
-    return all(is_alike(*pair) for pair in pairs) and stem(_label(one)) == stem(_label(other))
+    return all(is_alike(*pair) for pair in pairs) and stem(label_for(one)) == stem(label_for(other))
 
 
 def speaks_of_the_past(text: str) -> bool:
@@ -66,7 +66,7 @@ def is_former(node: Node) -> bool:
     """Whether it is struck out, or called old by its class or its label."""
     around = _showing_the_same(node)
     words = " ".join(
-        [*map(_names, around), *(each.attr("style", default="") for each in around), _label(node)]
+        [*map(_names, around), *(each.attr("style", default="") for each in around), label_for(node)]
     )
     return is_struck(node) or bool(_FORMER.search(_spaced(words)))
 
@@ -105,7 +105,7 @@ def _amounts_in(box: Node) -> list[Amount]:
         priced = (found for text in texts for found in AMOUNT.finditer(text[:200]) if any(found.groups()))
         found = next((each for each in priced if each.string == own or each[0] == each.string), None)
         if found and (value := amount_in(found[0].strip())) is not None:
-            words = " ".join([*map(_names, _showing_the_same(node)), _spaced(f"{own} {_label(node)}")])
+            words = " ".join([*map(_names, _showing_the_same(node)), _spaced(f"{own} {label_for(node)}")])
             if not _OTHER_SUM.search(words):
                 former = is_former(node)
                 amounts.append(Amount(node, value, former, not former and bool(_CURRENT.search(words))))
@@ -124,7 +124,7 @@ def _showing_the_same(node: Node) -> list[Node]:
 
 
 @lru_cache(maxsize=4096)
-def _label(node: Node) -> str:
+def label_for(node: Node) -> str:
     """The words that the page gives for the value: its column's heading, or its own label."""
     cell = next((each for each in lineage(node)[:3] if each.tag == "td"), None)
     if cell and cell.parent and (headings := cell.xpath("ancestor::table[1]/descendant::tr[1][not(td)]/th")):

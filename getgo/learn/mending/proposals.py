@@ -18,6 +18,7 @@ from getgo.learn.mending.readings import Reading
 from getgo.learn.mending.scopes import Case, recompiled
 from getgo.learn.mending.values import DATE_PATTERNS, Sort, Stored
 from getgo.learn.names import BARE, Selector, lineage, steps
+from getgo.pages.read.field import Field
 from getgo.pages.spec.options import SOURCES, is_url, several
 from getgo.pages.values.convert import DATES, NUMBERS
 
@@ -39,13 +40,12 @@ class Proposer:
 
     def from_record(self, case: Case) -> list[Reading]:
         """Those that give the record's value of last night."""
-        readings = list(self._from_data(case))
-        if self._old.options.get("exists"):
-            readings += self._marks(case)
-        else:
-            for sighting in self._places(case):
-                readings += self._by_selectors(case, sighting, self._selectors(case, sighting))
-        if readings := [each for each in readings if case in each.agreeing]:
+        places = [] if self._old.options.get("exists") else self._places(case)
+        readings = [*self._from_data(case), *self._marks(case)]
+        for sighting in places:
+            readings += self._by_selectors(case, sighting, self._selectors(case, sighting))
+        readings = [each for each in readings if case in each.agreeing]
+        if readings or (self.learnt_from and (places or case.node is None)):
             self.learnt_from.add(case)
         return readings
 
@@ -122,9 +122,9 @@ class Proposer:
                 doubt = cost + extra + sum(len(each) > 1 for each in matches) / len(matches) / 2 * (not many)
                 yield Reading(self._stored, options, self._cases, nodes, doubt)
 
-    def _fitting(self, case: Case, source: dict[str, Any], patterns: list[str]) -> list[tuple[float, Any]]:
+    def _fitting(self, case: Case, source: dict[str, Any], patterns: list[str]) -> list[tuple[float, Field]]:
         """The plainest few fields with this source that read the record's value, each with its extra cost."""
-        stored, kind, found = self._stored, self._old.type.kind, []
+        stored, kind, found = self._stored, self._old.type.kind, list[tuple[float, Field]]()
         bare = {name: each for name, each in self._kept.items() if name not in _OF_SPELLING}
         if self._old.is_url and not is_url(bare):  # type: ignore[arg-type]
             bare["type"] = "url"
@@ -178,6 +178,8 @@ class Proposer:
 
     def _marks(self, case: Case) -> Iterator[Reading]:
         """For `exists`. Any element may be there by chance, so it must have a word of the field's in its name."""
+        if not self._old.options.get("exists"):
+            return
         words = {each for each in words_of(f"{self._old.name} {self._old.source}") if len(each) > 3} - {
             "span"
         }

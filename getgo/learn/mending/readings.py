@@ -12,11 +12,13 @@ from typing import Any
 from getgo.dom.node import Node
 from getgo.errors import GetgoError, NoMatch
 from getgo.learn.finding.examples import fold, is_cut_from
+from getgo.learn.finding.routes import is_alike
 from getgo.learn.mending.places import (
     amounts_around,
     is_aside,
     is_former,
     is_same_part,
+    label_for,
     speaks_of_the_past,
     successors,
 )
@@ -62,6 +64,11 @@ class Reading:
         self.changed = [
             each for each in self.known.keys() - set(self.agreeing) if self.values[each] is not None
         ]
+
+    @property
+    def gaps(self) -> int:
+        """In how many new records it finds nothing."""
+        return sum(value is None and case.row is None for case, value in self.values.items())
 
     def __str__(self) -> str:
         return str(self.field.source)
@@ -143,6 +150,10 @@ class Reading:
             if is_around or (self._is_usual(each) and not self.field.type.many):
                 return Fault.DISPLACED
         is_successor = self._wants_current and case.node and node in _around_each(successors(case.node))
+        if case.row is None and any(
+            is_alike(node, each) and label_for(node) == label_for(each) for each in self._usual
+        ):
+            return None
         return None if is_successor or self._is_usual(node) or not self.agreeing else Fault.STRAY
 
     @cached_property

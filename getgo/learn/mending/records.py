@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cache
 
 from getgo.errors import GetgoError
 from getgo.learn.mending.fields import mend_field
 from getgo.learn.mending.findings import Change, Findings, counted
 from getgo.learn.mending.listings import Listing, listings
-from getgo.learn.mending.scopes import Case, Identities, Scope, recompiled
+from getgo.learn.mending.scopes import Case, Identities, Scope, as_mended, recompiled
 from getgo.learn.mending.values import Stored
-from getgo.learn.names import lineage
 from getgo.pages.read.field import Field
 from getgo.pages.spec.options import CARRIED, several
 
@@ -36,7 +36,7 @@ class Table:
         self.cases: list[Case] = []
         """The records, once they have been mended."""
         self._label, self._scopes, self._filled = label, scopes, filled
-        rows = [row for scope in scopes for row in scope.rows]
+        self._rows = rows = [row for scope in scopes for row in scope.rows]
         self._fields = [
             # The baseline has a download's path, and not the URL that the selector reads.
             Stored(_undownloaded(each), []) if "download" in each.options else Stored(each, rows)
@@ -71,27 +71,44 @@ class Table:
         self.cases = old.cases
         if as_it_is and holds and all(len(cases) >= scope.count for scope, cases in old.by_scope.items()):
             return as_it_is
-        found = (
-            listings(each, self._scopes, self._identities, self._fields) if self._identities.fields else []
-        )
-        if as_it_is and holds:
+        found = listings(each, self._scopes, self._identities, self._fields)
+        if holds:
             # Only records that it has come to miss are a reason to change a selector that works.
             found = [one for one in found if one.nodes > old.nodes and len(one.rows) > len(old.rows)]
             found = [one for one in found if not (one.strangers or one.is_beside_the_point)]
-            if not found:
-                return as_it_is
         if not found:
             return as_it_is or self._without_rows(old.cases, self._scopes[0])
-        outcomes = [(listing, self._mend_listing(listing, old)) for listing in found[:1]]
-        for listing in _alternatives(found)[:_MOST_TRIED]:
-            if outcomes[-1][1].refusals:
-                outcomes.append((listing, self._mend_listing(listing, old)))
-        best, findings = min(outcomes, key=lambda pair: len(pair[1].refusals))
-        if not findings.refusals and best.each is not each and (rival := self._rival(best, found, old)):
-            reason = f"two lists fit, {best.each.source} and {rival.each.source}, and they have other rows"
-            findings = Findings(refusals=[f"{each.label}: {reason}."])
+
+        @cache
+        def tried(listing: Listing) -> Findings:
+            is_old = listing.each is each and listing.rows == old.rows and not old.strangers
+            return as_it_is if as_it_is and is_old else self._mend_listing(listing, old)
+
+        choices = [found[0], *_alternatives(found)[:_MOST_TRIED]]
+        best = next((one for one in choices if not tried(one).refusals), None)
+        if best is None:
+            return min(map(tried, choices), key=lambda findings: len(findings.refusals))
+        best, doubt = self._with_newcomers(best, found, tried) if tried(best).changes else (best, "")
         self.cases = best.cases
-        return findings
+        if doubt := doubt or (best.each is not each and _doubt_of(best, found, tried)) or "":
+            return Findings(refusals=[f"{each.label}: {doubt}."], misreads=tried(best).misreads)
+        return tried(best)
+
+    def _with_newcomers(
+        self, best: Listing, found: list[Listing], tried: Callable[[Listing], Findings]
+    ) -> tuple[Listing, str]:
+        """The newest row may be featured in markup of its own. No known row shows that it is one of them."""
+        usual = max(map(len, best.by_scope.values()))
+        for wider in [each for each in found if each.adds_newcomers_to(best)][:2]:
+            wider.strangers = 0
+            fields = [(each, as_mended(each.field, tried(wider).changes)) for each in self._fields]
+            always = [pair for pair in fields if len(pair[0].values) == len(self._rows)]
+            values = [case.read(*pair) for case in wider.cases if case.row is None for pair in always]
+            if len(always) > 1 and not tried(wider).refusals and all(map(_is_value, values)):
+                if all(len(each) <= max(usual, scope.count) for scope, each in wider.by_scope.items()):
+                    return wider, ""
+                return best, _two_lists(best, wider)
+        return best, ""
 
     def _mend_listing(self, listing: Listing, old: Listing) -> Findings:
         label, source, is_new = old.each.label, listing.each.source, listing.each is not old.each
@@ -112,17 +129,6 @@ class Table:
             findings.changes.insert(0, change)
             findings.misreads |= bool(old.strangers and old.rows)
         return findings
-
-    def _rival(self, best: Listing, found: list[Listing], old: Listing) -> Listing | None:
-        """Another list that would do as well."""
-        for other in found:
-            is_equal = other.is_beside_the_point == best.is_beside_the_point and not other.strangers
-            is_close = len(other.rows & best.rows) >= 0.8 * len(best.rows) and len(other.cases) != len(
-                best.cases
-            )
-            if is_equal and is_close and not _overlap(best, other):
-                return None if self._mend_listing(other, old).refusals else other
-        return None
 
     def _mend_fields(self, cases: list[Case], is_new: bool = False) -> Findings:
         each_field = {stored: self._mend_field(stored, cases, is_new) for stored in self._fields}
@@ -167,10 +173,14 @@ class Table:
     def _without_rows(self, cases: list[Case], example: Scope) -> Findings:
         """None of last night's rows is to be seen."""
         values = [case.read(each) for case in cases for each in self._fields if each.values]
-        if values and 2 * sum(not isinstance(each, GetgoError | None) for each in values) > len(values):
+        if values and 2 * sum(map(_is_value, values)) > len(values):
             return Findings(notes=[f"{self._label}: all its rows are new, so they could not be checked."])
         reason = f"last night's rows are not on {example.part.url}. It may be a block page, an error or a login wall"
         return Findings(refusals=[f"{self._label}: {reason}."])
+
+
+def _is_value(read: object) -> bool:
+    return not isinstance(read, GetgoError | None)
 
 
 def _alternatives(found: list[Listing]) -> list[Listing]:
@@ -180,17 +190,27 @@ def _alternatives(found: list[Listing]) -> list[Listing]:
         each
         for each in found[1:]
         if each.is_beside_the_point == first.is_beside_the_point
-        and len(each.rows) >= (len(first.rows) if _overlap(first, each) else 0.8 * len(first.rows))
+        and len(each.rows) >= (len(first.rows) if first.overlaps(each) else 0.8 * len(first.rows))
     ]
 
 
-def _overlap(one: Listing, other: Listing) -> bool:
-    """Whether they are the same list, at whatever depth."""
-    return any(
-        not a.nodes.isdisjoint(above)
-        for a, b in ((one, other), (other, one))
-        for above in map(lineage, b.nodes)
-    )
+def _doubt_of(best: Listing, found: list[Listing], tried: Callable[[Listing], Findings]) -> str:
+    """Why a new `each` is not to be trusted although its fields are proved, if there is a reason."""
+    for other in _alternatives([best, *found]):
+        if len(other.cases) != len(best.cases) and not (other.strangers or best.overlaps(other)):
+            if not tried(other).refusals:
+                return _two_lists(best, other)
+            break
+    if short := best.short_page():
+        return (
+            f"{best.each.source} finds fewer rows on {short.part.url} than on later pages, so it misses some"
+        )
+    return ""
+
+
+def _two_lists(one: Listing, other: Listing) -> str:
+    found = (f"{each.each.source} finds {counted(len(each.cases), 'record')}" for each in (one, other))
+    return f"two readings fit: {' and '.join(found)}"
 
 
 def _undownloaded(field: Field) -> Field:

@@ -6,12 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import unescape
 from typing import Any
 
 from getgo.dom.node import Node
 from getgo.errors import GetgoError, UsageError
 from getgo.learn.finding.elements import PageIndex, Sighting
+from getgo.learn.finding.examples import Example, Value, fold
 from getgo.learn.finding.routes import followers
+from getgo.learn.mending.findings import Change
 from getgo.learn.mending.values import Row, Sort, Stored, plain
 from getgo.learn.names import lineage
 from getgo.messages.response import Response
@@ -39,21 +42,36 @@ def recompiled(old: Field, options: Any) -> Field | None:
         return None
 
 
+def as_mended(old: Field, changes: Sequence[Change]) -> Field:
+    options = next((each.options for each in changes if each.path == old.path), None)
+    return (options and recompiled(old, options)) or old
+
+
 @dataclass(eq=False)
 class Page:
     """A page that was fetched again."""
 
     part: Part
-    _sightings: dict[Clue, list[Sighting]] = field(default_factory=dict)
+    _sightings: dict[tuple[str, str], list[Sighting]] = field(default_factory=dict)
 
     @cached_property
     def index(self) -> PageIndex | None:
-        return (root := markup_of(self.part)) and PageIndex(root)
+        return PageIndex(root) if (root := markup_of(self.part)) else None
 
-    def sightings(self, stored: Stored, value: Any) -> list[Sighting]:
-        if (clue := (stored.field.label, stored.key(value))) not in self._sightings:
-            self._sightings[clue] = stored.sightings(value, self.index) if self.index else []
-        return self._sightings[clue]
+    def sightings(self, example: Example) -> list[Sighting]:
+        if (asked := (example.name, example.whole.text)) not in self._sightings:
+            is_possible = self.index and (example.members or self._may_show(example.whole))
+            self._sightings[asked] = self.index.sightings(example) if self.index and is_possible else []
+        return self._sightings[asked]
+
+    def _may_show(self, value: Value) -> bool:
+        """Most of the rows that are looked for are on other pages, and this finds that out quickly."""
+        text = value.text.rstrip("/").rpartition("/")[2] if value.text.startswith("http") else value.text
+        return value.is_number or "%" in text or fold(text)[:40] in self._letters
+
+    @cached_property
+    def _letters(self) -> str:
+        return fold(self.part.node.text() + unescape(self.part.node.html()))
 
 
 @dataclass(eq=False)
@@ -88,7 +106,7 @@ class Case:
     def sightings(self, stored: Stored) -> list[Sighting]:
         """Where it shows its row's value."""
         value = stored.of(self.row or {})
-        found = [] if value is None else self.scope.page.sightings(stored, value)
+        found = [] if value is None else stored.sightings(value, self.scope.page.sightings)
         return [each for each in found if not self.members.isdisjoint(lineage(each.node))]
 
     def read(self, stored: Stored, field: Field | None = None) -> Any:
@@ -114,6 +132,8 @@ class Identities:
             and (each.name in key or each.sort is not Sort.NUMBER)
         ]
         usable.sort(key=merit, reverse=True)
+        if usable and usable[0].sort is not Sort.DATE and usable[0].variety > 0.8 * len(usable[0].values):
+            usable = [each for each in usable if each.name in key or each.sort is not Sort.DATE]
         most = max((each.variety for each in usable), default=0)
         self.fields = [each for each in usable if each.name in key or 4 * each.variety >= most][
             :_MOST_TELLING
@@ -150,13 +170,13 @@ class Identities:
                 holders[clue].append(case)
         offers: dict[Case, list[tuple[float, Row]]] = defaultdict(list)
         for row in self.rows_for(scope):
-            clues, scores = self._clues[id(row)], Counter[Case]()
-            for clue in clues:
+            own, scores = self._clues[id(row)], Counter[Case]()
+            for clue in own:
                 scores.update(dict.fromkeys(holders[clue], 1000 // self._times[clue] + 1))
             if (best := scores.most_common(2)) and (len(best) == 1 or best[0][1] > best[1][1]):
                 case, score = best[0]
                 names = [each.name for each in self.fields if each.variety > 0.8 * len(each.values)]
-                if clues <= shown[case] or any(each[0] in names for each in clues & shown[case]):
+                if own <= shown[case] or any(each[0] in names for each in own & shown[case]):
                     offers[case].append((score, row))
         for case, offered in offers.items():
             offered.sort(key=lambda pair: -pair[0])

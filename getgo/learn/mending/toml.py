@@ -16,7 +16,7 @@ def edited_rules(text: str, changes: Sequence[Change]) -> str:
     body = text.removeprefix("\ufeff")
     document = tomlkit.parse(body)
     for change in changes:
-        holder: Any = document["page"][change.page]  # type: ignore[index]
+        holder: Any = document["page"][change.page]
         *steps, last = change.path
         if steps == ["follow"] and not isinstance(holder["follow"], list):
             steps, last = ([], "follow") if last == 0 else (steps, last)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 from getgo.items.encode import to_json
-from getgo.learn.finding.elements import PageIndex, Sighting, read
+from getgo.learn.finding.elements import Sighting, read
 from getgo.learn.finding.examples import AMOUNT, Example, Likeness, fold
 from getgo.pages.read.field import Field
 from getgo.pages.spec.options import several
@@ -83,14 +83,11 @@ class Stored:
             return [Example(self.name, [str(moment.year)])]
         mapped = [text for text, to in self.field.options.get("map", {}).items() if plain(to) == members[0]]
         texts = [self._words(as_text(each)) for each in members[:5]]
-        return [
-            Example(self.name, each)
-            for each in (texts, *zip(mapped))
-            if all(map(str.strip, each))  # type: ignore[arg-type]
-        ]
+        choices = [texts, *([each] for each in mapped)]
+        return [Example(self.name, each) for each in choices if all(map(str.strip, each))]
 
-    def sightings(self, value: Any, index: PageIndex) -> list[Sighting]:
-        found = [each for example in self.examples(value) for each in index.sightings(example)]
+    def sightings(self, value: Any, find: Callable[[Example], list[Sighting]]) -> list[Sighting]:
+        found = [each for example in self.examples(value) for each in find(example)]
         if self.sort is Sort.DATE and (moment := _moment(several(value)[0])):
             return [each for each in found if moment.date() in _dates_in(read(each.node, each.way))]
         return found
@@ -150,6 +147,8 @@ def _moment(text: str, order: str | None = None) -> datetime | None:
     return None
 
 
-def _dates_in(text: str) -> Iterator[date]:
-    for part in (text, *(found for pattern in DATE_PATTERNS for found in re.findall(pattern, text[:300]))):
-        yield from (moment.date() for order in (None, "dmy", "mdy") if (moment := _moment(part, order)))
+@lru_cache(maxsize=4096)
+def _dates_in(text: str) -> set[date]:
+    parts = (text, *(found for pattern in DATE_PATTERNS for found in re.findall(pattern, text[:300])))
+    moments = (_moment(part, order) for part in parts for order in (None, "dmy", "mdy"))
+    return {each.date() for each in moments if each}
