@@ -55,6 +55,12 @@ class Measure(StrEnum):
     """What pages said, and the crawl took no notice of. The subject is what, and the example is one."""
     DIFFERED = "differed"
     """Repeats of a task that had another value in a field. The subject is `Class.field`."""
+    HELD_BACK = "held back"
+    """Links to pages that seemed unchanged, and so waited for the end of an `incremental` crawl."""
+    CARRIED = "carried"
+    """Pages whose rows came from the last good run."""
+    REREAD = "reread"
+    """Pages that were fetched although nothing said that they had changed. The subject is why."""
     TRIED = "tried"
     """Readings of a page, field or selector. The subject is its label."""
     MISSED = "missed"
@@ -87,6 +93,8 @@ class Examples:
             given.add(example)
             counts[key._replace(example=example[:500])] = 1
 
+
+HELD_BACK, CARRIED = Count(Measure.HELD_BACK, ""), Count(Measure.CARRIED, "")
 
 count_of = lru_cache(maxsize=1024)(Count)
 """`Count`, for the path of every page."""

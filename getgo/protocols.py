@@ -98,6 +98,24 @@ class KeepsBaseline(Protocol):
         """An output is asked after `end_run`. Raises `StorageError`, which is then a warning."""
 
 
+class Notebooks(Protocol):
+    """An output or a frontier with room for notes on every page, in numbered books that outlast a crawl."""
+
+    async def read_notes(self, book: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        """Those of `names` that it has."""
+
+    async def write_notes(self, book: int, notes: Mapping[str, bytes], /) -> None: ...
+
+    async def drop_notes(self, book: int, /) -> None: ...
+
+
+class NamesNotesFile(Protocol):
+    """A keeper of baselines that has a file beside it, in place of `Notebooks` of its own."""
+
+    @property
+    def notes_path(self) -> Path: ...
+
+
 class Revising(Backend, Protocol):
     """A backend that changes stored rows in place, and so must not let a bad run spoil them."""
 
@@ -227,6 +245,9 @@ class Context(Protocol):
         If one has, this one is skipped as a copy. Its links are followed either way.
         """
 
+    def stamp(self, url: str, value: object, /) -> None:
+        """For `incremental`: the page at `url`, which this task follows, is unchanged while `value` is."""
+
     def count(self, name: str, amount: int = 1, /) -> None:
         """Add to `Report.tally[name]`."""
 
@@ -292,6 +313,9 @@ class Routing(Protocol):
 
     def digest(self) -> str | None:
         """Stands for the rules that pages are read with. None if they may change during the run."""
+
+    def edition(self) -> object:
+        """Plain data that differs after any change to the rules, or to the code that they name."""
 
 
 Tasks = AnyTask | Iterable[AnyTask] | AsyncIterable[AnyTask]
@@ -380,6 +404,10 @@ class SharedHostLimits(Protocol):
 # The frontier
 
 
+NO_HOST = "carried over"
+"""The host of a ticket whose rows are to come from the last good run."""
+
+
 class Ticket(Struct):
     """A task that waits its turn.
 
@@ -435,6 +463,10 @@ class Outcome(Struct):
     """Where its page was found, after any redirect."""
     linked: Sequence[str] = ()
     """Under `check_links`, every URL that the page points to."""
+    stamps: Sequence[tuple[bytes, bytes]] = ()
+    """Under `incremental`, the keys of tasks that it followed, each with a digest of what it says of them."""
+    kept: bytes | None = None
+    """Under `incremental`, all that a later run needs of a page that led nowhere."""
 
 
 class Frontier(Protocol):

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from getgo.counts import Count, Measure, SkipKind
+from getgo.counts import CARRIED, Count, Measure, SkipKind
 
 if TYPE_CHECKING:
     from getgo.messages.response import Response
@@ -110,6 +110,16 @@ class _Counts:
         """Wrong canonical links, and links with a parameter in `ignore_params`: how many, and examples."""
         return self._with_examples(Measure.IGNORED)
 
+    @property
+    def carried(self) -> int:
+        """Under `incremental`, how many pages were not fetched. They and their rows count as done."""
+        return self.counts[CARRIED]
+
+    @property
+    def reread(self) -> dict[str, tuple[int, list[str]]]:
+        """Under `incremental`, pages that were fetched for want of evidence: how many, and examples."""
+        return self._with_examples(Measure.REREAD)
+
     def _with_examples(self, measure: Measure) -> dict[str, tuple[int, list[str]]]:
         counts = [each for each in list(self.counts.items()) if each[0].measure is measure]
         return {
@@ -194,7 +204,13 @@ class Report(_Counts):
         for reason, count in self.reasons.most_common():
             detail = f": {skip.url}" if (skip := skips.get(reason)) else ""
             lines.append(f"  skipped, {reason} ({count:,}){detail}{linked_from(skip)}")
-        for what, counted in (("not followed", self.unfollowed), ("ignored", self.ignored)):
+        if self.carried:
+            lines.append(f"  unchanged, and carried over from the last good run ({self.carried:,})")
+        for what, counted in {
+            "not followed": self.unfollowed,
+            "ignored": self.ignored,
+            "fetched again": self.reread,
+        }.items():
             for reason, (count, urls) in counted.items():
                 lines.append(f"  {what}, {reason} ({count:,}){': ' * bool(urls)}{', '.join(urls[:3])}")
         if looks := self.counts[Count(Measure.LOOKED_AGAIN, "")]:
@@ -214,6 +230,7 @@ class Report(_Counts):
         """The report as plain values."""
         nested = {"skips": list(map(asdict, self.skips)), "crawl": self.crawl and self.crawl.as_json()}
         derived: dict[str, Any] = {"ok": self.ok, "unfollowed": self.unfollowed, "ignored": self.ignored}
+        derived |= {"carried": self.carried, "reread": self.reread}
         derived["dead_links"] = self.dead_links and list(map(asdict, self.dead_links))
         plain = super().as_json() | nested | derived
         del plain["verdict"]

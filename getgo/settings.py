@@ -131,6 +131,11 @@ class Settings:
     lease: Span = _setting(30.0, "Seconds of silence before a machine's tasks go to others.", flag=float)
     workers: Positive = _setting(1, "Processes that parse and handle pages.", flag=int)
     repeat: Span | None = _setting(None, "Run again this many seconds after each start.", flag=float)
+    incremental: bool = _setting(
+        False,
+        "Keep the last good run's rows of pages whose sitemap date or listing row is the same.",
+        flag=bool,
+    )
     track: bool = _setting(False, "Record new, changed and gone rows, in SQLite or PostgreSQL.", flag=bool)
 
     progress: bool = _setting(False, "Show live progress and a summary on standard error.")
@@ -208,6 +213,7 @@ class Keywords(TypedDict, total=False):
     lease: float | None
     workers: int | None
     repeat: float | None
+    incremental: bool | None
     track: bool | None
     progress: bool | None
     metrics: int | str | None

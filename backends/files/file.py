@@ -46,6 +46,7 @@ class File(Journal):
         self._entered = self._running = False
         self._complete = True
         self._baseline = BaselineFile(self.path.with_name(f".{self.path.name}.baseline"))
+        self.notes_path = self._baseline.notes_path
         self._loose: Lines = {}
         """What was committed outside a run and outside `async with`."""
 

@@ -7,7 +7,7 @@ import logging
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Generator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Generator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -15,6 +15,7 @@ from getgo.backends.sql.baselines import select_baseline, upsert_baseline
 from getgo.backends.sql.batch import Batch
 from getgo.backends.sql.dialect import Dialect, quoted
 from getgo.backends.sql.held import IF_GOOD, IF_SPOILT, Held
+from getgo.backends.sql.notebooks import delete_notes, select_notes, upsert_notes
 from getgo.backends.sql.tracking import Tracker
 from getgo.backends.sql.writer import write
 from getgo.counts import Count, Measure
@@ -112,6 +113,15 @@ class SqlDatabase(ABC):
     async def write_baseline(self, name: str, data: bytes, /) -> None:
         async with self:
             await self.transact(lambda db: upsert_baseline(db, name, data))
+
+    async def read_notes(self, book: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        return await self.transact(lambda db: select_notes(db, book, names))
+
+    async def write_notes(self, book: int, notes: Mapping[str, bytes], /) -> None:
+        await self.transact(lambda db: upsert_notes(db, book, notes))
+
+    async def drop_notes(self, book: int, /) -> None:
+        await self.transact(lambda db: delete_notes(db, book))
 
     async def _commit(self, batch: Batch, steps: Sequence[Hook]) -> None:
         async def work(db: Dialect) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack
 
 from getgo.backends.state.catalog import CATALOG, Membership, census_of, read_totals, scratchpad_of
@@ -154,6 +154,15 @@ class DurableFrontier:
         while cursor != "":
             cursor, notes = await self._store.notes_after(scratchpad_of(self._seat.crawl), cursor or "")
             yield notes
+
+    async def read_notes(self, book: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        return await self._store.notes(book, names)
+
+    async def write_notes(self, book: int, notes: Mapping[str, bytes], /) -> None:
+        await self._store.put_notes(book, notes)
+
+    async def drop_notes(self, book: int, /) -> None:
+        await self._store.drop_notes(book)
 
     async def read_baseline(self, name: str, /) -> bytes | None:
         return (await self._store.notes(CATALOG, [note := _BASELINE + printable(name)])).get(note)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ _ALTERNATE = ("alternate", "http://www.iana.org/assignments/relation/alternate")
 _ROOT_TAG = re.compile(r"""<!--.*?(?:-->|\Z)|<([\w.:-]++)((?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+)>""", re.S)
 _PREFIXES = (re.compile(r"<([A-Za-z][\w.-]*+):"), re.compile(r"\s([A-Za-z][\w.-]*+):[\w.-]++\s*+="))
 _MOST_PREFIXES = 1000
+_WESTMOST = timedelta(hours=12)
 _SLICE = 2**18
 
 
@@ -36,6 +37,13 @@ class Entry(NamedTuple):
     def is_older_than(self, moment: datetime) -> bool:
         """It certainly last changed before `moment`, which has a zone. A time without one is in UTC."""
         return is_before(self.modified, moment)
+
+    def stamp(self, now: datetime) -> str | None:
+        """Its date, unless that is only a day which may not be over, so that the page may change unseen."""
+        is_day = 0 < len(self.modified) <= len("2026-03-04+00:00") and "T" not in self.modified
+        if is_day and self.is_older_than(now + timedelta(days=2)) and not self.is_older_than(now - _WESTMOST):
+            return None
+        return self.modified
 
 
 class Unlinked(NamedTuple):

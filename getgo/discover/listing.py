@@ -63,6 +63,7 @@ class Listing(StorableTask, ListsPages):
         since = _moment(self.since) if self.since else None
         wanted = re.compile(self.match or "").search
         shown: set[str] = set()
+        now = datetime.now(UTC)
 
         def leave_out(reason: str, entry: str) -> None:
             ctx.measure({Count(Measure.UNFOLLOWED, reason): 1})
@@ -79,6 +80,8 @@ class Listing(StorableTask, ListsPages):
             elif entry.is_sitemap:
                 self.descend(entry.url, ctx)
             elif wanted(entry.url):
+                if ctx.settings.incremental:
+                    ctx.stamp(entry.url, entry.stamp(now))
                 self.visit(entry.url, ctx)
             else:
                 leave_out(UNMATCHED, entry.url)

@@ -31,7 +31,7 @@ NOWHERE = "http://example.test/"
 _ALONE = {
     "max_pages": 1, "max_depth": None, "min_items": 0, "state": None, "workers": 1, "repeat": None,
     "track": False, "retry_failed": False, "progress": False, "metrics": None, "snapshots": None,
-    "on_error": None, "baseline": None, "check_links": False,
+    "on_error": None, "baseline": None, "check_links": False, "incremental": False,
 }  # fmt: skip
 _OFFLINE = {
     "login": None,

@@ -6,12 +6,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from getgo.awaiting import settled
 from getgo.counts import SkipKind
 from getgo.dom.select.selectors import watch_misses
-from getgo.engine.context import Handlers
+from getgo.engine.context import Handlers, piped
 from getgo.engine.scripted import read_with_browser, refuse_shell
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
@@ -86,6 +85,11 @@ class Performer:
             from getgo.engine import manners
 
             self._manners = manners.Manners(settings, tickets, self._read_aside, claim_redirect)
+        self._keep_rows = None
+        if settings.incremental:
+            from getgo.engine.incremental import keeper_of_rows
+
+            self._keep_rows = keeper_of_rows(settings, tickets)
 
     def prepare(self, ticket: Ticket, begin: Callable[[Attempt], None]) -> Attempt:
         """Unpack the task, check its scope, and make its requests."""
@@ -126,10 +130,12 @@ class Performer:
             self._inspect(outcome, responses)
             if self._manners:
                 outcome = await self._manners.observe(outcome, responses[0])
+            if self._keep_rows:
+                self._keep_rows(outcome, subrequests.files)
             self._scope.traps.note(outcome, responses[0])
             attempt.handling = True
             for pipeline in self._settings.pipelines:
-                outcome.items = await _through(pipeline, outcome.items)
+                outcome.items = await piped(pipeline, outcome.items)
             outcome.follows = self._scope.defer_out_of_scope(outcome.follows, self._tickets, seeding)
             if not outcome.skipped:
                 outcome.files, subrequests.files = subrequests.files, []
@@ -191,7 +197,3 @@ class Performer:
         if alias and not await self._claim_redirect(alias, ticket):
             raise Skip(SkipKind.KNOWN_REDIRECT)
         return response
-
-
-async def _through(pipeline: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    return [kept for item in items if (kept := await settled(pipeline(item))) is not None]

@@ -1,24 +1,29 @@
 """Runs a task's handler, and collects what it asks for without yet doing any of it."""
 
-from collections.abc import Awaitable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any, Protocol
 
+from getgo.awaiting import settled
 from getgo.counts import Count, Measure
 from getgo.discover.check import links_to_check
-from getgo.dom.links import resolve
+from getgo.dom.links import page_of, resolve
 from getgo.engine.subrequests import Subrequests
-from getgo.errors import BadURL, UsageError
+from getgo.errors import BadURL, ItemError, UsageError
 from getgo.failures import gravest
+from getgo.frontier.code import sources_of
+from getgo.frontier.codec import fields_of_task
 from getgo.frontier.tickets import Tickets, digest
+from getgo.items.encode import to_json
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, ChecksLink, Outcome, Ticket
+from getgo.protocols import AnyTask, ChecksLink, Outcome, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
+from getgo.urls import normalize, route_of
 
 
 class Handlers(Protocol):
@@ -41,7 +46,9 @@ class LocalHandlers:
     ) -> Outcome:
         """Give each member of the task its response. Raises what the handler raises."""
         ctx = TaskContext(self._settings, self._tickets, ticket, subrequests)
-        if self._settings.check_links:
+        if self._settings.incremental:
+            ctx.followed, ctx.stamps = [], {}
+        elif self._settings.check_links:
             ctx.followed = []
             for response in responses:
                 response.trees = response.trees or {}
@@ -73,7 +80,20 @@ class LocalHandlers:
                 url for each in responses for url in links_to_check(each, self._settings.parser)
             ]
             outcome.linked += [url for each in ctx.followed or () if type(url := each.request()) is str]
+        if ctx.stamps:
+            outcome.stamps = list(self._stamps(ctx.followed or (), ctx.stamps))
         return outcome
+
+    def _stamps(self, tasks: Iterable[AnyTask], stamps: Mapping[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
+        for task in tasks:
+            with suppress(BadURL):
+                request = task.request()
+                url = request if isinstance(request, str) else request.url + request.route
+                if stamp := stamps.get(url) or stamps.get(page_of(normalize(url) + route_of(url), True)):
+                    if not isinstance(task, Routed):  # Its rows may hold its fields, and its code may change.
+                        fields = fields_of_task(task) | {"url": sources_of(type(task))}
+                        stamp = digest(_text_of(fields), stamp)
+                    yield self._tickets.key_of(task), stamp
 
 
 class _Done:
@@ -91,6 +111,7 @@ class TaskContext:
     claims: tuple[bytes, ...] = ()
     followed: list[AnyTask] | None = None
     """Every task that was followed, known ones included, where the run needs them."""
+    stamps: dict[str, bytes] | None = None
 
     def __init__(
         self, settings: Settings, tickets: Tickets, ticket: Ticket, subrequests: Subrequests
@@ -145,6 +166,13 @@ class TaskContext:
         data = identity.encode(errors="surrogatepass") if isinstance(identity, str) else identity
         self.claims += (digest("claim", data),)
 
+    def stamp(self, url: str, value: object, /) -> None:
+        if self.ended:
+            raise _too_late("stamp")
+        if self.stamps is not None and value not in (None, "") and (found := resolve(self.response.url, url)):
+            found = page_of(found, True)
+            self.stamps[found] = digest(_text_of(value), self.stamps.get(found, b""))
+
     def count(self, name: str, amount: int = 1, /) -> None:
         self.measure({Count(Measure.OWN, name): amount})
 
@@ -168,6 +196,18 @@ class TaskContext:
             request = resolve(self.response.url, request) or request
         request = as_request(request)
         return request.derive(found=True, referer=request.referer or self.response.url)
+
+
+async def piped(pipeline: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """The items that `pipeline` gives back."""
+    return [kept for item in items if (kept := await settled(pipeline(item))) is not None]
+
+
+def _text_of(value: object) -> str:
+    try:
+        return to_json(value).decode()
+    except ItemError:
+        return repr(value)
 
 
 def _too_late(method: str) -> UsageError:

@@ -1,26 +1,32 @@
 """Brings the verdict into a run: loads the baseline, has each page inspected, and judges the whole."""
 
+from __future__ import annotations
+
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from getgo.counts import Count, Measure, SkipKind, count_of
+from getgo.counts import HELD_BACK, Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import only_reads
-from getgo.errors import StorageError
+from getgo.errors import StorageError, UsageError
 from getgo.frontier.scope import Scope
 from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
 from getgo.messages.response import Response
 from getgo.protocols import (
+    NO_HOST,
     ChecksLink,
+    Closable,
     Frontier,
     KeepsBaseline,
     ListsPages,
+    NamesNotesFile,
+    Notebooks,
     Outcome,
     Revising,
     Scratchpad,
@@ -42,6 +48,7 @@ from getgo.verdict.runs import Loss, losses
 
 if TYPE_CHECKING:
     from getgo.engine.audit import Auditor
+    from getgo.engine.incremental import Carrier
 
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
@@ -52,6 +59,10 @@ _BREAKING = (
     SkipKind.NO_PAGE,
     SkipKind.OUT_OF_SCOPE,
     SkipKind.NOT_A_PAGE,
+)
+_BEGUN_INCREMENTAL = (
+    "this crawl began with incremental, and has held pages back. Go on with incremental, or start anew with "
+    "fresh=True (--fresh)."
 )
 _ACCEPT = "If that is right, accept it once with max_loss=1 (--max-loss 1)."
 
@@ -86,6 +97,14 @@ class Judge:
         self._shared_at = -math.inf
         self._closing = AsyncExitStack()
         self._auditor: Auditor | None = None
+        self._carrier: Carrier | None = None
+        if settings.incremental and settings.check_links:
+            raise UsageError("check_links must read every page, so it cannot go with incremental")
+        if settings.incremental and not (frontier.durable or any(map(_has_notes, self._keepers))):
+            raise UsageError(
+                "incremental needs a place for the last run's rows. Send the items to a file or a database, "
+                "or give state or baseline."
+            )
 
     async def open(self, name: str, started: float) -> None:
         """Read the baseline. Raises `UsageError` or `StorageError` if there is one that cannot be read."""
@@ -109,6 +128,8 @@ class Judge:
         self._inspector, self._second_inspector = (
             Inspector(known, refusing=self._settings.check_pages) for _ in range(2)
         )
+        if self._settings.incremental:
+            self._carrier = await self._open_carrier()
         if offers(self._output, Revising):
             varied = [
                 (table, name)
@@ -117,6 +138,20 @@ class Judge:
                 if field.is_varied
             ]
             self._output.guard_values(started, varied)
+
+    async def _open_carrier(self) -> Carrier:
+        from getgo.engine import incremental
+        from getgo.verdict.editions import Shelf, edition_of
+
+        keeper: Any = next(filter(_has_notes, (self._frontier, *self._keepers)))
+        notebooks = keeper if offers(keeper, Notebooks) else NotesFile(keeper.notes_path)
+        if offers(notebooks, Closable):
+            self._closing.push_async_callback(notebooks.aclose)
+        shelf = Shelf(notebooks, self._name, self._started, edition_of(self._settings, self._seeds))
+        await shelf.open(
+            self._earlier[0] if self._earlier else None, self._report, fresh=self._settings.fresh
+        )
+        return incremental.Carrier(self._settings, self._tickets, self._scope, shelf, self._scratchpad())
 
     async def aclose(self) -> None:
         await self._closing.aclose()
@@ -158,6 +193,30 @@ class Judge:
         """Keep what the run needs to know of outcomes that are about to commit. It may change their links."""
         if self._auditor:
             await self._auditor.note(outcomes)
+        if self._carrier:
+            await self._carrier.note(outcomes)
+
+    async def carry(self, tickets: Sequence[Ticket], gather: Callable[[Outcome], None]) -> Sequence[Ticket]:
+        """Give `gather` the outcomes of those claimed tickets that need no fetch, and return the others."""
+        if not (unchanged := [each for each in tickets if each.host == NO_HOST]):
+            return tickets
+        if not self._carrier:
+            raise UsageError(_BEGUN_INCREMENTAL)
+        outcomes = await self._carrier.carry(unchanged)
+        for outcome in outcomes:
+            for count in outcome.counts:
+                if count.measure is Measure.PAGES:
+                    self._inspector.note_carried(count.subject, outcome.ticket.url, outcome.items)
+            gather(outcome)
+        ended = {each.ticket.key for each in outcomes}
+        return [each for each in tickets if each.key not in ended]
+
+    def holds_pages(self) -> int:
+        """1 if some pages may still wait to be queued, by the report's totals; else 0."""
+        held = (self._report.crawl or self._report).counts[HELD_BACK]
+        if held and not self._carrier:
+            self._report.problems.append(_BEGUN_INCREMENTAL)
+        return int(bool(held) and not (self._carrier and self._carrier.is_done))
 
     def count(self, outcome: Outcome) -> None:
         """Count the rows of an outcome that is to be committed, or the page that it lacks."""
@@ -182,8 +241,14 @@ class Judge:
     # The second look
 
     async def look_again(self) -> bool:
-        """If rows would be marked gone, queue the lists once more: they may have moved while being paged."""
+        """When nothing is left: queue the pages that were held back, and return whether there is more to do.
+
+        After those, if rows would be marked gone, queue the lists once more: they may have moved while paged.
+        """
         report, output = self._report, self._output
+        if self._carrier and (released := await self._carrier.release()) is not None:
+            await self._frontier.add(released)
+            return True
         if self._looked_twice or not (self._settings.track and offers(output, Tracking)):
             return False
         self._looked_twice = True
@@ -244,6 +309,7 @@ class Judge:
         # A part of a crawl may well be unlike the whole, so its losses fail nothing. With state it goes on.
         report.verdict.may_empty = not found and (report.finished or not self._frontier.durable)
         report.verdict.reach = tonight.reach
+        tonight.edition = self._carrier.shelf.edition if self._carrier else ""
         if report.finished:
             self._tonight, report.verdict.covers = tonight, self._covered(tonight)
             report.verdict.spoilt |= {each.field for each in found if each.field}
@@ -263,6 +329,8 @@ class Judge:
                         f"the next run cannot be compared with this one: {error} "
                         "Give baseline (--baseline) a file."
                     )
+            if self._carrier:
+                await self._carrier.shelf.drop_earlier()
 
     def _losses(self, tonight: Baseline, *, whole: bool) -> list[Loss]:
         report, max_loss = self._report, self._settings.max_loss
@@ -304,6 +372,10 @@ class Judge:
 
 _REPEATED = Count(Measure.REPEATED, "")
 _LINKS, _LOOKED_AGAIN = Count(Measure.LINKS, ""), Count(Measure.LOOKED_AGAIN, "")
+
+
+def _has_notes(keeper: Any) -> bool:
+    return offers(keeper, Notebooks) or offers(keeper, NamesNotesFile)
 
 
 def _by_table(items: Sequence[object]) -> dict[str, Sequence[object]]:

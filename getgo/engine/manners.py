@@ -123,7 +123,8 @@ class Manners:
             if not await self._claim(original.key, outcome.ticket):
                 return passed_over(outcome, SkipKind.NOT_CANONICAL)
             if theirs := theirs or await self._read_original(target):
-                outcome.items, outcome.claims = theirs.items, theirs.claims
+                outcome.items, outcome.claims = theirs.items, (*theirs.claims, original.key)
+                outcome.links = max(outcome.links, theirs.links)
                 more = {each.key: each for each in (*theirs.follows, *outcome.follows)}
                 outcome.follows = list(more.values())
         return outcome

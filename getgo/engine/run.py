@@ -167,6 +167,7 @@ class Run:
         report.pending = (
             report.crawl.pending if report.crawl else self._frontier.pending()
         ) + self._control.untaken
+        report.pending = report.pending or self._judge.holds_pages()
         stopped = not (self.scheduler and self.scheduler.phase is Phase.SPENT) or bool(self._seeds.error)
         report.finished = self._seeds.exhausted and not (report.pending or stopped or self.error)
         items = (report.crawl or report).items

@@ -148,7 +148,7 @@ class Scheduler:
         async with self._committer.frontier_lock:
             await seeds.feed(frontier, (seeds.take() if self._wants_seeds() else []) + control.take())
             if self._pages_left > 0:
-                for ticket in await frontier.claim(self._queues.held):
+                for ticket in await self._judge.carry(await frontier.claim(self._queues.held), self._gather):
                     self._queues.push(ticket)
             self._report.pending = frontier.pending()
             self._may_dispatch.set()

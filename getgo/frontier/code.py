@@ -1,8 +1,14 @@
 """What a handler looks for, as far as its code shows: the texts in it, which hold its selectors."""
 
+import inspect
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from hashlib import blake2b
+from itertools import filterfalse
+from pathlib import Path
 from types import CodeType, FunctionType
+from typing import Any
 
 from getgo.frontier.codec import fields_of_task
 from getgo.protocols import AnyTask
@@ -39,6 +45,17 @@ def texts_in(*roots: object) -> list[str]:
                 one for one in named if is_task(one) or getattr(one, "__module__", "") == each.__module__
             ]
     return sorted(texts)
+
+
+@lru_cache(maxsize=1024)
+def sources_of(thing: Any) -> str:
+    """A digest of the user's files that define a function, or a class and its bases."""
+    owners = [each for each in getattr(thing, "__mro__", [thing]) if getattr(each, "__module__", None)]
+    digest = blake2b(digest_size=8)
+    for owner in filterfalse(_is_ours, owners):
+        with suppress(OSError, TypeError):
+            digest.update(Path(inspect.getfile(owner)).read_bytes())
+    return digest.hexdigest()
 
 
 def _is_ours(thing: type | FunctionType) -> bool:

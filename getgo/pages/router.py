@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 
@@ -9,7 +10,7 @@ from getgo.counts import Count
 from getgo.errors import UsageError, nearest
 from getgo.pages.plan import Plan
 from getgo.pages.read.carried import NOTHING
-from getgo.pages.spec.digest import digest_of_pages
+from getgo.pages.spec.digest import digest_of_pages, edition_of_page
 from getgo.pages.spec.options import at
 from getgo.settings import Settings
 from getgo.urls import redact
@@ -63,6 +64,9 @@ class Router:
     def digest(self) -> str | None:
         """Stands for what the pages read. None while they may change."""
         return None if self.refresh else digest_of_pages([(plan.spec, plan.handle) for plan in self.plans])
+
+    def edition(self) -> object:
+        return os.urandom(8) if self.refresh else [edition_of_page(plan.spec) for plan in self.plans]
 
     def named(self, name: str) -> Plan:
         """Raises `UsageError` if no page has this name."""

@@ -24,6 +24,7 @@ from getgo.pages.plan import Plan
 from getgo.pages.read.carried import NOTHING, Carried
 from getgo.pages.read.part import Part
 from getgo.pages.router import Router, router_of
+from getgo.pages.stamps import stamps_of
 from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
@@ -124,6 +125,9 @@ class Visit(Kind, ReadsMarkup, Routed):
     ) -> tuple[list[Any], str]:
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
+        if ctx.settings.incremental and (links or plan.handle):
+            for url, row in stamps_of(plan, page, records, items, router.route):
+                ctx.stamp(url, row)
         taken = list(filter(router.route, links))
         descent = self._descent(router, plan, page)
         leads = leads_of(plan, page, records, items) if descent else {}

@@ -37,6 +37,8 @@ class Baseline(Struct):
     census: Census
     kin: set[str] = set()
     """Digests of other rules that give the same rows: those mended from its own, or its own from them."""
+    edition: str = ""
+    """If it was `incremental`, a digest of all that decided its pages' rows."""
 
     @classmethod
     def of(

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from getgo.counts import Count, Measure, count_of
 from getgo.errors import ItemError, UnexpectedPage
 from getgo.items.encode import to_json
@@ -53,6 +55,7 @@ class Inspector:
         self._known, self._refusing = known, refusing
         self._lists = {name for name, kind in known.kinds.items() if kind.usual == MANY_ROWS}
         self._census = Census()
+        self._carried: set[tuple[str, int]] = set()
         self._prints: dict[int, str] = {}
         self._uncounted: dict[tuple[str, int], list[tuple[str, Mapping[str, Any]]]] = {}
 
@@ -93,6 +96,21 @@ class Inspector:
         if items and not links:
             kind.end = url
         return count_of(Measure.PAGES, name)
+
+    def note_carried(self, name: str, url: str, items: Sequence[Any]) -> None:
+        """Note a page that was not fetched. It is taken to look as those of its grade did before."""
+        kind, known = self._census.kind(name), self._known.kind(name)
+        grade, values = _grade(items, 0, url)
+        if name not in {each for each, _ in self._carried}:
+            kind.odd, kind.samples = kind.odd + bool(known.odd), (kind.samples + known.samples)[:MOST_SAMPLES]
+        if (name, grade) not in self._carried and grade in known.looks:
+            self._carried.add((name, grade))
+            kind.looks.setdefault(grade, Look()).absorb(replace(known.looks[grade], pages=0))
+        if look := kind.looks.get(grade):
+            look.pages += 1
+        kind.twins += bool(values and self._twin_of(hash((name, values)), url))
+        if grade == MANY_ROWS or name in self._lists:
+            kind.note_number(*place_of_page(url))
 
     def note_break(self, name: str, url: str, how: str) -> Count | None:
         """Note a page that gave nothing new, if it is one of a sequence of list pages."""

@@ -11,6 +11,7 @@ class BaselineFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().absolute()
+        self.notes_path = self.path.with_name(f"{self.path.name.removesuffix('.baseline')}.pages")
 
     async def read_baseline(self, name: str, /) -> bytes | None:
         try:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
+from types import FunctionType
 from typing import Any
 
-from getgo.frontier.code import texts_in
+from getgo.frontier.code import sources_of, texts_in
+from getgo.pages.spec.options import several
 from getgo.pages.spec.types import FieldSpec, PageSpec
 
 
@@ -13,6 +15,25 @@ def digest_of_pages(pages: Sequence[tuple[PageSpec, Any]]) -> str:
     """Of checked specs, each with its `handle`. How the pages are fetched makes no difference."""
     facts = [(_page(spec, ()), texts_in(handle)) for spec, handle in pages]
     return blake2b(ascii(facts).encode(), digest_size=8).hexdigest()
+
+
+def edition_of_page(spec: PageSpec, above: tuple[Any, ...] = ()) -> object:
+    """Every option and default of a checked spec, and the files of the code that it names."""
+    fields = [*filter(None, (spec.each, *spec.follow)), *spec.fields]
+    for each in fields:
+        fields += each.fields or ()
+    options = [
+        value
+        for each in (spec.options, *(one.options for one in fields))
+        for given in each.values()
+        for value in several(given)
+    ]
+    models = [each.model for each in fields if each.model and each.model not in above]
+    return (
+        repr(spec),
+        [sources_of(each) for each in (spec.cls, *options) if isinstance(each, type | FunctionType)],
+        [edition_of_page(each.__declared__, (*above, each)) for each in models],
+    )
 
 
 def _page(spec: PageSpec, above: tuple[Any, ...]) -> object:

@@ -1,0 +1,244 @@
+"""`incremental`: takes a page's rows from the last good run, if nothing says that the page has changed.
+
+Each run writes a notebook of its own, with every page's stamps and the rows of those that led nowhere. Only
+the notebook that the baseline names is trusted, so a run that fails changes nothing.
+
+A page may be listed in several places. So one whose stamps so far are all old ones is held back until
+nothing else is left to do. It is then queued like any task, and its rows commit exactly as fetched ones do.
+"""
+
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
+from os.path import exists
+
+import msgspec
+from msgspec import Struct
+
+from getgo.counts import CARRIED, HELD_BACK, Count, Examples, Measure
+from getgo.engine.context import piped
+from getgo.errors import Halt, ItemError, UsageError
+from getgo.failures import outcome_of
+from getgo.frontier.scope import Scope
+from getgo.frontier.tickets import Tickets
+from getgo.items.preserve import Preserver
+from getgo.protocols import NO_HOST, Outcome, Scratchpad, Staged, Ticket
+from getgo.secrets import Secrets
+from getgo.settings import Settings
+from getgo.urls import host_of
+from getgo.verdict.editions import Shelf
+
+_MOST_STAMPS = 100
+"""A page with more is taken to have changed."""
+_ROWS = "rows of "
+_UNSTAMPED = Count(Measure.REREAD, "no sitemap date or listing row shows them unchanged")
+_UNKEPT = Count(Measure.REREAD, "their rows or files could not be kept")
+
+
+class _Page(Struct, array_like=True):
+    stamps: set[bytes] = set()
+    is_leaf: bool = False
+    """It gave rows and no link."""
+
+
+class _Held(Struct, array_like=True):
+    key: bytes
+    url: str
+    packed: str
+    depth: int
+    priority: int
+    referer: str
+    required: bool
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_page, _decode_held = msgspec.msgpack.Decoder(_Page).decode, msgspec.msgpack.Decoder(_Held).decode
+
+
+def keeper_of_rows(settings: Settings, tickets: Tickets) -> Callable[[Outcome, Sequence[Staged]], None]:
+    """What sets `kept` in the outcome of a page that led nowhere, given its downloads."""
+    preserver = Preserver(Secrets(settings.secrets))
+
+    def keep(outcome: Outcome, files: Sequence[Staged]) -> None:
+        ticket = outcome.ticket
+        if outcome.items and not outcome.links and ticket.referer:
+            counts = [
+                (key.measure.value, key.subject, n) for key, n in outcome.counts.items() if not key.example
+            ]
+            alias = tickets.alias(ticket, outcome.url) if outcome.url != ticket.url else None
+            claims, paths = [*outcome.claims, *filter(None, [alias])], [str(each.path) for each in files]
+            try:
+                outcome.kept = preserver.dumps((list(outcome.items), counts, claims, paths))
+            except ItemError:
+                outcome.kept = b""
+
+    return keep
+
+
+class Carrier:
+    """Takes part in the claims and commits of one run."""
+
+    def __init__(
+        self, settings: Settings, tickets: Tickets, scope: Scope, shelf: Shelf, scratchpad: Scratchpad
+    ) -> None:
+        self.shelf = shelf
+        self.is_done = False
+        """Every page that was held back has been queued."""
+        self._settings, self._tickets, self._scope = settings, tickets, scope
+        self._notebooks, self._scratchpad, self._book, self._trusted = (
+            shelf.notebooks,
+            scratchpad,
+            shelf.book,
+            shelf.trusted,
+        )
+        self._secrets = Secrets(settings.secrets)
+        self._preserver, self._examples = Preserver(self._secrets), Examples()
+        self._holding = shelf.trusted is not None
+        self._released: AsyncIterator[list[bytes]] | None = None
+
+    async def note(self, outcomes: Sequence[Outcome]) -> None:
+        """Before they commit: note their rows and stamps, and hold back their links to unchanged pages."""
+        own = {each.ticket.key for each in outcomes if each.ticket.referer}
+        stamps = [pair for each in outcomes for pair in each.stamps]
+        stamped = {key for key, _ in stamps}
+        linked = {ticket.key for each in outcomes for ticket in each.follows} if self._holding else set()
+        fetched = {
+            each.ticket.key for each in outcomes if each.kept is not None and each.ticket.host != NO_HOST
+        }
+        then = await self._read(self._trusted, linked | fetched)
+        now = await self._read(self._book, own | stamped | (linked & then.keys()))
+        for key, stamp in stamps:
+            if len((page := now.setdefault(key, _Page())).stamps) <= _MOST_STAMPS:
+                page.stamps.add(stamp)
+        notes, held = dict[str, bytes](), dict[str, bytes]()
+        for outcome in outcomes:
+            ticket = outcome.ticket
+            if outcome.kept is not None or ticket.key in now:
+                now.setdefault(ticket.key, _Page()).is_leaf = outcome.kept is not None
+            if outcome.kept is not None:
+                notes[_ROWS + ticket.key.hex()] = outcome.kept
+                if (
+                    (old := then.get(ticket.key))
+                    and old.is_leaf
+                    and not (old.stamps or now[ticket.key].stamps)
+                ):
+                    self._examples.count(outcome.counts, _UNSTAMPED, self._secrets.conceal(ticket.url))
+                elif ticket.host != NO_HOST and _is_unchanged(old, now[ticket.key]):
+                    self._examples.count(outcome.counts, _UNKEPT, self._secrets.conceal(ticket.url))
+            if self._holding and outcome.follows:
+                held |= self._hold_back(outcome, then, now)
+        notes |= {key.hex(): _encode(now[key]) for key in (own | stamped) & now.keys()}
+        if notes:
+            await self._notebooks.write_notes(self._book, notes)
+        if held:
+            await self._scratchpad.jot(held)
+
+    async def release(self) -> list[Ticket] | None:
+        """The next of the pages that were held back, now that all their stamps are in. None at the end."""
+        self._holding = False
+        self._released = self._released or self._scratchpad.jottings()
+        if (notes := await anext(self._released, None)) is None:
+            self.is_done = True
+            return None
+        pages, unseal = (
+            [each for each in map(_decode_held, notes) if not self._tickets.knows(each.key)],
+            self._secrets.unseal,
+        )
+        keys = [each.key for each in pages]
+        then, now = await self._read(self._trusted, keys), await self._read(self._book, keys)
+        return [
+            Ticket(
+                each.key,
+                url := unseal(each.url),
+                NO_HOST if _is_unchanged(then.get(each.key), now.get(each.key)) else host_of(url),
+                None,
+                unseal(each.packed).encode(),
+                each.depth,
+                each.priority,
+                unseal(each.referer),
+                each.required,
+            )
+            for each in pages
+        ]
+
+    async def carry(self, tickets: Sequence[Ticket]) -> list[Outcome]:
+        """The outcomes of released pages that are unchanged. One that has none gets its real host back."""
+        self._holding = False
+        names = [_ROWS + ticket.key.hex() for ticket in tickets]
+        kept = {} if self._trusted is None else await self._notebooks.read_notes(self._trusted, names)
+        outcomes = []
+        for ticket, name in zip(tickets, names, strict=True):
+            if outcome := self._recall(ticket, kept.get(name, b"")):
+                outcomes.append(
+                    await self._through_pipelines(outcome) if self._settings.pipelines else outcome
+                )
+            else:
+                ticket.host = host_of(ticket.url)
+        return outcomes
+
+    def _recall(self, ticket: Ticket, kept: bytes) -> Outcome | None:
+        try:
+            items, amounts, claims, paths = self._preserver.loads(kept)
+            self._tickets.task_of(ticket)
+        except (ItemError, UsageError):
+            return None
+        counts = {Count(Measure(measure), subject): n for measure, subject, n in amounts} | {CARRIED: 1}
+        return (
+            Outcome(ticket, items, counts=counts, claims=claims, kept=kept)
+            if all(map(exists, paths))
+            else None
+        )
+
+    async def _through_pipelines(self, outcome: Outcome) -> Outcome:
+        try:
+            for pipeline in self._settings.pipelines:
+                outcome.items = await piped(pipeline, outcome.items)
+        except Halt:
+            raise
+        except Exception as error:
+            outcome.ticket.host = host_of(outcome.ticket.url)  # A retry fetches it.
+            return outcome_of(outcome.ticket, error)
+        return outcome
+
+    def _hold_back(
+        self, outcome: Outcome, then: dict[bytes, _Page], now: dict[bytes, _Page]
+    ) -> dict[str, bytes]:
+        held, others, seal = {}, [], self._secrets.seal
+        for ticket in outcome.follows:
+            old, new = then.get(ticket.key), now.get(ticket.key) or _Page()
+            if old and _may_be_carried(old) and new.stamps <= old.stamps and (packed := self._packed(ticket)):
+                url, referer = seal(ticket.url), seal(ticket.referer or "")
+                page = _Held(
+                    ticket.key, url, seal(packed), ticket.depth, ticket.priority, referer, ticket.required
+                )
+                held[ticket.key.hex()] = _encode(page)
+            else:
+                others.append(ticket)
+        if held:
+            outcome.follows, outcome.counts[HELD_BACK] = others, len(held)
+        return held
+
+    def _packed(self, ticket: Ticket) -> str | None:
+        """None for a task that is out of scope tonight, or cannot be stored."""
+        try:
+            return (
+                None
+                if self._scope.refusal(ticket)
+                else (ticket.packed or self._tickets.codec.pack(ticket.task)).decode()
+            )
+        except UsageError:
+            return None
+
+    async def _read(self, book: int | None, keys: Collection[bytes]) -> dict[bytes, _Page]:
+        notes = await self._notebooks.read_notes(book, _names(keys)) if keys and book is not None else {}
+        return {bytes.fromhex(name): _decode_page(note) for name, note in notes.items()}
+
+
+def _names(keys: Iterable[bytes]) -> list[str]:
+    return [key.hex() for key in keys]
+
+
+def _may_be_carried(page: _Page) -> bool:
+    return page.is_leaf and 0 < len(page.stamps) <= _MOST_STAMPS
+
+
+def _is_unchanged(then: _Page | None, now: _Page | None) -> bool:
+    return then is not None and now is not None and _may_be_carried(then) and then.stamps == now.stamps
