@@ -22,10 +22,25 @@ from zoneinfo import ZoneInfo
 import msgspec
 import pytest
 from aiohttp import web
+from click.testing import CliRunner
 from scrapers import Items, links
 
-from getgo import HTMLTask, Page, RunFailed, Sitemap, UsageError, crawl, css, load_rules, request, run
+from getgo import (
+    HTMLTask,
+    Page,
+    RunFailed,
+    Sitemap,
+    UsageError,
+    crawl,
+    css,
+    load_rules,
+    param,
+    parent,
+    request,
+    run,
+)
 from getgo.backends.changes import changes
+from getgo.cli.main import main
 from getgo.errors import ItemError
 from getgo.items.preserve import Preserver
 from getgo.secrets import Secrets
@@ -331,6 +346,58 @@ def test_a_row_is_found_with_no_each(site, tmp_path, row):
     assert sorted(site.paths) == ["/", "/b", "/d"]
 
 
+def test_a_post_carries_over_under_each_of_its_parents(site, tmp_path):
+    class Tag(Page, url="/tag/{name}", each="li", follow="a", key=[]):
+        name: str = param()
+
+    class Post(Page, url="/{slug}"):
+        slug: str = param()
+        tag: str = parent("name")
+
+    def night(*under_b):
+        site.hits.clear()
+        starts = [
+            site.page("/tag/a", "<li>" + links("/one")),
+            site.page("/tag/b", "<li>".join(["", *map(links, under_b)])),
+        ]
+        crawl([Tag, Post], starts, items := [], incremental=True, baseline=tmp_path / "b")
+        return sorted((each.slug, each.tag) for each in items if type(each) is Post), sorted(site.paths)
+
+    site.route("*", lambda request: f"<p>{request.path}")
+    night("/one", "/two")
+    rows = [("one", "a"), ("one", "b"), ("three", "b")]
+    assert night("/three", "/one") == (rows, ["/tag/a", "/tag/b", "/three"])
+
+
+def test_a_paged_api_with_a_sheet_of_inputs(site, tmp_path):
+    (rules := tmp_path / "api.toml").write_text(f"""
+        start = "{site.url("/api?q={term}&page=1")}"
+        [[page]]
+        url = "/api"
+        follow = [{{ json = "$.hits[*].url" }}, {{ link = "next" }}]
+        [[page]]
+        url = "/item/{{id}}"
+        fields = {{ item = {{ param = "id" }}, client = {{ column = "client" }} }}""")
+
+    def night(client, edited):
+        site.hits.clear()
+        (tmp_path / "in.csv").write_text(f"term,client\nlamp,{client}\n")
+        hits = [{"url": f"/item/{n}", "edited": edited * n} for n in range(2)]
+        site.route("/api", lambda _: web.json_response({"hits": hits}))
+        done = CliRunner().invoke(
+            main, ["run", str(rules), "-i", str(tmp_path / "in.csv"), "--incremental", "-q"]
+        )
+        assert sorted(done.stdout.splitlines()) == [f'{{"item":"{n}","client":"{client}"}}' for n in "01"]
+        return sorted(site.paths)[1:]
+
+    site.route("*", lambda request: f"<p>{request.path}")
+    assert [night("007", 1), night("007", 2), night("008", 2)] == [
+        ["/item/0", "/item/1"],
+        ["/item/1"],
+        ["/item/0", "/item/1"],
+    ]
+
+
 def test_a_list_is_read_again_although_its_link_is_the_same(site, tmp_path):
     class Home(Page, url="/", each="li", follow="a"):
         name: str = css("a")
@@ -364,9 +431,9 @@ class Thing:
 
 
 VALUES = [
-    Decimal("1.10"), 1.0, 2**70, True, None, "007\ud800", date(2026, 1, 2), Colour.RED, Size(1), Part(code=b"\0"),
+    Decimal("1.10"), 1.0, 2**70, True, None, "007\ud800", date(2026, 1, 2), Colour.RED, Size(1),
     datetime(2026, 10, 25, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"), fold=1),
-    Path("a"), {1: (2, {3})},
+    Part(code=b"\0"), Path("a"), {1: (2, {3})},
 ]  # fmt: skip
 
 
