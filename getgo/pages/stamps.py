@@ -37,7 +37,11 @@ def stamps_of(
         values = [(value, item) for item in items for value in fields_of(item).values() if type(value) is str]
         linked += [(page.resolve(text) or "", item) for text, item in values if "/" in text]
     for url, item in linked:
-        if not ((target := route(url.partition("#")[0])) and target.each and (target.leads_on or target.spec.follow)):
+        if not (
+            (target := route(url.partition("#")[0]))
+            and target.each
+            and (target.leads_on or target.spec.follow)
+        ):
             yield url, rows[id(item)]
 
 
