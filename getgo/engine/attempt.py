@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from getgo.counts import SkipKind
 from getgo.dom.select.selectors import watch_misses
 from getgo.engine.context import Handlers, piped
-from getgo.engine.scripted import read_with_browser, refuse_shell
+from getgo.engine.scripted import read_with_browser
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
@@ -174,6 +174,8 @@ class Performer:
         misses = watch_misses()
         outcome = await read(responses)
         if misses and not (outcome.items or outcome.links):
+            from getgo.dom.unbuilt import refuse_shell
+
             refuse_shell(responses[0])
         return outcome
 
