@@ -489,6 +489,8 @@ class Outcome(Struct):
     """Under `incremental`, the keys of tasks that it followed, each with a digest of what it says of them."""
     kept: bytes | None = None
     """Under `incremental`, all that a later run needs of a page that led nowhere."""
+    misses: Collection[str] = ()
+    """The handler's selectors that found nothing."""
 
 
 class Frontier(Protocol):
