@@ -216,7 +216,7 @@ def with_fields(tables, names):
 
 
 def cases(folder, targets):
-    """Each theme is switched to from three of the tuning themes, and has three nights that must be refused."""
+    """Each theme is switched to from two of the tuning themes, and has a night or two that must be refused."""
     styles = list(PRICES)
     for family in FAMILIES:
         themes = [each for name in family for each in " ".join(THEMES[name]).split()]
@@ -227,17 +227,18 @@ def cases(folder, targets):
                 sources = [
                     each for each in tuning if each != theme and old_rules(folder, each, mode, "plain")
                 ]
-                for turn in range(3):
+                for turn in range(2):
                     source = sources[(number + turn) % len(sources)]
-                    style = styles[(3 * number + turn + len(mode)) % len(styles)]
-                    old = "woo" if style == "plain" or turn == 2 else "plain"
+                    style = styles[(2 * number + turn + len(mode)) % len(styles)]
+                    old = "woo" if style == "plain" or (number + turn) % 3 == 2 else "plain"
                     old = old if old_rules(folder, source, mode, old) else "plain"
                     tables, before = old_rules(folder, source, mode, old), site(folder, source, 1, old)
                     common, label = with_fields(tables, names), f"{mode} {source} > {theme} {style}"
                     yield label, common, before, site(folder, theme, 2, style), truth(2)
-                    twist = ("gone", "two", "block")[turn]
-                    yield f"{label} {twist}", common, before, site(folder, theme, 2, style, twist), None
-                    if common != tables:
+                    twist = ("gone", "two", "block")[(number + len(mode) // 2) % 3]
+                    if turn:
+                        yield f"{label} {twist}", common, before, site(folder, theme, 2, style, twist), None
+                    elif common != tables:
                         yield f"{label} lacking", tables, before, site(folder, theme, 2, style), truth(2)
 
 

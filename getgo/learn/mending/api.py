@@ -122,8 +122,8 @@ class Mender:
             found.changes = [replace(each, page=number) for each in found.changes]
             findings.add(found)
             is_checked |= found.is_checked
-        if findings.refusals or not is_checked:
-            raise CannotMend(findings.refusals or findings.notes, misreads=findings.misreads)
+        if findings.reasons or not is_checked:
+            raise CannotMend(findings.reasons or findings.notes, misreads=findings.misreads)
         return findings
 
     def _start_urls(self, census: Census) -> list[str]:
@@ -137,7 +137,7 @@ class Mender:
         for each in changes:
             if secrets.conceal(text := str(each.options)) != text:
                 raise CannotMend([f"{each.label}: the only selector that fits would hold a secret."])
-        notes = [secrets.conceal(each) for each in findings.notes + findings.doubts]
+        notes = [secrets.conceal(each) for each in findings.notes]
         if self._rules:
             before = self._rules.path.read_bytes().decode()
             text = edited_rules(before, changes) if changes else before

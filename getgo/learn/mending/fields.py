@@ -48,8 +48,13 @@ def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], 
         if is_working and (old.fits or may_have_moved) and not (is_new and (old.faults or not is_named)):
             moved = f"{label}: most of its values have changed, so {old} could not be checked."
             return Findings(notes=[moved] * (not old.fits))
+        if len(old.known) < 3 and not (
+            is_new or old.errors or any(each.sightings(stored) for each in old.known)
+        ):
+            if len(old.known) < sum(each.row is not None for each in cases):
+                return Findings(notes=[f"{label}: too few of the sampled rows have a value to check it by."])
         reason = f"{label}: {_complaint(old)}, and {error}."
-        if is_working or (len(old.known) < 3 and not old.errors):
+        if is_working:
             return Findings(doubts=[reason])
         return Findings(refusals=[reason], misreads=misreads)
     if new.keys == old.keys and not old.errors:

@@ -32,11 +32,15 @@ class Findings:
     refusals: list[str] = field(default_factory=list)
     """What is broken, and why it cannot be mended."""
     doubts: list[str] = field(default_factory=list)
-    """What may be an ordinary night's change. On a page with a new design, each is a refusal."""
+    """What may be broken, or an ordinary night's change. Unlike a refusal, it is no sign of a new design."""
     notes: list[str] = field(default_factory=list)
     misreads: bool = False
     """An old selector gives wrong values, where the verdict would notice only missing ones."""
     is_checked: bool = True
+
+    @property
+    def reasons(self) -> list[str]:
+        return self.refusals + self.doubts
 
     def add(self, other: Findings) -> None:
         self.changes += other.changes

@@ -72,7 +72,7 @@ class PageKind:
                 findings.notes.append(
                     f"{asking[0].label}: not checked, since no second request was answered."
                 )
-        if findings.refusals:
+        if findings.reasons:
             return findings
         mended = [as_mended(each, findings.changes) for each in fields]
         each = plan.each and as_mended(plan.each, findings.changes)

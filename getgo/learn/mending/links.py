@@ -163,6 +163,8 @@ class Follows:
                 if hit >= 0.9 * total and not self._strays(nodes, target, wanted):
                     # A new row's link may have markup of its own. A next page's is one link.
                     taken = {url for each in found.values() for url in each if self._router.route(url)}
+                    idle = len(set().union(*found.values())) - len(taken)
+                    cost += min(3, idle)
                     options.append(((-hit, -len(taken) * (target is not self._plan)), cost, css, found))
         if not options:
             return None

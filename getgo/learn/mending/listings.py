@@ -22,7 +22,6 @@ from getgo.learn.mending.scopes import Case, Clue, Identities, Scope, markup_of,
 from getgo.learn.mending.values import Row, Stored, plain
 from getgo.learn.names import BARE, Selector, lineage
 from getgo.pages.read.field import Field
-from getgo.verdict.census import place_of_page
 
 Hit = tuple[Sighting, Clue]
 _MOST_SHAPES, _MOST_SELECTORS, _HIGHEST = 5, 30, 8
@@ -98,30 +97,23 @@ class Listing:
         return any(not one.nodes.isdisjoint(lineage(node)) for one, two in pairs for node in two.nodes)
 
     def adds_newcomers_to(self, other: Listing) -> bool:
-        """Whether it has all the other's rows, and further records that are neither known nor beside the point."""
-        if self.rows != other.rows or len(self.aligned) != len(other.aligned) or not self.overlaps(other):
+        """Whether it has the other's rows, and further records that could be new rows."""
+        if self.rows != other.rows or len(self.cases) <= len(other.cases) or not self.overlaps(other):
             return False
-        unknown = [case for case in self.cases if case.row is None and case.node]
-        texts = {case.node.text() for case in unknown if case.node}
-        is_known = any(self._identities.is_unique(clue) for case in unknown for clue in self._shown[case])
-        is_marginal = any(case.node and is_aside(case.node) for case in unknown)
+        unknown = {case: case.node for case in self.cases if case.row is None and case.node}
+        wrappers = {above for node in self.nodes for above in lineage(node)[1:]}
         return (
-            len(self.cases) > len(other.cases)
-            and len(texts) == len(unknown)
-            and not (is_known or is_marginal)
+            len(self.aligned) == len(other.aligned)
+            and len({each.text() for each in unknown.values()}) == len(unknown)
+            and not any(self._identities.is_unique(clue) for case in unknown for clue in self._shown[case])
+            and not any(each in wrappers or is_aside(each) for each in unknown.values())
         )
 
     def short_page(self) -> Scope | None:
-        """One that has fewer records than a later page of its list, although it had as many."""
+        """One that has fewer records than the page that it links to, although it had as many."""
         for (scope, cases), (later, more) in product(self.by_scope.items(), repeat=2):
-            here, there = place_of_page(scope.part.url), place_of_page(later.part.url)
-            if (
-                here[0] == there[0]
-                and here[1] < there[1]
-                and len(cases) < len(more)
-                and scope.count >= later.count
-            ):
-                return scope if len({len(each) for each in self.by_scope.values()}) <= 3 else None
+            if later.part.url in scope.links and len(cases) < len(more) and scope.count >= later.count:
+                return scope
         return None
 
     def _see(self, cases: list[Case], hits: list[Hit]) -> dict[Case, set[Clue]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from getgo.dom.node import Node
 from getgo.learn.finding.examples import AMOUNT
 from getgo.learn.finding.routes import is_alike
-from getgo.learn.labels import label_before, stem
+from getgo.learn.labels import is_content, label_before, stem
 from getgo.learn.mending.values import amount_in
 from getgo.learn.names import is_struck, lineage
 
@@ -52,9 +52,8 @@ def is_aside(node: Node, top: Node | None = None) -> bool:
 
 
 def is_same_part(one: Node, other: Node) -> bool:
-    """Whether two elements play one part in their records: they are alike, and so are their labels."""
-    pairs = zip(lineage(one)[:2], lineage(other)[:2], strict=False)
-    return all(is_alike(*pair) for pair in pairs) and stem(label_for(one)) == stem(label_for(other))
+    """Whether two elements are alike, and in like elements."""
+    return all(map(is_alike, lineage(one)[:2], lineage(other)))
 
 
 def speaks_of_the_past(text: str) -> bool:
@@ -133,7 +132,9 @@ def label_for(node: Node) -> str:
             return text
     label = label_before(node)
     is_label = label and (label.is_marked or cell or (label.element is None and len(label.text) < 8))
-    return label.text if label and is_label else ""
+    return (
+        stem(label.text) if label and is_label and not is_content(label.text, label.element or node) else ""
+    )
 
 
 def _names(node: Node) -> str:

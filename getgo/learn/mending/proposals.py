@@ -119,7 +119,7 @@ class Proposer:
             is_link = self._stored.sort is Sort.URL and way in LINKS[:2]
             source = source_options(css, TEXT if is_link else way)
             for extra, options in self._fitting(case, source, self._patterns(sighting, texts)):
-                doubt = cost + extra + sum(len(each) > 1 for each in matches) / len(matches) / 2 * (not many)
+                doubt = cost + extra + sum(len(each) > 1 for each in matches) / len(matches) * (not many)
                 yield Reading(self._stored, options, self._cases, nodes, doubt)
 
     def _fitting(self, case: Case, source: dict[str, Any], patterns: list[str]) -> list[tuple[float, Field]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from functools import cached_property
@@ -145,16 +145,15 @@ class Reading:
             return None
         if then is not None and self.stored.sort is Sort.TEXT and _is_part(value, then):
             return Fault.PARTIAL
-        for each in self._shown(case):
-            is_around = not self.field.type.many and (node in lineage(each) or each in lineage(node)[:2])
-            if is_around or (self._is_usual(each) and not self.field.type.many):
+        for each in () if self.field.type.many else self._shown(case):
+            is_twin = each.attrs.get("class") == node.attrs.get("class") and self._is_usual(each)
+            if is_twin or node in lineage(each) or each in lineage(node)[:2]:
                 return Fault.DISPLACED
-        is_successor = self._wants_current and case.node and node in _around_each(successors(case.node))
-        if case.row is None and any(
-            is_alike(node, each) and label_for(node) == label_for(each) for each in self._usual
-        ):
+        if self._wants_current and case.node and node in _around_each(successors(case.node)):
             return None
-        return None if is_successor or self._is_usual(node) or not self.agreeing else Fault.STRAY
+        # A new record may be a featured one, whose markup differs around the value.
+        is_usual = self._is_usual(node, is_same_part if case.row else is_alike)
+        return None if is_usual or not self.agreeing else Fault.STRAY
 
     @cached_property
     def _wants_current(self) -> bool:
@@ -182,16 +181,18 @@ class Reading:
             and not any(one.is_former for one in amounts_around(each.node, case.node) if one.value == then)
         ]
 
-    def _is_usual(self, node: Node) -> bool:
-        return any(is_same_part(node, each) for each in self._usual)
+    def _is_usual(self, node: Node, is_like: Callable[[Node, Node], bool] = is_same_part) -> bool:
+        """Whether it is like the elements in which last night's values are read, and has their label."""
+        models, labels = self._usual
+        return any(is_like(node, each) for each in models) and (len(labels) > 2 or label_for(node) in labels)
 
     @cached_property
-    def _usual(self) -> list[Node]:
-        found: list[Node] = []
-        for node in filter(None, map(self.nodes.get, self.agreeing)):
-            if len(found) < 6 and not any(is_same_part(node, each) for each in found):
-                found.append(node)
-        return found
+    def _usual(self) -> tuple[list[Node], set[str]]:
+        nodes, models = list(filter(None, map(self.nodes.get, self.agreeing))), list[Node]()
+        for node in nodes:
+            if len(models) < 6 and not any(is_same_part(node, each) for each in models):
+                models.append(node)
+        return models, set(map(label_for, nodes))
 
     def _contested(self) -> list[Case]:
         """The records with a second, unmarked price, unless it is seen not to be the one that holds."""

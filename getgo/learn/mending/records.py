@@ -85,9 +85,9 @@ class Table:
             return as_it_is if as_it_is and is_old else self._mend_listing(listing, old)
 
         choices = [found[0], *_alternatives(found)[:_MOST_TRIED]]
-        best = next((one for one in choices if not tried(one).refusals), None)
+        best = next((one for one in choices if not tried(one).reasons), None)
         if best is None:
-            return min(map(tried, choices), key=lambda findings: len(findings.refusals))
+            return min(map(tried, choices), key=lambda findings: len(findings.reasons))
         best, doubt = self._with_newcomers(best, found, tried) if tried(best).changes else (best, "")
         self.cases = best.cases
         if doubt := doubt or (best.each is not each and _doubt_of(best, found, tried)) or "":
@@ -104,7 +104,7 @@ class Table:
             fields = [(each, as_mended(each.field, tried(wider).changes)) for each in self._fields]
             always = [pair for pair in fields if len(pair[0].values) == len(self._rows)]
             values = [case.read(*pair) for case in wider.cases if case.row is None for pair in always]
-            if len(always) > 1 and not tried(wider).refusals and all(map(_is_value, values)):
+            if len(always) > 1 and not tried(wider).reasons and all(map(_is_value, values)):
                 if all(len(each) <= max(usual, scope.count) for scope, each in wider.by_scope.items()):
                     return wider, ""
                 return best, _two_lists(best, wider)
@@ -135,12 +135,9 @@ class Table:
         if not is_new and any(each.changes or each.refusals for each in each_field.values()):
             unsure = [stored for stored, each in each_field.items() if each.doubts or each.notes]
             each_field |= {stored: self._mend_field(stored, cases, True) for stored in unsure}
-            is_new = True
         findings = Findings()
         for each in each_field.values():
             findings.add(each)
-        if is_new:
-            findings.refusals, findings.doubts = findings.refusals + findings.doubts, []
         return findings
 
     def _mend_field(self, stored: Stored, cases: list[Case], is_new: bool) -> Findings:
@@ -151,7 +148,8 @@ class Table:
             if error := next((each for each in values if isinstance(each, GetgoError)), None):
                 return Findings(refusals=[f"{field.label}: {why}. {error}"])
             is_lost = stored.name in self._filled and all(each is None for each in values)
-            return Findings(doubts=[f"{field.label}: {field.source} finds nothing, and {why}."] * is_lost)
+            lost = [f"{field.label}: {field.source} finds nothing, and {why}."] * is_lost
+            return Findings(refusals=lost) if is_new else Findings(notes=lost)
         if not field.nested:
             return mend_field(stored, cases, [each for each in self._fields if each is not stored], is_new)
         rows = [several(stored.of(case.row or {})) for case in known]
@@ -198,13 +196,11 @@ def _doubt_of(best: Listing, found: list[Listing], tried: Callable[[Listing], Fi
     """Why a new `each` is not to be trusted although its fields are proved, if there is a reason."""
     for other in _alternatives([best, *found]):
         if len(other.cases) != len(best.cases) and not (other.strangers or best.overlaps(other)):
-            if not tried(other).refusals:
+            if not tried(other).reasons:
                 return _two_lists(best, other)
             break
     if short := best.short_page():
-        return (
-            f"{best.each.source} finds fewer rows on {short.part.url} than on later pages, so it misses some"
-        )
+        return f"{best.each.source} finds fewer rows on {short.part.url} than on the next page, so it misses some"
     return ""
 
 

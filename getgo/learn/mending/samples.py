@@ -96,9 +96,7 @@ class Fetcher:
         """What went wrong with a page that is not in the answers."""
         self._settings, self._starts = settings, list(dict.fromkeys(starts))
         self._given: Any = (
-            given
-            | ALONE
-            | {"max_pages": None, "cache": None, "pipelines": (), "check_pages": False, "incremental": False}
+            given | ALONE | {"max_pages": None, "cache": None, "pipelines": (), "check_pages": False}
         )
 
     def request(self, url: str, plan: Plan, *, rendered: bool = False) -> Request:

@@ -83,7 +83,8 @@ class Stored:
             return [Example(self.name, [str(moment.year)])]
         mapped = [text for text, to in self.field.options.get("map", {}).items() if plain(to) == members[0]]
         texts = [self._words(as_text(each)) for each in members[:5]]
-        choices = [texts, *([each] for each in mapped)]
+        # A list may be in one text, and in another order.
+        choices = [texts, *([each] for each in mapped + texts[: len(texts) > 1])]
         return [Example(self.name, each) for each in choices if all(map(str.strip, each))]
 
     def sightings(self, value: Any, find: Callable[[Example], list[Sighting]]) -> list[Sighting]:
