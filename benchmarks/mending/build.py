@@ -1,7 +1,7 @@
 """Builds the catalogue in real themes, for both nights: python benchmarks/mending/build.py FOLDER [THEME...]
 
-It installs the generators into FOLDER with uv, npm and `apt-get download`. WordPress needs Debian's wordpress,
-php-cli, php-mysql and mariadb-server, and gets a copy and a database of its own.
+It installs the generators into FOLDER with uv, npm and `apt-get download`. WordPress needs Debian's
+wordpress, php-cli, php-mysql and mariadb-server, and gets a copy and a database of its own.
 """
 
 import json
@@ -17,16 +17,18 @@ from urllib.request import urlopen
 
 from catalogue import PER_PAGE, body, products, token
 
-# By generator: the themes that mending was tuned on, and those that were set aside.
+# By generator: the themes that mending was tuned on, those that were set aside, and those that came last.
 THEMES = {
-    "pelican": ("simple notmyidea", "reflex bulrush smallweb"),
-    "hexo": ("landscape next fluid", "butterfly icarus vivia a4"),
-    "wordpress": ("twentytwentyone", "twentytwentytwo twentytwentythree"),
-    "sphinx": ("alabaster furo", "classic sphinx_rtd_theme pydata_sphinx_theme sphinx_book_theme"),
-    "mkdocs": ("mkdocs material", "readthedocs terminal dracula"),
+    "pelican": ("simple notmyidea", "reflex bulrush smallweb", "themeless"),
+    "hexo": ("landscape next fluid", "butterfly icarus", "kira nexmoe"),
+    "wordpress": ("twentytwentyone", "twentytwentytwo twentytwentythree", ""),
+    "sphinx": ("alabaster furo", "classic sphinx_rtd_theme pydata_sphinx_theme sphinx_book_theme", "haiku"),
+    "mkdocs": ("mkdocs material", "readthedocs terminal dracula", "cinder"),
 }
 PYPI = """sphinx furo sphinx-rtd-theme pydata-sphinx-theme sphinx-book-theme mkdocs mkdocs-material
-    mkdocs-terminal mkdocs-dracula-theme pelican markdown pelican-theme-reflex bulrush pelican-theme-smallweb"""
+    mkdocs-terminal mkdocs-dracula-theme pelican markdown pelican-theme-reflex bulrush
+    pelican-theme-smallweb pelican-themeless mkdocs-cinder pelican-webassets cssmin
+    pelican-i18n-subsites setuptools<80"""
 NPM = """hexo@7 hexo-generator-index hexo-generator-tag hexo-generator-category hexo-renderer-marked
     hexo-renderer-ejs hexo-renderer-pug hexo-renderer-stylus hexo-renderer-inferno"""
 
@@ -45,9 +47,11 @@ def write(folder, files):
 def pelican(theme, rows, work, out):
     found = {
         "reflex": "from pelican.themes import reflex; THEME = reflex.path()\n"
-        "JINJA_ENVIRONMENT = {'extensions': ['jinja2.ext.i18n']}; PLUGINS = ['i18n_subsites']; CC_LICENSE = {}",
+        "JINJA_ENVIRONMENT = {'extensions': ['jinja2.ext.i18n']}\n"
+        "PLUGINS = ['i18n_subsites']; CC_LICENSE = {}",
         "bulrush": "import bulrush; THEME = bulrush.PATH; JINJA_ENVIRONMENT = bulrush.ENVIRONMENT\n"
         "JINJA_FILTERS = bulrush.FILTERS; PLUGINS = ['webassets']",
+        "themeless": "from pelican.themes import themeless; THEME = themeless.path()",
         "smallweb": "from pelican.themes import smallweb; THEME = smallweb.path()\n"
         "SMALLWEB_HASHES = smallweb.hashes()",
     }
@@ -55,7 +59,8 @@ def pelican(theme, rows, work, out):
 SITENAME = 'Shop'; AUTHOR = 'Shop'; TIMEZONE = 'UTC'; DEFAULT_PAGINATION = {PER_PAGE}; FEED_ALL_ATOM = None
 ARTICLE_URL = 'p/{{slug}}/'; ARTICLE_SAVE_AS = 'p/{{slug}}/index.html'
 PAGINATION_PATTERNS = [
-    (1, '{{url}}', '{{save_as}}'), (2, '{{base_name}}/page/{{number}}/', '{{base_name}}/page/{{number}}/index.html')
+    (1, '{{url}}', '{{save_as}}'),
+    (2, '{{base_name}}/page/{{number}}/', '{{base_name}}/page/{{number}}/index.html')
 ]"""
     head = "Title: {title}\nDate: {date}\nAuthor: {author}\nCategory: {category}\nSlug: {slug}\n"
     posts = {
@@ -114,7 +119,8 @@ def mkdocs(theme, rows, work, out):
 
 
 _WP_CONFIG = """<?php
-define('DB_NAME', 'shop'); define('DB_USER', 'root'); define('DB_PASSWORD', ''); define('DB_HOST', 'localhost:%s');
+define('DB_NAME', 'shop'); define('DB_USER', 'root'); define('DB_PASSWORD', '');
+define('DB_HOST', 'localhost:%s');
 define('WP_HOME', '%s'); define('WP_SITEURL', WP_HOME); $table_prefix = 'wp_';
 define('WP_HTTP_BLOCK_EXTERNAL', true); define('DISABLE_WP_CRON', true);
 if (!defined('ABSPATH')) define('ABSPATH', __DIR__ . '/');
@@ -129,9 +135,9 @@ update_option('posts_per_page', $argv[2]); $wp_rewrite->set_permalink_structure(
 switch_theme($argv[1]); flush_rewrite_rules(false);
 foreach (json_decode($argv[3]) as $row) {
     $user = username_exists($row->author) ?: wp_create_user($row->author, 'unused');
-    wp_insert_post(['post_title' => $row->title, 'post_name' => $row->slug, 'post_date' => "$row->date 12:00:00",
-        'post_author' => $user, 'post_category' => [wp_create_category($row->category)], 'tags_input' => $row->tags,
-        'post_content' => $row->body, 'post_status' => 'publish']);
+    wp_insert_post(['post_title' => $row->title, 'post_name' => $row->slug, 'post_author' => $user,
+        'post_date' => "$row->date 12:00:00", 'post_category' => [wp_create_category($row->category)],
+        'tags_input' => $row->tags, 'post_content' => $row->body, 'post_status' => 'publish']);
 }"""
 
 
@@ -187,19 +193,7 @@ def wordpress(theme, rows, work, out):
 def build(work, only):
     if not (work / "venv").exists():
         call("uv", "venv", "-q", work / "venv")
-    call(
-        "uv",
-        "pip",
-        "install",
-        "-q",
-        "-p",
-        work / "venv",
-        *PYPI.split(),
-        "pelican-webassets",
-        "cssmin",
-        "pelican-i18n-subsites",
-        "setuptools<80",
-    )
+    call("uv", "pip", "install", "-q", "-p", work / "venv", *PYPI.split())
     for generator in (pelican, hexo, wordpress, sphinx, mkdocs):
         for theme in " ".join(THEMES[generator.__name__]).split():
             for night in (1, 2):

@@ -26,7 +26,7 @@ TAGS = ["handmade", "recycled", "bestseller", "imported", "limited", "refurbishe
 
 
 def products(night):
-    """On night 2, four have gone, three are new, three are dated anew, and a third of the prices have moved."""
+    """On night 2, four have gone, three are new, three are dated anew, and a third have another price."""
     chance, rows = random.Random(1), []
     names = [f"{make} {kind}" for make in _MAKES for kind in _KINDS]
     chance.shuffle(names)

@@ -1,10 +1,10 @@
 """How often `getgo mend` is right after a switch of theme.
 
-    python benchmarks/mending/score.py FOLDER tuning | held-out | THEME...
+    python benchmarks/mending/score.py FOLDER tuning | held-out | last | THEME...
     python benchmarks/mending/score.py saved
 
-FOLDER is what build.py made, and `saved` reads ../shared/data/themes. Each case crawls the old theme, mends the
-rules on the new one, crawls that, and compares every value with the catalogue. Nothing goes over a network.
+FOLDER is what build.py made, and `saved` reads ../shared/data/themes. Each case crawls the old theme, mends
+the rules on the new one, crawls that, and compares every value with the truth. Nothing goes over a network.
 """
 
 import json
@@ -101,7 +101,10 @@ def shown(folder, theme, mode):
         marks = []
         for row in rows:
             if mode == "list":
-                texts = [each.html() for each in around(pages[ORIGIN + "/"], row)]
+                texts = [
+                    each.html() if name == "date" else each.text()
+                    for each in around(pages[ORIGIN + "/"], row)
+                ]
                 marks.append(any(one in text for one in spellings(row[name]) for text in texts))
             else:
                 text = parse_html(pages[row["url"]]).html()
@@ -149,7 +152,7 @@ def learnt(pages, mode, names, style, corrected, title):
 
 @cache
 def old_rules(folder, theme, mode, style):
-    """Rules that give the true rows on night 1, or None. They are kept, so that they do not change with learn."""
+    """Rules that give the true rows on night 1, or None. They are kept, so as not to vary with learn."""
     kept = Path(folder, "sites", theme, f"{mode}-{style}.json")
     if not kept.exists():
         pages, tables = site(folder, theme, 1, style), None
@@ -178,13 +181,15 @@ def crawled(file, pages):
 
 
 def differences(rows, true, names):
-    """Case and punctuation may differ, since themes add `#` to a tag and `¶` to a heading."""
+    """Tags and categories may differ in case and punctuation, since a theme may put # before each."""
 
     def plain(row, name):
         if name == "price":
             return row[name] if isinstance(row[name], Decimal | int) else repr(row[name])
         if isinstance(row[name], list):
             return tuple(sorted(map(fold, row[name])))
+        if name == "title":
+            return row[name]
         return str(row[name])[:10] if name == "date" else fold(str(row[name]))
 
     got, wanted = (
@@ -216,10 +221,11 @@ def with_fields(tables, names):
 
 
 def cases(folder, targets):
-    """Each theme is switched to from two of the tuning themes, and has a night or two that must be refused."""
+    """Each theme is switched to from two of the tuning themes, and has a night or two to be refused."""
     styles = list(PRICES)
     for family in FAMILIES:
-        themes = [each for name in family for each in " ".join(THEMES[name]).split()]
+        themes = [each for name in family for each in " ".join(THEMES[name][:2]).split()]
+        themes += [each for name in family for each in THEMES[name][2].split()]
         tuning = [each for name in family for each in THEMES[name][0].split()]
         for number, theme in enumerate(themes):
             for mode in ("list", "detail") if theme in targets else ():
@@ -261,6 +267,6 @@ if __name__ == "__main__":
 
         score(saved_cases(SAVED), verbose)
     else:
-        halves = {"tuning": 0, "held-out": 1}
+        halves = {"tuning": 0, "held-out": 1, "last": 2}
         half = [each[halves[words[1]]] for each in THEMES.values()] if words[1] in halves else words[1:]
         score(cases(words[0], " ".join(half).split()), verbose)

@@ -47,7 +47,7 @@ def mend_command(file: Path, output: str, urls: tuple[str, ...], write: bool, **
     classes, print the changed lines.
 
     It goes by the rows of the last good run into OUT, which is - for standard output. Give the flags that the
-    run has. The changes and their evidence go to standard error. If it cannot be sure, it exits 1 and says why.
+    run has. The changes and their evidence go to standard error. If it cannot be sure, it exits 1.
     """
     from getgo.cli.program import load_program
     from getgo.cli.run import run_settings
@@ -97,7 +97,7 @@ def mend_advice(file: Path, output: str | None, flags: dict[str, Any], report: R
 class Unattended:
     """Chooses the `program` and `settings` of a run with `--mend`. Raises `CannotMend` and `UsageError`.
 
-    The rules are checked before the run, since rows that a failed run has sent to a database or a pipe stay there.
+    The rules are checked before the run, since a failed run's rows would stay in a database or a pipe.
     """
 
     def __init__(
@@ -110,13 +110,18 @@ class Unattended:
             raise UsageError(
                 "--mend checks the rules once, as a run begins, so it cannot go with --watch or --repeat"
             )
+        if output in (None, "-") and not settings.get("baseline"):
+            raise UsageError("--mend cannot read a baseline in the state. Give --baseline FILE, or an output")
         self.program, self.settings, self._own, self._notes = own, settings, own, list[str]()
         self._beside = beside = own.path.with_name(f"{own.path.stem}.mended{own.path.suffix}")
-        stamp = f"# Mended by getgo from the file with the SHA-256 {sha256(own.path.read_bytes()).hexdigest()[:16]}."
+        digest = sha256(own.path.read_bytes()).hexdigest()[:16]
+        stamp = f"# Mended by getgo from the file whose SHA-256 begins {digest}."
         urls = [each for each in arguments if each != "-"]
         # Once the user's file has been edited, what was mended from it is out of date.
         if beside.is_file() and stamp.encode() in beside.read_bytes():
             self.program = load_program(beside)
+        elif beside.is_file():
+            self._notes.append(f"{beside} is out of date, since {own.path} has been edited.")
         mender = _mender(self.program, output or "-", urls, settings)
         try:
             mended = mender.mend() if mender.has_baseline else None
@@ -126,7 +131,7 @@ class Unattended:
                     "Nothing was run, since the rules would give wrong values. --max-loss 1 runs them anyway."
                 )
                 raise CannotMend([*error.reasons, advice]) from None
-            self._notes, mended = [f"not mended: {each}" for each in error.reasons], None
+            self._notes, mended = self._notes + [f"not mended: {each}" for each in error.reasons], None
         if mended and mended.changes:
             self._adopt(mended, stamp)
         self._notes += mended.notes if mended else []
@@ -153,7 +158,7 @@ class Unattended:
         say(f"The site has changed. The mended rules are in {self._beside}.", err=True, bold=True)
         _show_diff(mended)
         _show_evidence(replace(mended, notes=()))
-        self.program = load_program(self._beside)
+        self.program, self._notes = load_program(self._beside), []
         # What an unfinished crawl has stored was read with the broken rules.
         self.settings = self.settings | {"fresh": True, "retry_failed": False}
 

@@ -213,7 +213,7 @@ def test_rendered_pages_are_rendered_again(shop, getgo, site):
 
     def serve(record):
         records = json.dumps("".join(record.format(**row) for row in shop.rows))
-        site.page("/", f'<div id="app"></div><script>app.innerHTML = {records}</script>')
+        site.page("/", f'<div id="app"></div><script>document.body.innerHTML = {records}</script>')
 
     serve(shop.OLD)
     getgo("run shop.toml -o out.jsonl --render auto")

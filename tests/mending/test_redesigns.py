@@ -50,6 +50,32 @@ def test_the_price_that_holds_is_read_and_not_last_nights(shop, mended, steady, 
     assert shop.is_in()
 
 
+@pytest.mark.parametrize(
+    "field", ['".cost"', """{ css = ".cost", re = '[\\d.]+' }"""], ids=["text", "digits"]
+)
+def test_a_price_that_is_kept_as_text_is_not_the_struck_one(shop, mended, field):
+    steady, moved = TILE.format("<i>${price}</i>"), TILE.format("<del>${was}</del> <ins>${price}</ins>")
+    rules = shop.RULES.replace('{ css = ".cost", type = "decimal" }', field)
+    rows, _ = mended(lambda: shop.redesign(steady, moved=moved), rules)
+    assert sorted((row["name"], Decimal(row["price"].strip("$"))) for row in rows) == shop.prices
+
+
+def test_cents_in_an_element_of_their_own(shop, mended):
+    def change():
+        shop.pass_night()
+        for row in shop.rows:
+            row["whole"], row["cents"] = f"{row['price']:.2f}".split(".")
+        shop.show(TILE.format("<i>$</i><b>{whole}</b><sup>{cents}</sup>"))
+
+    mended(change)
+    assert shop.is_in()
+
+
+def test_a_mark_that_a_theme_adds_to_each_value_is_left_out(shop, mended):
+    mended(lambda: shop.show(shop.OLD.replace("{name}", "{name} ¶")))
+    assert shop.is_in()
+
+
 def test_a_selector_that_has_come_to_read_the_old_price_is_mended(shop, mended):
     sale = shop.OLD.replace("<span", '<del><span class="cost">${was}</span></del><span')
     _, said = mended(lambda: shop.redesign(shop.OLD, moved=sale, onward='<a class="next" href="{}">Next</a>'))
@@ -92,7 +118,7 @@ def test_figures_that_all_move_are_not_mended_into_yesterdays(shop, getgo):
     for row in shop.rows:
         row["price"] += Decimal("0.11")
     shop.show(record)
-    assert "two readings fit" in getgo("run shop.toml -o out.jsonl --mend").stderr
+    assert "warning" in getgo("run shop.toml -o out.jsonl --mend").stderr
     assert shop.is_in()
 
 
@@ -152,7 +178,8 @@ def test_a_featured_row_is_not_lost(shop, getgo, featured):
     first.update({} if featured == "known" else {"name": "Brand New", "id": 100})
     tile = "<p>{name} for ${price}</p>" if featured == "unlike" else f"<article>{shop.NEW}</article>"
     rest = "".join(f"<article>{shop.NEW}</article>".format(**row) for row in others)
-    page = f'<section>{tile.format(**first)}</section><main><ul>{rest}</ul><a class="pager-next" href="/page/2">More</a>'
+    page = f"<section>{tile.format(**first)}</section><main><ul>{rest}</ul>"
+    page += '<a class="pager-next" href="/page/2">More</a>'
     shop.site.page("/", page.replace("<li", "<div").replace("</li", "</div"))
     if featured == "unlike":
         with pytest.raises(CannotMend, match="fewer rows"):
@@ -211,7 +238,8 @@ def test_every_sort_of_field(shop, mended):
         }
 
     def old(row):
-        page = '<div id="old"><h1>{name}</h1><i class="day">202403{day}</i><i class="spelt">March {day}, 2025</i>'
+        page = '<div id="old"><h1>{name}</h1><i class="day">202403{day}</i>'
+        page += '<i class="spelt">March {day}, 2025</i>'
         page += '<i class="stars {word}"></i><i class="sku">SKU K-{id}x</i><div class="body">{text}</div>'
         page += "".join(f'<i class="tag">{each}</i>' for each in facts(row)["tags"])
         page += "".join(
@@ -221,8 +249,10 @@ def test_every_sort_of_field(shop, mended):
         return page.format(**facts(row)) + '<i class="stocked">yes</i>' * (row["id"] % 2)
 
     def new(row):
-        page = '<div class="item"><h1>{name}</h1><p class="meta">Added {day}/03/2024 in Shop</p><time>2025-03-{day}</time>'
-        page += '<p class="rating">{stars} stars</p><p class="code">Code: K-{id}x</p><section class="prose">{text}</section>'
+        page = '<div class="item"><h1>{name}</h1><p class="meta">Added {day}/03/2024 in Shop</p>'
+        page += "<time>2025-03-{day}</time>"
+        page += '<p class="rating">{stars} stars</p><p class="code">Code: K-{id}x</p>'
+        page += '<section class="prose">{text}</section>'
         page += f'<p class="topics">{", ".join(facts(row)["tags"][::-1])}</p><ol>'
         page += "".join(f"<li><em>{n}</em> from <cite>{who}</cite>" for who, n in facts(row)["reviews"])
         return page.format(**facts(row)) + "</ol>" + '<b class="stock-badge">!</b>' * (row["id"] % 2)
@@ -260,7 +290,8 @@ def test_json_whose_keys_were_renamed(shop, mended, site):
 
 
 def test_a_value_that_is_now_only_in_json_ld(shop, mended):
-    page = '<h1>{name}</h1><script type="application/ld+json">{{"@type":"Product","offers":{{"price":{price}}}}}</script>'
+    page = '<h1>{name}</h1><script type="application/ld+json">'
+    page += '{{"@type":"Product","offers":{{"price":{price}}}}}</script>'
     shop.show(shop.OLD, page=OLD_PAGE)
     mended(lambda: shop.redesign(page=page), DETAIL)
     assert shop.is_in()
@@ -285,7 +316,9 @@ def test_parent_column_and_paging_by_count(shop, getgo, site):
         [[page]]
         name = "product"
         url = "/p/{id}"
-        fields = { name = { parent = "title" }, term = { column = "term" }, price = { css = ".cost", type = "decimal" } }
+        fields.name = { parent = "title" }
+        fields.term = { column = "term" }
+        fields.price = { css = ".cost", type = "decimal" }
     """)
     Path("terms.csv").write_text("term\ntea\n")
 

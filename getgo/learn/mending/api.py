@@ -29,6 +29,11 @@ from getgo.secrets import Secrets
 from getgo.settings import Keywords, Settings, layered
 from getgo.verdict.census import Census
 
+_NO_BASELINE = (
+    "Mending goes by the rows of a good run, so give that run's output, and its name (--name) or baseline "
+    "(--baseline) if it had one."
+)
+
 
 @dataclass(frozen=True)
 class Mended:
@@ -69,8 +74,9 @@ def mend(
 ) -> Mended:
     """Relearn the selectors that no longer give the rows which the crawl into `to` last had.
 
-    `pages` is a rules file, loaded or not, or `Page` classes; `start` and `settings` are the crawl's. No file of
-    rules is written, but the baseline is told to judge the mended ones. Raises `CannotMend` and `UsageError`.
+    `pages` is a rules file, loaded or not, or `Page` classes; `start` and `settings` are the crawl's. No
+    file of rules is written, but the baseline is told to judge the mended ones.
+    Raises `CannotMend` and `UsageError`.
     """
     return Mender(
         load_rules(pages) if isinstance(pages, str | os.PathLike) else pages, to, start, settings
@@ -105,12 +111,7 @@ class Mender:
 
     def _findings(self) -> Findings:
         if not (baseline := self._baselines.of(self._digest) or next(iter(self._baselines.all), None)):
-            raise CannotMend(
-                [
-                    f'"{self._settings.name}" has no baseline at that output. Mending goes by the rows of a good '
-                    "run, so give that run's output, and its name (--name) or baseline (--baseline) if it had one."
-                ]
-            )
+            raise CannotMend([f'"{self._settings.name}" has no baseline at that output. {_NO_BASELINE}'])
         fetcher = Fetcher(self._settings, self._given, self._start_urls(baseline.census))
         kinds = [
             PageKind(each, self._router, baseline.census, fetcher, self._settings) for each in self._plans

@@ -105,7 +105,7 @@ class PythonFile:
         raise LookupError
 
     def _call(self, node: ast.expr, options: dict[str, Any], names: dict[str, Any]) -> None:
-        """Only a new selector is a change to one literal. Any other is a new call, with the keywords that stay."""
+        """A new selector changes one literal. Any other change is a new call, with the keywords that stay."""
         name = next(each for each in _FUNCTIONS if each in options)
         first = options.pop(name)
         call = node if isinstance(node, ast.Call) else ast.Call(ast.Name(""), [], [])

@@ -30,7 +30,7 @@ class _Unproved(Exception):
 def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], is_new: bool) -> Findings:
     """`others` are the record's other fields. `is_new` says that the page is known to have a new design."""
     old, label = Reading(stored, stored.field, cases), stored.field.label
-    if old.fits and not old.faults:
+    if old.fits and not old.faults and 2 * old.exact >= len(old.agreeing):
         return Findings()
     gravity = Counter(old.faults.values())
     filled = sum(old.values[each] is not None for each in old.known)
@@ -48,16 +48,14 @@ def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], 
         if is_working and (old.fits or may_have_moved) and not (is_new and (old.faults or not is_named)):
             moved = f"{label}: most of its values have changed, so {old} could not be checked."
             return Findings(notes=[moved] * (not old.fits))
-        if len(old.known) < 3 and not (
-            is_new or old.errors or any(each.sightings(stored) for each in old.known)
-        ):
-            if len(old.known) < sum(each.row is not None for each in cases):
-                return Findings(notes=[f"{label}: too few of the sampled rows have a value to check it by."])
+        is_rare = len(old.known) < min(3, sum(each.row is not None for each in cases))
+        if is_rare and not (is_new or old.errors or any(each.sightings(stored) for each in old.known)):
+            return Findings(notes=[f"{label}: too few of the sampled rows have a value to check it by."])
         reason = f"{label}: {_complaint(old)}, and {error}."
         if is_working:
             return Findings(doubts=[reason])
         return Findings(refusals=[reason], misreads=misreads)
-    if new.keys == old.keys and not old.errors:
+    if new.keys == old.keys and not old.errors and new.exact <= 2 * old.exact:
         return Findings()
     if may_have_moved and (is_named or not is_new):
         return Findings(doubts=[f"{label}: {_two_readings(old, new)}."])
@@ -140,7 +138,7 @@ def _prevails(best: Reading, rival: Reading) -> bool:
 
 
 def _by_name(best: Reading, rivals: list[Reading]) -> Reading:
-    """Where every row has one value, any element with that text fits. Only its name can say which is meant."""
+    """Where every row has one value, any element with that text fits. Only a name says which is meant."""
     peers = [best, *(each for each in rivals if each.rank == best.rank and not each.faults)]
     name = Example(best.stored.name, ["-"])
     named = [each for each in peers if name.name_overlap(str(each))]
@@ -178,7 +176,7 @@ def _proof(reading: Reading, learnt_from: set[Case]) -> str:
     )
     proof += f"{len(right)} of {counted(len(unseen), 'other')}"
     proof += f", on {counted(len(pages), 'further page')}." if pages else "."
-    if changed := [each for each in reading.known if each in reading.changed]:
+    if changed := reading.changed:
         then, now = (str(each[changed[0]]) for each in (reading.known, reading.values))
         proof += f" Changed on the site: {len(changed)}, such as {brief(then)} to {brief(now)}."
     respelt = [each for each in reading.agreeing if reading.values[each] != reading.known[each]]
@@ -190,6 +188,8 @@ def _proof(reading: Reading, learnt_from: set[Case]) -> str:
 
 def _complaint(reading: Reading) -> str:
     if not reading.faults:
+        if reading.fits:
+            return f"{reading} spells the values differently"
         return f"{reading} gives {len(reading.agreeing)} of last night's {len(reading.known)} values"
     fault, times = Counter(reading.faults.values()).most_common(1)[0]
     where = f"in {times} of {counted(len(reading.values), 'record')}"

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 
 from getgo.dom.node import Node
 from getgo.errors import GetgoError
@@ -29,7 +30,7 @@ _TURNS_PAGES = re.compile("next|pag|older|more", re.I)
 
 
 class Follows:
-    """The links of one kind of page. `is_next` fetches a page, and says whether it goes on with their list."""
+    """The links of one kind of page. `is_next` fetches a page, and says if it goes on with their list."""
 
     def __init__(
         self,
@@ -41,7 +42,7 @@ class Follows:
     ) -> None:
         self._plan, self._router, self._scopes, self._is_next = plan, router, scopes, is_next
         self._records = [case.node for case in cases if case.node and case.node.parent]
-        self._anchors = cache(self._find_anchors)
+        self._anchors, self._newcomers = cache(self._find_anchors), cache(self._find_newcomers)
 
     def mend(self, of_fields: Sequence[Field], cases: Sequence[Case]) -> Findings:
         """`of_fields` are the fields that follow their values, as mended."""
@@ -169,6 +170,9 @@ class Follows:
         if not options:
             return None
         _, cost, css, found = min(options, key=lambda option: option[:3])
+        for scope in self._scopes:
+            if self._is_short(scope, found, target, wanted) and self._newcomers(scope, target) - found[scope]:
+                return None
         hit, total = self._recall(
             found, {scope: urls for scope, urls in wanted.items() if scope is not teacher}
         )
@@ -181,22 +185,42 @@ class Follows:
     def _proposals(self, scope: Scope, target: Plan, wanted: Links) -> Iterator[Selector]:
         root = markup_of(scope.part)
         assert root is not None
-        anchors = [node for url in sorted(wanted[scope]) for node in self._anchors(scope).get(url, ())]
+        urls = sorted(wanted[scope] | self._newcomers(scope, target))
+        anchors = [node for url in urls for node in self._anchors(scope).get(url, ())]
         shapes = {tuple(each.tag for each in lineage(node)): node for node in anchors}
-        best = []
+        best: list[Selector] = []
         for node in sorted(shapes.values(), key=is_aside)[:8]:
-            fitting = (
-                step for step in sorted(set(selectors(node, root)), key=lambda step: (step.cost, step.css))
-            )
-            cheapest = [step for step in fitting if "href^=" not in step.css or target is not self._plan][
-                :_MOST_SELECTORS
-            ]
-            yield from cheapest
-            best += [step for step in cheapest if _urls(root.css(step.css)) <= wanted[scope]][:1]
+            found = sorted(set(selectors(node, root)), key=lambda step: (step.cost, step.css))
+            cheapest = [each for each in found if "href^=" not in each.css or target is not self._plan]
+            yield from cheapest[:_MOST_SELECTORS]
+            exact = (each for each in cheapest[:_MOST_SELECTORS] if _urls(root.css(each.css)) <= set(urls))
+            best += islice(exact, 1)
         # A featured row may have markup of its own.
         yield from (one.then(", ", other) for one in best for other in best if one < other)
         if target is self._plan:
             yield from (Selector(css, 0) for css in choose_follow(root, self._records))
+
+    def _find_newcomers(self, scope: Scope, target: Plan) -> set[str]:
+        """The links to `target` pages that only this page's main content has."""
+        if target is self._plan or not target.patterns:
+            return set()
+        own = {
+            each: {
+                url
+                for url, nodes in self._anchors(each).items()
+                if self._router.route(url) is target and not all(map(is_aside, nodes))
+            }
+            for each in self._scopes
+        }
+        return own.pop(scope).difference(*own.values())
+
+    def _is_short(self, scope: Scope, found: Links, target: Plan, wanted: Links, extra: int = 0) -> bool:
+        """Whether it gives fewer links to `target` pages than the next page does, or than it did."""
+        counts = {
+            each: sum(self._router.route(url) is target for url in found[each]) for each in self._scopes
+        }
+        later = [count for each, count in counts.items() if each.part.url in scope.links]
+        return counts[scope] - extra < max(later, default=len(wanted.get(scope, ())))
 
     def _strays(self, nodes: dict[Scope, list[Node]], target: Plan, wanted: Links) -> bool:
         """Whether it also finds links that a crawl would take, and that are unlike last night's."""
@@ -208,15 +232,17 @@ class Follows:
         right = [node for scope, node, url in pairs if url in wanted.get(scope, ())]
         models = list({tuple(each.tag for each in lineage(node)): node for node in right}.values())
         is_marginal = all(map(is_aside, right))
-        pages = Counter(url for url, _ in {(url, scope) for scope, _, url in pairs})
-        for _, node, url in pairs:
+        found = {scope: _urls(each) for scope, each in nodes.items()}
+        for scope, node, url in pairs:
             if (kind := self._router.route(url)) is None or place_of_page(url)[0] in sequences:
                 continue
             if kind is not target or (is_aside(node) and not is_marginal):
                 return True
-            is_newcomer = bool(target.patterns) and target is not self._plan and pages[url] == 1 < len(nodes)
-            is_fellow = any(all(map(is_alike, lineage(node)[:3], lineage(each))) for each in models)
-            if not (url in known or is_fellow or is_newcomer):
+            if url in known or any(all(map(is_alike, lineage(node)[:3], lineage(each))) for each in models):
+                continue
+            if url not in self._newcomers(scope, target) or not self._is_short(
+                scope, found, target, wanted, 1
+            ):
                 return True
         return False
 

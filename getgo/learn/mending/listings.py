@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -25,6 +25,7 @@ from getgo.pages.read.field import Field
 
 Hit = tuple[Sighting, Clue]
 _MOST_SHAPES, _MOST_SELECTORS, _HIGHEST = 5, 30, 8
+_MOST_LOOKED_AT = 200
 
 
 class Listing:
@@ -56,7 +57,10 @@ class Listing:
             self._shown |= shown
         self.cases = list(self._shown)
         self.aligned = [case for case in self.cases if case.row is not None]
-        self.rows = {id(case.row) for case in self.aligned}
+        self._times = Counter(id(case.row) for case in self.aligned)
+        self.strangers = self._strangers()
+        """Its records that are no rows: headings, advertisements, or another list's."""
+        self.rows = {id(case.row) for case in self.aligned if case not in self.strangers}
 
     @cached_property
     def nodes(self) -> set[Node]:
@@ -65,31 +69,34 @@ class Listing:
     @cached_property
     def is_beside_the_point(self) -> bool:
         """It is a sidebar or a menu: marked as one, or the same on every page."""
-        asides = sum(
-            bool(case.node and is_aside(case.node, markup_of(case.scope.part))) for case in self.aligned[:20]
-        )
-        return 2 * len(self.rows) <= len(self.aligned) or 2 * asides > len(self.aligned[:20])
+        return 2 * len(self._times) <= len(self.aligned) or 2 * len(self._asides) > len(self.aligned)
 
     @cached_property
-    def strangers(self) -> int:
-        """How many of its records are no rows: headings, advertisements, or another list's."""
-        known = [case.node for case in self.aligned if case.node]
-        models = list(
-            {
-                (each.tag, each.parent and each.parent.attr("class", default="")): each for each in known
-            }.values()
-        )
-        count = 0
-        for scope, cases in self.by_scope.items():
+    def _asides(self) -> set[Case]:
+        return {
+            case for case in self.aligned if case.node and is_aside(case.node, markup_of(case.scope.part))
+        }
+
+    def _strangers(self) -> set[Case]:
+        # A row that is on several pages may be a sidebar's.
+        sure = {case for case in self.aligned if self._times[id(case.row)] == 1} - self._asides
+        sure = set(self.aligned) if self.is_beside_the_point or not sure else sure
+        nodes = [case.node for case in self.aligned if case in sure and case.node]
+        models = list({tuple(each.tag for each in lineage(node)): node for node in nodes}.values())
+        found = set()
+        for scope, cases in self.by_scope.items() if models else ():
             taken = {clue for case in cases if case.row for clue in self._shown[case]}
-            homes = {case.node.parent for case in cases if case.row and case.node}
+            homes = {case.node.parent for case in cases if case in sure and case.node}
             is_crowded = len(homes) == 1 and len(cases) > scope.count
-            for case in cases:
-                if case.row is None and (node := case.node):
-                    is_double = any(map(self._identities.is_unique, self._shown[case] & taken))
-                    is_apart = is_crowded and node.parent not in homes
-                    count += is_double or is_apart or not any(_is_like(node, each) for each in models)
-        return count
+            for case in cases[:_MOST_LOOKED_AT] + cases[_MOST_LOOKED_AT:][-10:]:
+                if case not in sure and (node := case.node):
+                    is_double = case.row is None and any(
+                        map(self._identities.is_unique, self._shown[case] & taken)
+                    )
+                    is_apart = case in self._asides or (is_crowded and node.parent not in homes)
+                    if is_double or is_apart or not any(_is_like(node, each) for each in models):
+                        found.add(case)
+        return found
 
     def overlaps(self, other: Listing) -> bool:
         """Whether they are the same list, at whatever depth."""
@@ -164,12 +171,12 @@ def listings(
 
 
 def _order(listing: Listing) -> tuple[float, ...]:
-    merits = listing.is_beside_the_point, -len(listing.rows), listing.strangers
+    merits = listing.is_beside_the_point, -len(listing.rows), len(listing.strangers)
     return *merits, listing.cost >= 0, -len(listing.cases), listing.cost
 
 
 def _wealth(listing: Listing, fields: Sequence[Stored]) -> float:
-    """How many of their values the first few records hold, within themselves or in the siblings after them."""
+    """How many of their values the first few records hold, in themselves or in the siblings after them."""
     held = 0.0
     for case, stored in product(listing.aligned[:4], fields):
         found = case.sightings(stored)

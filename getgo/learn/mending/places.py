@@ -81,6 +81,10 @@ def amounts_around(node: Node, record: Node) -> list[Amount]:
     return amounts
 
 
+def shows_a_price(node: Node) -> bool:
+    return any(not each.is_former for each in _amounts_in(node))
+
+
 def successors(record: Node) -> list[Node]:
     """The elements that show the one price which has replaced an old price beside it."""
     found = []

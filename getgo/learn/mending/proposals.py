@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from itertools import islice, product
 from typing import Any
 
@@ -83,6 +85,13 @@ class Proposer:
             found = [each for each in found if not each.way.startswith("::")] or found
         elif options.get("html") or options.get("markdown"):
             found = [each for each in found if each.way == TEXT]
+        if (
+            not found
+            and stored.sort is Sort.NUMBER
+            and isinstance(number := stored.key(stored.of(case.row or {})), Decimal)
+        ):
+            # The cents may have an element of their own.
+            found = case.sightings(stored, int(number))
         found = found[:_MOST_PLACES]
         is_long = any(len(str(each)) > 200 for each in stored.values)
         height = 6 if is_long or options.get("html") or options.get("markdown") else 3
@@ -135,24 +144,31 @@ class Proposer:
         shapings += [
             bare | pick | mark for pick in [{}, *({"re": each} for each in patterns)] for mark in marks
         ]
+        then = stored.of(case.row or {})
         for number, shaping in enumerate(shapings):
             if shaping not in shapings[:number] and (field := recompiled(self._old, source | shaping)):
                 value = case.read(stored, field)
-                if not isinstance(value, Exception) and stored.key(value) == stored.key(
-                    stored.of(case.row or {})
-                ):
+                if not isinstance(value, Exception) and stored.key(value) == stored.key(then):
                     found.append((len(shaping.keys() - bare.keys()) + ("re" in shaping), field))
-                    if len(found) == len(marks):
+                    if len(found) >= len(marks) and (value == then or stored.sort is not Sort.TEXT):
                         break
         return found
 
     def _patterns(self, sighting: Sighting, texts: list[str]) -> list[str]:
         if self._stored.sort is Sort.DATE:
             return list(DATE_PATTERNS)
+        if self._stored.sort is Sort.URL:
+            return ["^[^#]+", "^[^?#]+"]
+        value, text = sighting.example.whole, read(sighting.node, sighting.way)
+        member = (sighting.example.members or [value])[0]
+        # A theme may put a mark beside each value, such as # before a tag or ¶ after a heading.
+        before, _, after = text.partition(member.text)
+        is_marked = fold(text) == fold(member.text) and member.text in text != member.text
+        found = [f"^{re.escape(before)}(.+){re.escape(after)}$".replace("\\#", "#")] * is_marked
         if self._old.type.many:
-            return [MEMBER, r"(?<=: )[^,]+|(?<=, )[^,]+"]
-        pattern = pattern_for(sighting.example.whole, read(sighting.node, sighting.way), texts)
-        return [pattern] * bool(pattern) + [_AMOUNT] * (self._stored.sort is Sort.NUMBER)  # type: ignore[return-value]
+            return [*found, MEMBER, r"(?<=: )[^,]+|(?<=, )[^,]+"]
+        found += filter(None, [pattern_for(value, text, texts)])
+        return found + [_AMOUNT] * (self._stored.sort is Sort.NUMBER)
 
     def _from_data(self, case: Case) -> Iterator[Reading]:
         """From JSON: the record's own, or for a whole page, what its scripts hold."""
@@ -177,7 +193,7 @@ class Proposer:
                         yield Reading(self._stored, field, self._cases, None, leaf.doubt + extra)
 
     def _marks(self, case: Case) -> Iterator[Reading]:
-        """For `exists`. Any element may be there by chance, so it must have a word of the field's in its name."""
+        """For `exists`. Any element may be there by chance, so its name must share a word with the field."""
         if not self._old.options.get("exists"):
             return
         words = {each for each in words_of(f"{self._old.name} {self._old.source}") if len(each) > 3} - {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ from getgo.learn.mending.places import (
     is_former,
     is_same_part,
     label_for,
+    shows_a_price,
     speaks_of_the_past,
     successors,
 )
@@ -42,7 +44,7 @@ class Fault(StrEnum):
 
 
 class Reading:
-    """What `field` reads in `cases`. `nodes` are the elements that it reads them from, where that is known."""
+    """What `field` reads in `cases`. `nodes` are the elements that it reads, where that is known."""
 
     def __init__(
         self,
@@ -61,9 +63,8 @@ class Reading:
         self.known = {case: value for case in cases if (value := stored.of(case.row or {})) is not None}
         self.agreeing = [case for case, value in self.known.items() if stored.key(value) == self.keys[case]]
         self.exact = sum(self.values[case] == self.known[case] for case in self.agreeing)
-        self.changed = [
-            each for each in self.known.keys() - set(self.agreeing) if self.values[each] is not None
-        ]
+        same = set(self.agreeing)
+        self.changed = [each for each in self.known if each not in same and self.values[each] is not None]
 
     @property
     def gaps(self) -> int:
@@ -97,7 +98,7 @@ class Reading:
 
     @cached_property
     def rank(self) -> int:
-        """0 for what a reader sees in the main content, 1 for what is meant for machines, and 2 for an aside."""
+        """0 for what a reader sees in the main content, 1 for what is for machines, and 2 for an aside."""
         case = self.agreeing[0]
         if (node := self.nodes[case]) is None:
             return int(case.node is not None)
@@ -125,18 +126,26 @@ class Reading:
         empty = [case for case in self.known if self.values[case] is None]
         lacked = [case for case in self.values if case.row and case not in self.known]
         gained = [case for case in lacked if self.values[case] is not None]
-        if len(empty) > len(self.known) * (0.5 if lacked else 0.2):
+        alike = Counter(self.keys[case] for case in self.changed).most_common(1)
+        if alike and alike[0][1] > max(3, len(self.changed) / 2) and self.stored.variety > 5:
+            found = {case: Fault.STRAY for case in self.changed if self.keys[case] == alike[0][0]} | found
+        if len(empty) > len(self.known) * (0.5 if lacked else 0.2 if self.is_volatile else 0.1):
             found = dict.fromkeys(empty, Fault.MISSING) | found
         if len(gained) > max(2, 0.6 * len(lacked)):
             found = dict.fromkeys(gained, Fault.STRAY) | found
         return dict.fromkeys(self._contested(), Fault.CONTESTED) | found
 
     def _fault(self, case: Case) -> Fault | None:
-        value, node, then = self.values[case], self.nodes[case], self.known.get(case)
+        value, key, node, then = self.values[case], self.keys[case], self.nodes[case], self.known.get(case)
         if case in self.errors:
             return Fault.MISSING if isinstance(self.errors[case], NoMatch) else Fault.FAILS
         if value is None:
-            is_replaced = self._wants_current and case.node and successors(case.node)
+            # A price that has moved may have other markup.
+            is_replaced = (
+                self._is_price
+                and case.node
+                and (shows_a_price if case.node.parent else successors)(case.node)
+            )
             is_there = any(not is_aside(each, case.node) for each in self._shown(case))
             return Fault.MISSING if is_there or (is_replaced and (then or not case.row)) else None
         if node and self._wants_current and self._is_former(case, node):
@@ -144,6 +153,9 @@ class Reading:
         if case in self.agreeing or node is None:
             return None
         if then is not None and self.stored.sort is Sort.TEXT and _is_part(value, then):
+            return Fault.PARTIAL
+        # A text field of prices or dates, which reads "$12 $10".
+        if self.stored.sort in (Sort.NUMBER, Sort.DATE) and re.search(r"\d", key if type(key) is str else ""):
             return Fault.PARTIAL
         for each in () if self.field.type.many else self._shown(case):
             is_twin = each.attrs.get("class") == node.attrs.get("class") and self._is_usual(each)
@@ -158,7 +170,14 @@ class Reading:
     @cached_property
     def _wants_current(self) -> bool:
         old = self.stored.field
-        return self.stored.sort is Sort.NUMBER and not speaks_of_the_past(f"{old.name} {old.source}")
+        return self.is_volatile and not speaks_of_the_past(f"{old.name} {old.source}")
+
+    @cached_property
+    def _is_price(self) -> bool:
+        """It reads a sum of money that holds, and every row had one."""
+        nodes = [node for case in self.agreeing[:1] if (node := self.nodes[case])]
+        is_always = all(case in self.known for case in self.values if case.row)
+        return self._wants_current and is_always and any(map(shows_a_price, nodes))
 
     def _is_former(self, case: Case, node: Node) -> bool:
         assert case.node is not None
@@ -208,9 +227,10 @@ class Reading:
             if others and any(each.value == ours for each in amounts):
                 contested.append(case)
                 then = self.stored.key(self.known.get(case))
-                # An old price is higher, or is last night's, and its markup sets it apart.
+                # An old price is last night's, or higher than one that is seen to move;
+                # and its markup sets it apart.
                 settled &= all(
-                    (each.value == then or each.value > ours)  # type: ignore[operator]
+                    (each.value == then or (self.changed and each.value > ours))  # type: ignore[operator]
                     and each.node.attrs.get("class") != node.attrs.get("class")
                     for each in others
                 )

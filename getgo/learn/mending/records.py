@@ -16,7 +16,7 @@ from getgo.pages.read.field import Field
 from getgo.pages.spec.options import CARRIED, several
 
 _NOT_FROM_THE_PAGE = ("param", "request", "source", "content", "link", *CARRIED)
-_MOST_TRIED = 4
+_MOST_TRIED, _MOST_UNKNOWN = 4, 200
 
 
 class Table:
@@ -100,7 +100,7 @@ class Table:
         """The newest row may be featured in markup of its own. No known row shows that it is one of them."""
         usual = max(map(len, best.by_scope.values()))
         for wider in [each for each in found if each.adds_newcomers_to(best)][:2]:
-            wider.strangers = 0
+            wider.strangers = set()
             fields = [(each, as_mended(each.field, tried(wider).changes)) for each in self._fields]
             always = [pair for pair in fields if len(pair[0].values) == len(self._rows)]
             values = [case.read(*pair) for case in wider.cases if case.row is None for pair in always]
@@ -123,14 +123,21 @@ class Table:
         findings = self._mend_fields(listing.cases, is_new)
         if is_new:
             pages = {case.scope.page for case in listing.aligned}
-            proof = f"The new one finds {len(listing.cases):,} on {counted(len(pages), 'page')}, which had {had:,}"
-            proof += f", and {len(listing.rows):,} of them are known from last night."
+            proof = (
+                f"The new one finds {len(listing.cases):,} on {counted(len(pages), 'page')}, which had "
+                f"{had:,}, and {len(listing.rows):,} of them are known from last night."
+            )
             change = Change(label, old.each.path, dict(listing.each.options), f"{complaint}. {proof}")
             findings.changes.insert(0, change)
             findings.misreads |= bool(old.strangers and old.rows)
         return findings
 
     def _mend_fields(self, cases: list[Case], is_new: bool = False) -> Findings:
+        # Of a very long list, the records that no row is known for are only sampled.
+        unknown = [case for case in cases if case.row is None]
+        cases = [case for case in cases if case.row is not None] + unknown[
+            :: len(unknown) // _MOST_UNKNOWN + 1
+        ]
         each_field = {stored: self._mend_field(stored, cases, is_new) for stored in self._fields}
         if not is_new and any(each.changes or each.refusals for each in each_field.values()):
             unsure = [stored for stored, each in each_field.items() if each.doubts or each.notes]
@@ -173,8 +180,8 @@ class Table:
         values = [case.read(each) for case in cases for each in self._fields if each.values]
         if values and 2 * sum(map(_is_value, values)) > len(values):
             return Findings(notes=[f"{self._label}: all its rows are new, so they could not be checked."])
-        reason = f"last night's rows are not on {example.part.url}. It may be a block page, an error or a login wall"
-        return Findings(refusals=[f"{self._label}: {reason}."])
+        reason = f"last night's rows are not on {example.part.url}"
+        return Findings(refusals=[f"{self._label}: {reason}. It may be a block page, an error or a login."])
 
 
 def _is_value(read: object) -> bool:
@@ -200,7 +207,7 @@ def _doubt_of(best: Listing, found: list[Listing], tried: Callable[[Listing], Fi
                 return _two_lists(best, other)
             break
     if short := best.short_page():
-        return f"{best.each.source} finds fewer rows on {short.part.url} than on the next page, so it misses some"
+        return f"{best.each.source} finds fewer rows on {short.part.url} than on the next page"
     return ""
 
 

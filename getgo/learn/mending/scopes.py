@@ -30,7 +30,10 @@ _MOST_TELLING = 3
 def markup_of(part: Part) -> Node | None:
     """The part's element; None for JSON."""
     value = part.value
-    is_json = isinstance(value, Response) and value.body[:200].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"[{"
+    is_json = isinstance(value, Response) and value.body[:200].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (
+        b"[",
+        b"{",
+    )
     return part.node if isinstance(value, Response | Node) and not is_json else None
 
 
@@ -103,9 +106,9 @@ class Case:
         """Its element, and the siblings that it may spread over."""
         return {self.node, *followers(self.node)} if self.node else set()
 
-    def sightings(self, stored: Stored) -> list[Sighting]:
-        """Where it shows its row's value."""
-        value = stored.of(self.row or {})
+    def sightings(self, stored: Stored, value: Any = None) -> list[Sighting]:
+        """Where it shows `value`: by default, its row's."""
+        value = stored.of(self.row or {}) if value is None else value
         found = [] if value is None else stored.sightings(value, self.scope.page.sightings)
         return [each for each in found if not self.members.isdisjoint(lineage(each.node))]
 

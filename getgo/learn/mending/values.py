@@ -11,9 +11,10 @@ from decimal import Decimal
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from getgo.items.encode import to_json
-from getgo.learn.finding.elements import Sighting, read
+from getgo.learn.finding.elements import LINKS, Sighting, read
 from getgo.learn.finding.examples import AMOUNT, Example, Likeness, fold
 from getgo.pages.read.field import Field
 from getgo.pages.spec.options import several
@@ -81,6 +82,8 @@ class Stored:
         members = [each["url"] if isinstance(each, dict) else each for each in several(value)]
         if self.sort is Sort.DATE and (moment := _moment(members[0])):
             return [Example(self.name, [str(moment.year)])]
+        if self.sort is Sort.URL and len(path := urlsplit(members[0]).path) > 1:
+            return [Example(self.name, each) for each in (members[:5], [path])]
         mapped = [text for text, to in self.field.options.get("map", {}).items() if plain(to) == members[0]]
         texts = [self._words(as_text(each)) for each in members[:5]]
         # A list may be in one text, and in another order.
@@ -91,11 +94,19 @@ class Stored:
         found = [each for example in self.examples(value) for each in find(example)]
         if self.sort is Sort.DATE and (moment := _moment(several(value)[0])):
             return [each for each in found if moment.date() in _dates_in(read(each.node, each.way))]
+        if self.sort is Sort.URL:
+            # A link may have gained a fragment, or a query that counts clicks.
+            url = self.examples(value)[0].whole.text
+            whole = [each for each in found if each.example.whole.text == url]
+            links = ((each, each.node.resolve(read(each.node, each.way)) or "") for each in found)
+            return whole or [
+                each for each, link in links if each.way in LINKS and re.split("[?#]", link)[0] == url
+            ]
         return found
 
     def is_whole(self, sighting: Sighting) -> bool:
         """Whether the element is about the value, and does not merely mention it."""
-        is_picked = self.sort is Sort.DATE or "re" in self.field.options
+        is_picked = self.sort in (Sort.DATE, Sort.URL) or "re" in self.field.options
         return is_picked or sighting.likeness in (Likeness.NUMBER, *list(Likeness)[:3])
 
     def _words(self, text: str) -> str:
@@ -129,16 +140,16 @@ def _sort_of(field: Field, members: list[Any]) -> Sort:
         return Sort.URL
     if kind in NUMBERS + DATES:
         return Sort.NUMBER if kind in NUMBERS else Sort.DATE
-    if members and all(type(each) in (int, Decimal) or _is_price(each) for each in members):
+    if members and all(type(each) in (int, Decimal) for each in members):
         return Sort.NUMBER
-    return (
-        Sort.DATE if members and all(type(each) is str and _moment(each) for each in members) else Sort.TEXT
-    )
-
-
-def _is_price(value: Any) -> bool:
-    """Digits alone may be a code, in which a leading zero counts."""
-    return type(value) is str and bool(found := AMOUNT.fullmatch(value)) and any(found.groups())  # type: ignore[union-attr]
+    if not (members and all(type(each) is str for each in members)):
+        return Sort.TEXT
+    # Digits alone may be a code, in which a leading zero counts.
+    if all(map(AMOUNT.fullmatch, members)) and any(
+        re.search(r"[^\d.,' -]|[.,]\d\d$", each) for each in members
+    ):
+        return Sort.NUMBER
+    return Sort.DATE if all(map(_moment, members)) else Sort.TEXT
 
 
 @lru_cache(maxsize=4096)
