@@ -550,6 +550,13 @@ class Frontier(Protocol):
         """Give back any leases. After `finished`, the next `open` starts anew."""
 
 
+class ClaimsKeys(Protocol):
+    """A frontier for which each `claim_redirect` is a round trip."""
+
+    async def claim_keys(self, claims: Sequence[tuple[bytes, Ticket]], /) -> list[bool]:
+        """What `claim_redirect` gives for each in turn."""
+
+
 class SharesCensus(Protocol):
     """A frontier whose crawl may have several runs and machines, each of which sees a part of it."""
 

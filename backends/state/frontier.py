@@ -104,7 +104,10 @@ class DurableFrontier:
         return ()
 
     async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
-        return key == ticket.key or await self._store.claim_redirect(self._seat, key, ticket.key)
+        return key == ticket.key or all(await self.claim_keys([(key, ticket)]))
+
+    async def claim_keys(self, claims: Sequence[tuple[bytes, Ticket]], /) -> list[bool]:
+        return await self._store.claim_keys(self._seat, [(key, ticket.key) for key, ticket in claims])
 
     async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
         try:

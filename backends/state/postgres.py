@@ -144,9 +144,10 @@ _CLAIM_SUSPECTS = f"""WITH taken AS MATERIALIZED (
 _LOST = """SELECT k FROM unnest($3::bytea[]) AS k
     WHERE $2 IS DISTINCT FROM (SELECT worker FROM getgo_tasks WHERE key = k AND crawl = $1)"""
 
-_CLAIM_REDIRECT = f"""INSERT INTO getgo_tasks (crawl, key, state, body) VALUES ($1, $2, {DONE}, $3)
-    ON CONFLICT DO NOTHING"""
-_HAS_REDIRECT = "SELECT body = $3 FROM getgo_tasks WHERE crawl = $1 AND key = $2"
+_CLAIM_KEYS = f"""INSERT INTO getgo_tasks (crawl, state, key, body)
+    SELECT $1, {DONE}, * FROM unnest($2::bytea[], $3::bytea[]) ORDER BY 3 ON CONFLICT DO NOTHING"""
+_OWNERS = """SELECT t.* FROM unnest($2::bytea[]) AS k (key),
+    LATERAL (SELECT key, body FROM getgo_tasks WHERE key = k.key AND crawl = $1 LIMIT 1) t"""
 
 
 def _requeue(where: str, strikes: str) -> str:
@@ -256,10 +257,13 @@ class PostgresStore:
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return [key for (key,) in await self._fetch(_LOST, seat.crawl, seat.worker, keys)]
 
-    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        async def step(db: Connection[Any]) -> bool:
-            await db.execute(_CLAIM_REDIRECT, seat.crawl, key, by)
-            return bool(await db.fetchval(_HAS_REDIRECT, seat.crawl, key, by))
+    async def claim_keys(self, seat: Seat, claims: Sequence[tuple[bytes, bytes]], /) -> list[bool]:
+        firsts = dict(reversed(claims))
+
+        async def step(db: Connection[Any]) -> list[bool]:
+            await db.execute(_CLAIM_KEYS, seat.crawl, list(firsts), list(firsts.values()))
+            owners = dict(map(tuple, await db.fetch(_OWNERS, seat.crawl, list(firsts))))
+            return [owners.get(key) == by for key, by in claims]
 
         return await self._run(step)
 

@@ -103,8 +103,8 @@ class RedisStore:
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return list(await self._call(seat, "lost", *_listed([(key, b"") for key in keys])))
 
-    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        return bool(await self._call(seat, "claim_redirect", key, by))
+    async def claim_keys(self, seat: Seat, claims: Sequence[tuple[bytes, bytes]], /) -> list[bool]:
+        return list(map(bool, await self._call(seat, "claim_keys", *_listed(claims))))
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
         cursor = b"0"

@@ -126,12 +126,14 @@ function ops.claim_suspects()
   return claimed
 end
 
-function ops.claim_redirect()
-  local key, alias = take(), string.char(DONE) .. take()
-  local known = call('HGET', tasks, key)
-  if known then return known == alias end
-  call('HSET', tasks, key, alias)
-  return true
+function ops.claim_keys()
+  local won = {{}}
+  times(function(key, by)
+    local alias = string.char(DONE) .. by
+    call('HSETNX', tasks, key, alias)
+    table.insert(won, call('HGET', tasks, key) == alias and 1 or 0)
+  end)
+  return won
 end
 
 -- One step of a scan, so that a long queue does not stall the server. Returns the next cursor.

@@ -163,11 +163,11 @@ class SQLiteStore:
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return []
 
-    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        known, values = "crawl = ?1 AND key = ?2", (seat.crawl, key, by)
+    async def claim_keys(self, seat: Seat, claims: Sequence[tuple[bytes, bytes]], /) -> list[bool]:
+        known = f"SELECT 1 FROM getgo_tasks WHERE crawl = {seat.crawl} AND key = ? AND body = ?"
         with self._writing() as db:
-            db.execute(_ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
-            return any(db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values))
+            db.executemany(_ADD.format(seat.crawl), [(key, None, None, 0, DONE, by) for key, by in claims])
+            return [any(db.execute(known, each)) for each in claims]
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
         where, strikes = _REQUEUED[which]

@@ -79,8 +79,8 @@ class Store(Protocol):
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         """Those of `keys` that are not leased to this worker."""
 
-    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        """Make a new `key` a second name of the task `by`. True if it now is one."""
+    async def claim_keys(self, seat: Seat, claims: Sequence[tuple[bytes, bytes]], /) -> list[bool]:
+        """Make each new key a second name of the task beside it, in order. True where it now is one."""
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
         """Make tasks ready or suspect, as their strikes say."""

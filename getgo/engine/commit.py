@@ -4,6 +4,8 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
+from operator import not_
 from traceback import clear_frames
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ from getgo.engine.events import Events
 from getgo.engine.judge import Judge
 from getgo.errors import Halt, LeaseLost, StorageError, UnexpectedPage, UsageError
 from getgo.failures import conceal, describe, failed, passed_over, skipped
-from getgo.protocols import Frontier, Outcome, Storer, Ticket, Tx
+from getgo.protocols import ClaimsKeys, Frontier, Outcome, Storer, Ticket, Tx, offers
 from getgo.report import LISTED, Failure, Report, Skipped, printable
 from getgo.secrets import Secrets
 from getgo.settings import Settings
@@ -61,14 +63,14 @@ class Committer:
         try:
             ended: list[Outcome] = []
             try:
-                for outcome in outcomes:
+                for outcome in await self._without_copies(outcomes):
                     if (final := await self._prepare(outcome)) is not None:
                         ended.append(final)
                         if final.failure is not None and self._destination.whole is not None:
                             self._stop = True
                             break
             finally:
-                if ended:
+                if ended and self._judge.takes_notes:
                     async with self.frontier_lock:
                         await self._judge.note(ended)
                 await self._settle(ended)
@@ -84,16 +86,30 @@ class Committer:
         async with self.frontier_lock:
             return await self._frontier.claim_redirect(key, ticket)
 
+    async def _without_copies(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+        """`outcomes`, with those skipped that claim an identity which another task has."""
+        frontier, kept = self._frontier, list(outcomes)
+        claiming = [at for at, each in enumerate(kept) if each.claims and not each.ticket.second_look]
+        turn = 0
+        # One key of each at a time: a task that has lost must not take its other keys too.
+        while claiming := [at for at in claiming if turn < len(kept[at].claims)]:
+            claims = [(kept[at].claims[turn], kept[at].ticket) for at in claiming]
+            async with self.frontier_lock:
+                if offers(frontier, ClaimsKeys):
+                    won = await frontier.claim_keys(claims)
+                else:
+                    won = [await frontier.claim_redirect(*each) for each in claims]
+            for at in compress(claiming, map(not_, won)):
+                kept[at] = passed_over(kept[at], SkipKind.CLAIMED)
+            turn += 1
+        return kept
+
     async def _prepare(self, outcome: Outcome) -> Outcome | None:
         """Give a storer the task's items, and `on_error` its failure. None if it is to be tried again."""
         outcome = self._judge.interpret(outcome)
         if outcome.ticket.second_look and outcome.failure is None:
             async with self.frontier_lock:
                 outcome = await self._judge.keep_news(outcome)
-        for key in outcome.claims:
-            if not await self.claim_redirect(key, outcome.ticket):
-                outcome = passed_over(outcome, SkipKind.CLAIMED)
-                break
         self._judge.count(outcome)
         if self._secrets:
             conceal(outcome, self._secrets)

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 
 from getgo.awaiting import settled
 from getgo.counts import Count, Measure
-from getgo.discover.check import links_to_check
 from getgo.dom.links import page_of, resolve
 from getgo.dom.select.selectors import watch_misses
 from getgo.engine.subrequests import Subrequests
@@ -41,6 +40,11 @@ class LocalHandlers:
     def __init__(self, settings: Settings, tickets: Tickets) -> None:
         self._settings = settings
         self._tickets = tickets
+        if settings.check_links:
+            # Now, so that a worker process knows the task's class before it is sent one.
+            from getgo.discover.check import links_to_check
+
+            self._links_to_check = links_to_check
 
     async def handle(
         self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
@@ -84,7 +88,7 @@ class LocalHandlers:
         )
         if self._settings.check_links and not isinstance(ticket.task, ChecksLink):
             outcome.linked = [
-                url for each in responses for url in links_to_check(each, self._settings.parser)
+                url for each in responses for url in self._links_to_check(each, self._settings.parser)
             ]
             outcome.linked += [url for each in ctx.followed or () if type(url := each.request()) is str]
         if ctx.stamps:

@@ -44,12 +44,12 @@ from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
 from getgo.verdict.census import A_COPY, Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
-from getgo.verdict.notes import NotesFile
 from getgo.verdict.runs import Loss, losses
 
 if TYPE_CHECKING:
     from getgo.engine.audit import Auditor
     from getgo.engine.incremental import Carrier
+    from getgo.verdict.notes import NotesFile
 
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
@@ -97,6 +97,7 @@ class Judge:
         self._lists: set[str] | None = None
         self._shared_at = -math.inf
         self._closing = AsyncExitStack()
+        self.takes_notes = settings.check_links or settings.incremental
         self._auditor: Auditor | None = None
         self._carrier: Carrier | None = None
         if settings.incremental and settings.check_links:
@@ -145,9 +146,9 @@ class Judge:
         from getgo.verdict.editions import Shelf, edition_of
 
         keeper: Any = next(filter(_has_notes, (self._frontier, *self._keepers)))
-        notebooks = keeper if offers(keeper, Notebooks) else NotesFile(keeper.notes_path)
-        if offers(notebooks, Closable):
-            self._closing.push_async_callback(notebooks.aclose)
+        notebooks = keeper if offers(keeper, Notebooks) else self._notes_file(keeper.notes_path)
+        if notebooks is keeper and offers(keeper, Closable):  # It is used once more after its end.
+            self._closing.push_async_callback(keeper.aclose)
         shelf = Shelf(notebooks, self._name, self._started, edition_of(self._settings, self._seeds))
         await shelf.open(
             self._earlier[0] if self._earlier else None, self._report, fresh=self._settings.fresh
@@ -160,7 +161,12 @@ class Judge:
     def _scratchpad(self) -> Scratchpad:
         if offers(self._frontier, Scratchpad):
             return self._frontier
-        self._closing.push_async_callback((file := NotesFile()).aclose)
+        return self._notes_file(None)
+
+    def _notes_file(self, path: Path | None) -> NotesFile:
+        from getgo.verdict import notes
+
+        self._closing.push_async_callback((file := notes.NotesFile(path)).aclose)
         return file
 
     # Each task

@@ -27,7 +27,6 @@ from getgo.pages.read.carried import NOTHING, Carried
 from getgo.pages.read.part import Part, check_answer
 from getgo.pages.router import Router, router_of
 from getgo.pages.spec.requests import Address, Payload
-from getgo.pages.stamps import stamps_of
 from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
@@ -138,6 +137,8 @@ class Visit(Kind, ReadsMarkup, Routed):
         """Follow the links and count the matches. Returns the items to keep, and the `front` to pass on."""
         links, front = plan.links(page), self.front
         if ctx.settings.incremental and (links or plan.handle):
+            from getgo.pages.stamps import stamps_of
+
             for url, row in stamps_of(plan, page, records, items, router.route):
                 ctx.stamp(url, row)
         descent = _descent(router, plan, page)

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -31,6 +32,7 @@ from getgo import (
     RunFailed,
     Sitemap,
     UsageError,
+    acrawl,
     crawl,
     css,
     load_rules,
@@ -205,6 +207,24 @@ def test_over_random_nights_the_output_is_a_full_runs(
         assert (report.crawl or report).carried == len(blog.posts.keys() - due)
         assert sorted(map(repr, items)) == whole(loaded)
         due = set()
+
+
+@pytest.mark.parametrize("state", ["dsn", "redis_url"])
+async def test_two_machines_carry_each_page_once(blog, rules, dsn, request, state):
+    loaded, state = rules(sitemap=True, post=POST.replace('key = "url"', "")), request.getfixturevalue(state)
+
+    async def night():
+        joined = asyncio.Barrier(2)
+        together = SimpleNamespace(on_start=lambda _: joined.wait())
+        return await asyncio.gather(
+            *(acrawl(loaded, to=dsn, state=state, plugins=[together]) for _ in range(2))
+        )
+
+    await night()
+    blog.write(3, shown_in=["dated"]), blog.fetched()
+    reports = await night()
+    assert (blog.fetched(), sum(each.carried for each in reports)) == ([3], 20)
+    assert [each.crawl.items for each in reports] == [21, 21]
 
 
 @pytest.mark.parametrize("output", ["posts.jsonl", "posts.parquet", "posts.db", "dsn"])
