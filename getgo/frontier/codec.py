@@ -1,6 +1,5 @@
 """A task as bytes: the name of its class and its typed fields. Reading one runs no code that it names."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, get_type_hints
@@ -8,6 +7,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from getgo.errors import UsageError
+from getgo.items.shape import classes_below
 from getgo.protocols import AnyTask
 from getgo.tasks import Kind, is_task
 
@@ -86,7 +86,7 @@ class Codec:
     def _class_named(self, name: str) -> type:
         if name not in self._classes:
             # The last of a name is the live one: notebooks and dataclass(slots=True) leave earlier ones.
-            found = [cls for cls in _subclasses(Kind) if _full_name(cls) == name]
+            found = [cls for cls in classes_below(Kind) if _full_name(cls) == name]
             if not found:
                 raise UsageError(f"the crawl's state holds a {name} task, which this program does not define")
             self.name_of(found[-1])
@@ -97,14 +97,6 @@ def fields_of_task(task: object) -> dict[str, Any]:
     """The attributes of an instance, whether in its dict or in slots."""
     state: Any = object.__getstate__(task)
     return (state[0] or {}) | state[1] if type(state) is tuple else state or {}
-
-
-def _subclasses(cls: type) -> Iterator[type]:
-    """Every class below `cls`; one with several bases may come more than once."""
-    below: list[type] = cls.__subclasses__()
-    for subclass in below:
-        yield subclass
-        yield from _subclasses(subclass)
 
 
 def _full_name(cls: type) -> str:

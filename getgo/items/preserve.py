@@ -8,14 +8,13 @@ import io
 import pickle
 import sys
 import zlib
-from collections.abc import Iterator
 from enum import Enum
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from getgo.errors import ItemError
-from getgo.items.shape import Record, Shape, field_names
+from getgo.items.shape import Record, Shape, classes_below, field_names
 from getgo.secrets import Secrets
 
 _PLAIN = {
@@ -66,7 +65,7 @@ class Preserver:
             # The last of a name is the live one: notebooks and dataclass(slots=True) leave earlier ones.
             found = [
                 cls
-                for cls in _classes_below(object)
+                for cls in classes_below(object)
                 if name.startswith(f"{cls.__module__}.{cls.__qualname__}(")
             ]
             if not found or _name_of(found[-1]) != name:
@@ -148,10 +147,3 @@ def _name_of(cls: Any) -> str | None:
 
 def _module_of(cls: type) -> str:
     return cls.__module__.partition("._")[0]
-
-
-def _classes_below(cls: type) -> Iterator[type]:
-    below: list[type] = type.__subclasses__(cls)
-    for subclass in below:
-        yield subclass
-        yield from _classes_below(subclass)

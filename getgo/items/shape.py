@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -112,6 +112,14 @@ def field_names(cls: Any) -> tuple[str, ...] | None:
     if hasattr(cls, "model_fields"):
         return (*cls.model_fields, *cls.model_computed_fields)
     return getattr(cls, "_fields" if issubclass(cls, tuple) else "__struct_fields__", None)
+
+
+def classes_below(cls: type) -> Iterator[type]:
+    """Every subclass of `cls`, however far down; one with several bases may come more than once."""
+    below: list[type] = type.__subclasses__(cls)
+    for subclass in below:
+        yield subclass
+        yield from classes_below(subclass)
 
 
 def shape_for(item: Any) -> Shape:

@@ -13,6 +13,8 @@ from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
 
 _ROW_TAGS = ("article", "li", "tr")
+# A menu says nothing of whether its pages have changed.
+_FRAME_TAGS = frozenset({"nav", "header", "footer", "aside"})
 # These change when a row moves to another page of its list.
 _NOT_OF_THE_ROW = ("param", "request", "column", "parent")
 
@@ -22,10 +24,13 @@ def stamps_of(
 ) -> Iterator[tuple[str, object]]:
     """URLs, each with its row. A link to a list has none: a list grows, and the link stays the same."""
     if not plan.each:
-        for follow in (*plan.follow, *(each for each in plan.reader.fields if each.options.get("follow"))):
-            for url, row in _rows_around(follow, page):
-                if (target := route(url.partition("#")[0])) and not (target.each or target is plan):
-                    yield url, row
+        links = (url for url in page.read.links if (to := route(url)) and not (to.each or to is plan))
+        if wanted := {url.partition("#")[0] for url in links}:
+            fields = [
+                each for each in plan.reader.fields if each.options.get("follow") and not each.is_fetched
+            ]
+            for follow in (*plan.follow, *fields):
+                yield from _rows_around(follow, page, wanted)
         return
     names = [each.name for each in plan.reader.fields if each.source.kind not in _NOT_OF_THE_ROW]
     rows = {
@@ -45,24 +50,27 @@ def stamps_of(
             yield url, rows[id(item)]
 
 
-def _rows_around(follow: Field, page: Part) -> Iterator[tuple[str, object]]:
+def _rows_around(follow: Field, page: Part, wanted: set[str]) -> Iterator[tuple[str, object]]:
     """Without `each`, a row is the JSON object with the link, or what is around it and no other link."""
-    placed = [(str(getattr(url, "url", url)), list(around)) for url, around in follow.placed(page) if around]
+    placed = [(str(getattr(url, "url", url)), list(around or ())) for url, around in follow.placed(page)]
     inside = {
         (node, url.partition("#")[0]) for url, around in placed for node in around if type(node) is Node
     }
     links_in = Counter(node for node, _ in inside)
     beside: dict[Node, list[str]] = {}
     for url, around in placed:
-        if around and type(around[0]) is Node:
-            if own := list(takewhile(lambda node: links_in[node] == 1, around)):
-                row = next((node for node in reversed(own) if node.tag in _ROW_TAGS), own[-1])
+        if not around or url.partition("#")[0] not in wanted:
+            continue
+        if type(around[0]) is not Node:
+            yield url, next((each for each in around if type(each) is dict), None)
+        elif own := list(takewhile(lambda node: links_in[node] == 1, around)):
+            row = next((node for node in reversed(own) if node.tag in _ROW_TAGS), own[-1])
+            above = around[around.index(row) + 1 :] if row.tag in _ROW_TAGS else around
+            if _FRAME_TAGS.isdisjoint(node.tag for node in above):
                 is_bare = row.tag not in _ROW_TAGS and row.parent and row.text() == own[0].text()
                 if is_bare and row not in beside:
                     beside |= _texts_after(row, links_in)
                 yield url, (_shown(row), beside[row] if is_bare else None)
-        elif row := next((each for each in around if type(each) is dict), None):
-            yield url, row
 
 
 def _texts_after(row: Node, links_in: Counter[Node]) -> dict[Node, list[str]]:

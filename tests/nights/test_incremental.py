@@ -361,9 +361,10 @@ def test_a_row_is_found_with_no_each(site, tmp_path, row):
     site.route("*", lambda _: "<p>item")
     for changed in ({"a": 1, "b": 1, "c": 1}, {"d": 1, "a": 1, "b": 2, "c": 1}):
         site.hits.clear()
-        site.page("/", "".join(row.format(*each) for each in changed.items()))
+        menu = f"<nav><li>{links('/about')}</nav>"
+        site.page("/", menu + "".join(row.format(*each) for each in changed.items()))
         crawl([Home, Item], site.url(), tmp_path / "items.jsonl", incremental=True)
-    assert sorted(site.paths) == ["/", "/b", "/d"]
+    assert sorted(site.paths) == ["/", "/about", "/b", "/d"]
 
 
 def test_a_post_carries_over_under_each_of_its_parents(site, tmp_path):
