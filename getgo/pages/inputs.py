@@ -100,7 +100,7 @@ class Inputs:
             self.count += 1
             return row
         place, cells = (row, {"url": row}) if isinstance(row, str) else row
-        values = {name: cells.get(name) for name in self._names}
+        values = {name: None if (cell := cells.get(name)) == "" else cell for name in self._names}
         try:
             columns = {name: self._text(name, cells[name]) for name in self._columns if name in cells}
             addresses = [self._address(each, values) for each in self._templates]

@@ -136,6 +136,15 @@ def test_a_cell_that_cannot_be_believed_is_named(tmp_path, value, message):
         read(tmp_path / "in.xlsx", Wanted(["sku"]))
 
 
+def test_a_merged_cell_is_in_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["sku", "client name"], [1, "Ann"], [2], [3]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "in.xlsx")
+    assert [row["client name"] for row in read(tmp_path / "in.xlsx")] == ["Ann", "Ann", None]
+
+
 def test_a_locale_applies_to_texts_and_not_to_a_workbooks_numbers(site, tmp_path, kept):
     class Offer(Page):
         limit: Decimal = column()

@@ -59,7 +59,7 @@ def _rows(file: IO[bytes], name: str, wanted: Wanted) -> Iterator[Row | str]:
             f"{name} is an old XLS workbook, or has a password. Save it as XLSX or CSV, with none"
         )
     with as_text_file(file, name) as text:
-        is_json = _JSON.match(text.read(4096))
+        is_json = _JSON.match(text.read(4096)) or name.lower().endswith((".json", ".jsonl", ".ndjson"))
         text.seek(0)
         if is_json:
             yield from json_rows(text, name, wanted)

@@ -37,6 +37,7 @@ _BUILT_IN = dict.fromkeys((*range(14, 18), 22, *range(27, 37), *range(50, 59)), 
 _BUILT_IN |= dict.fromkeys((*range(18, 22), 45, 46, 47), "h")
 _NO_CODE = re.compile(r'"[^"]*"|\\.|[_*].|\[(?![hms]+\])[^\]]*\]|general', re.I)
 _PADDED = re.compile(r'(?:0|\\.|"[^"]*"|[-+/() ])+')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
@@ -48,7 +49,8 @@ def workbook_rows(file: IO[bytes], name: str, wanted: Wanted) -> Iterator[Row]:
             for sheet in book.sheets:
                 tops += (top := list(islice(book.lines(sheet), SEARCHED)))
                 if header := header_among(top, wanted):
-                    yield from rows_below(name, header, book.lines(sheet), wanted)
+                    lines = _filled_down(book.lines(sheet), book.merged(sheet))
+                    yield from rows_below(name, header, lines, wanted)
                     return
             raise no_header(name, tops, wanted)
     except UsageError:
@@ -100,6 +102,16 @@ class _Workbook:
                 cells.append(self._value(cell))
             yield number, cells
 
+    def merged(self, sheet: str) -> dict[int, list[tuple[int, int]]]:
+        """By its first line, the column and last line of each cell that spans several. They are listed last."""
+        spans: dict[int, list[tuple[int, int]]] = {}
+        with self._archive.open(sheet) as part:
+            chunk = b""
+            while more := part.read(2**20):
+                for letters, first, last in _MERGED.findall(chunk := chunk[-100:] + more):
+                    spans.setdefault(int(first), []).append((_column(letters.decode()), int(last)))
+        return spans
+
     def _value(self, cell: etree._Element) -> str:
         kind, parts = cell.get("t", "n"), {str(each.tag).rpartition("}")[2]: each for each in cell}
         if "is" in parts:
@@ -147,6 +159,19 @@ class _Workbook:
                         above := element.getparent()
                     ) is not None:
                         above.remove(before)
+
+
+def _filled_down(lines: Iterator[Cells], merged: dict[int, list[tuple[int, int]]]) -> Iterator[Cells]:
+    """A merged cell has its value in every row that it spans."""
+    above: dict[int, tuple[str, int]] = {}
+    for number, cells in lines:
+        if above := {column: span for column, span in above.items() if span[1] >= number}:
+            row = [*cells, *[""] * (max(above) + 1 - len(cells))]
+            cells = (
+                [above[at][0] if at in above else each for at, each in enumerate(row)] if any(row) else row
+            )
+        above |= {at: (cells[at], last) for at, last in merged.get(number, ()) if at < len(cells)}
+        yield number, cells
 
 
 def _text(element: etree._Element) -> str:
