@@ -7,6 +7,7 @@ from turbohtml import Document as Tree
 from turbohtml import Element, Text
 
 from getgo.dom.text import UNSEEN, collapse, is_hidden, visible_text
+from getgo.errors import ExtractError
 from getgo.messages.bulk import excess_of
 from getgo.messages.encoding import read_document
 from getgo.messages.response import Response
@@ -22,6 +23,7 @@ _PASSED = UNSEEN | {"link", "meta", "br", "hr", "i"}
 _WHOLE = frozenset("img svg video audio canvas object embed input button select textarea pre code".split())  # noqa: SIM905
 _LINES = frozenset({"a", "p", "li", "dt", "tr"})
 _EMPTY = "script, style, span:empty, div:empty, ul:empty"
+_LINK_TARGET = ":is(section, h1, h2, h3, h4, h5, h6) > [id]:not([class]), [id].target"
 _LISTS = frozenset({"main", "article", "ul", "ol", "dl", "table", "tbody"})
 
 _SCRIPT = re.compile(rb"<script", re.I)
@@ -107,6 +109,14 @@ def with_advice(message: str, response: Response) -> str:
     return f"{message.removesuffix('.')}. {advice}" if advice else message
 
 
+def refuse_shell(response: Response) -> None:
+    """Raise `ExtractError` if a page in which selectors found nothing is one for scripts to build."""
+    if (signs := signs_in(response)) and signs.is_shell:
+        error = ExtractError(f"nothing was found on {response.url}. {SHELL}")
+        error.cause = "empty shell"
+        raise error
+
+
 class _Walk:
     """One pass over what a reader sees. The parser nests no deeper than Python recurses."""
 
@@ -156,7 +166,7 @@ class _Walk:
 
     def _note_gap(self, element: Element) -> None:
         tag, name = element.tag, _name_of(element)
-        if _DECOR.search(name) or is_hidden(element):
+        if _DECOR.search(name) or is_hidden(element) or (tag == "span" and element.matches(_LINK_TARGET)):
             return
         if (
             _MOUNT.match(element.attr("id") or "")
