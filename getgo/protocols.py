@@ -300,6 +300,15 @@ class Routed:
         """Its giving nothing, or the same as another, breaks no sequence of pages."""
         return False
 
+    @property
+    def is_reserve(self) -> bool:
+        """A link to it is followed last, unless another task has stood in for it by then."""
+        return False
+
+    def reserve_at(self, url: str, /) -> AnyTask | None:
+        """The task that it stands in for, if it reads the page at `url`."""
+        return None
+
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""
         raise NotImplementedError
@@ -311,6 +320,10 @@ class Routed:
 
 class Routing(Protocol):
     """What the engine asks of the `router` setting."""
+
+    @property
+    def has_reserves(self) -> bool:
+        """Whether some of its tasks may be reserves."""
 
     def digest(self) -> str | None:
         """Stands for the rules that pages are read with. None if they may change during the run."""
@@ -405,7 +418,7 @@ class SharedHostLimits(Protocol):
 class Ticket(Struct):
     """A task that waits its turn.
 
-    A durable frontier stores every field but `retries` and `task`, which the engine rebuilds from `packed`.
+    A durable frontier stores every field but `in_reserve`, `retries` and `task`, which `packed` rebuilds.
     """
 
     key: bytes
@@ -422,6 +435,8 @@ class Ticket(Struct):
     """A 404 or 410 fails it."""
     second_look: bool = False
     """It reads a list once more, for rows that the first reading missed."""
+    in_reserve: bool = False
+    """It is not queued before all else has ended, and then only if no task has stood in for it."""
     retries: int = 0
     """How often this run has put it back."""
 
@@ -526,6 +541,10 @@ class SharesCensus(Protocol):
 
     async def read_censuses(self) -> list[bytes]:
         """Those of all other workers, past and present."""
+
+
+RESERVE_NOTE = b"R"
+"""What begins the notes on reserves. The others in a scratchpad are the link audit's."""
 
 
 class Scratchpad(Protocol):

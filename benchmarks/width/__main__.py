@@ -14,6 +14,7 @@ from collections import defaultdict
 import fetching
 import models
 import nodes
+import paging
 import running
 import startup
 import storing
@@ -27,6 +28,7 @@ AREAS = {
     "Selectors": nodes.SELECTORS,
     "Reading": nodes.READING,
     "Models": models.CASES,
+    "Sheets and paging": paging.CASES,
     "Backends": storing.CASES,
     "Fetching": fetching.CASES,
     "Start-up": startup.CASES,

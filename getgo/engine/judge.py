@@ -43,6 +43,7 @@ from getgo.verdict.runs import Loss, losses
 
 if TYPE_CHECKING:
     from getgo.engine.audit import Auditor
+    from getgo.engine.reserves import Reserves
 
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
@@ -87,6 +88,7 @@ class Judge:
         self._shared_at = -math.inf
         self._closing = AsyncExitStack()
         self._auditor: Auditor | None = None
+        self.reserves: Reserves | None = None
 
     async def open(self, name: str, started: float) -> None:
         """Read the baseline. Raises `UsageError` or `StorageError` if there is one that cannot be read."""
@@ -95,6 +97,10 @@ class Judge:
             from getgo.engine import audit
 
             self._auditor = audit.Auditor(self._settings, self._tickets, self._scratchpad())
+        if self._settings.router is not None and self._settings.router.has_reserves:
+            from getgo.engine import reserves
+
+            self.reserves = reserves.Reserves(self._tickets, self._scratchpad(), self._secrets)
         for keeper in self._keepers:
             data = await keeper.read_baseline(name)
             self._had_items |= data is not None
@@ -133,6 +139,8 @@ class Judge:
     def inspect(self, outcome: Outcome, responses: Sequence[Response]) -> None:
         """Count the page and its links. Raises `UnexpectedPage`."""
         ticket, response, counts = outcome.ticket, responses[0], outcome.counts
+        if self.reserves and response.url != ticket.url:
+            self.reserves.stand_in(ticket, response.url)
         if isinstance(ticket.task, ListsPages):
             if ticket.task.is_window:
                 counts[Count(Measure.WINDOWS, "")] = 1
@@ -160,6 +168,8 @@ class Judge:
         """Keep what the run needs to know of outcomes that are about to commit. It may change their links."""
         if self._auditor:
             await self._auditor.note(outcomes)
+        if self.reserves:
+            await self.reserves.note(outcomes)
 
     def count(self, outcome: Outcome) -> None:
         """Count the rows of an outcome that is to be committed, or the page that it lacks."""

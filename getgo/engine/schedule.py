@@ -154,6 +154,11 @@ class Scheduler:
             self._may_dispatch.set()
             if self._live or self._outcomes:
                 return False
+            reserves = self._judge.reserves
+            is_last = reserves and seeds.exhausted and not self._queues and await frontier.drained()
+            if reserves and is_last and await reserves.call_up(frontier):
+                self._turn_within(0)
+                return False
             if self._pages_left <= 0:
                 return True
             if self._queues:
@@ -161,7 +166,7 @@ class Scheduler:
             if seeds.on_hand:
                 self._turn_within(0)
                 return False
-            if not seeds.exhausted or not await frontier.drained():
+            if not (is_last if reserves else seeds.exhausted and await frontier.drained()):
                 return False
             if not control.accepting and await self._judge.look_again():
                 self._turn_within(0)

@@ -43,6 +43,7 @@ class Tickets:
         self.knows = knows
         self.codec = Codec()
         self._settings = settings
+        self._has_reserves = settings.router is not None and settings.router.has_reserves
         self._packing = settings.durable or settings.workers > 1
         self.counts: dict[Count, int] = {}
         """Those that wait to be put in an outcome."""
@@ -192,6 +193,8 @@ class Tickets:
         return self._of_url[cls]
 
     def _fill(self, ticket: Ticket, task: AnyTask) -> Ticket:
+        if self._has_reserves:
+            ticket.in_reserve = isinstance(task, Routed) and task.is_reserve
         if self._packing:
             ticket.packed = self.codec.pack(task)
         else:

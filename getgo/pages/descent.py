@@ -18,7 +18,8 @@ from getgo.pages.read.carried import Carried, Passed
 from getgo.pages.router import Router
 from getgo.verdict.census import place_of_page
 
-_DEEPEST = 50
+_ENDS = 10
+"""So many of the first and of the last pages on the way are remembered."""
 _INDEX = re.compile(r"/(?:index|default)\.\w+")
 _PAGE_NUMBER = re.compile(r"(?i)[/_?&-]page[/=_-]?\d+|\.html?\b|/(?=\?|$)")
 
@@ -30,25 +31,24 @@ class Descent:
         self._router, self._plan, self._url, self.carried = router, plan, url, carried
         self._trail = (*carried.trail, Passed(plan.name, _checksum(url), bool(carried.parent)))
         self._given = plan.names & router.parents
-        self._passed = {step.kind: step for step in reversed(self._trail)}
+        self._passed = {each.kind: each for each in sorted(self._trail, key=lambda each: each.had_parents)}
 
-    def along(self, url: str, target: Plan, lead: Lead) -> list[Carried]:
-        """What the link carries, once for each row that has it. Empty if its page would lack a parent."""
+    def along(self, url: str, lead: Lead) -> list[Carried]:
+        """What a link that some page matches carries, once for each row that has it."""
+        target = self._router.route(url)
+        assert target is not None
         if target is self._plan and self._is_paging(url, lead):
             return [self.carried]
         column, copy = self._columns_for(target)
         if not self._router.parents:
             return [Carried(column, copy)]
-        trail = self._trail[-_DEEPEST:]
-        parents: list[dict[str, str]]
-        if (step := self._passed.get(target.name)) and not self._is_branch(url, target, lead):
-            # It leads back, or sideways as to a related post. What came this way is not true of that page.
-            parents = [] if step.had_parents and not target.parents else [{}]
-            if any(each.url == _checksum(url) for each in trail):
-                return []
-        else:
+        parents: list[dict[str, str]] = [{}]
+        # If it leads back, or sideways as to a related post, what came this way is not true of that page.
+        if not (passed := self._passed.get(target.name)) or self._is_branch(url, target, lead):
             parents = [self._parents_for(target, row) for row in lead.rows or [None]]
-        return [Carried(column, copy, each, trail) for each in parents if each.keys() >= target.needs]
+        wants = bool(target.parents or (passed and passed.had_parents)) and not self.carried.is_partial
+        trail = self._trail[:_ENDS] + self._trail[_ENDS:][-_ENDS:]
+        return [Carried(column, copy, each, trail, is_reserve=wants and not each) for each in parents]
 
     def _columns_for(self, target: Plan) -> tuple[dict[str, str], int]:
         column = self.carried.column
@@ -81,11 +81,15 @@ class Descent:
         """Whether it goes down a tree of one kind of page, such as from a category to a subcategory."""
         if target is not self._plan or not (lead.rows and self._given & target.parents):
             return False
-        if len(self._trail) > _DEEPEST or any(each.url == _checksum(url) for each in self._trail):
+        if any(each.url == _checksum(url) for each in self._trail):
             return False
+        if target.each or url.startswith(_INDEX.sub("", self._url).rstrip("/") + "/"):
+            return True
+        # Where pages of another kind are its parents, one of its own kind is not.
         *above, here = self._trail
-        is_top = not here.had_parents or above[-1].kind == here.kind
-        return bool(target.each) or is_top or url.startswith(_INDEX.sub("", self._url).rstrip("/") + "/")
+        givers = (each for each in self._router.plans if each.leads_on and not each.parents)
+        is_child = here.had_parents and above[-1].kind != here.kind
+        return not (is_child or any(each.names & target.parents for each in givers))
 
 
 def _sequence(url: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -12,10 +13,11 @@ from tempfile import SpooledTemporaryFile
 from typing import Any
 from weakref import finalize
 
+import msgspec
+
 from getgo.errors import GetgoError, UsageError
 from getgo.frontier.tickets import digest
 from getgo.items.encode import to_json
-from getgo.messages.jsondata import read_json
 from getgo.pages.plan import Plan
 from getgo.pages.read.carried import Carried
 from getgo.pages.read.part import PageRead, Part
@@ -64,25 +66,24 @@ class Inputs:
         required = dict.fromkeys(
             self._names + [each.source.asked for each in fields if not each.type.optional]
         )
+        wanted = Wanted(required, [each for each in self._columns if each not in required])
         self._spool = SpooledTemporaryFile(2**20)  # noqa: SIM115
         finalize(self, self._spool.close)
         # A database with no name is a temporary file, once it has outgrown its cache.
         with closing(sqlite3.connect("")) as self._copies:
             self._copies.execute("CREATE TABLE copies (key INTEGER PRIMARY KEY, number)")
-            for row in _rows(
-                sheets, Wanted(required, [each for each in self._columns if each not in required])
-            ):
-                self._spool.write(to_json(self._entry(row)) + b"\n")
+            entries = map(self._entry, _rows(sheets, wanted))
+            while some := list(islice(entries, 256)):
+                pickle.dump(some, self._spool)
+        self._end = self._spool.tell()
 
     def __iter__(self) -> Iterator[AnyTask]:
         yield from self._others
         position = 0
-        while True:
+        while position < self._end:
             self._spool.seek(position)
-            if not (lines := list(islice(self._spool, 256))):
-                return
-            position = self._spool.tell()
-            yield from chain.from_iterable(map(self._visits, map(read_json, lines)))
+            entries, position = pickle.load(self._spool), self._spool.tell()
+            yield from chain.from_iterable(map(self._visits, entries))
 
     def _visits(self, entry: Any) -> Iterator[Visit]:
         if isinstance(entry, str):
@@ -106,7 +107,8 @@ class Inputs:
             addresses = [self._address(each, values) for each in self._templates]
             self._page.read.carried, self._page.url = Carried(columns), "this line"
             for field in self._checked:
-                field.read(self._page)
+                if not (field.type.kind is str and type(cells.get(field.source.asked)) is str):
+                    field.read(self._page)
         except GetgoError as error:
             raise UsageError(f"{place}: {error}") from None
         self.count += len(addresses)
@@ -117,6 +119,8 @@ class Inputs:
         )
 
     def _text(self, name: str, value: Any) -> str:
+        if type(value) is str:
+            return msgspec.json.encode(value).decode()
         return to_json(
             Decimal(value) if type(value) is Number and name in self._numbers else value, name
         ).decode()

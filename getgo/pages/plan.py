@@ -71,10 +71,6 @@ class Plan:
         asking = [each for each in self.probes() if each.source.asked]
         self.columns = {each.source.asked for each in asking if each.source.kind == "column"}
         self.parents = {each.source.asked for each in asking if each.source.kind == "parent"}
-        self.needs = {
-            each.source.asked for each in asking if each.source.kind == "parent" and not each.type.optional
-        }
-        """The parent's fields without which a link is not followed to this page."""
         self.needs_inputs = any(each.source.kind == "column" and not each.type.optional for each in asking)
         self.leads_on = bool(handle or any(each.options.get("follow") for each in (*fields, *self.follow)))
         self.tried, self.led_nowhere = Count(Measure.TRIED, spec.name), Count(Measure.LED_NOWHERE, spec.name)

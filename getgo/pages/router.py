@@ -39,6 +39,10 @@ class Router:
         self.counters = {plan: PageCounter(plan, plan.count) for plan in plans if plan.count}
         self.parents = {name for plan in plans for name in plan.parents}
 
+    @property
+    def has_reserves(self) -> bool:
+        return bool(self.parents)
+
     def route_start(self, url: str) -> Plan | None:
         """As `route`. A lone list page takes any start: sites serve its first page under another address."""
         lone = self.plans[0] if len(self.plans) == 1 and self.plans[0].each else None

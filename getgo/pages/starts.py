@@ -11,6 +11,7 @@ from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
 from getgo.messages.request import Request
+from getgo.pages.read.carried import Carried
 from getgo.pages.router import router_of
 from getgo.pages.sheets.files import read_urls as read_urls
 from getgo.pages.spec.requests import Address, Payload, RequestTemplate
@@ -21,11 +22,13 @@ from getgo.urls import normalize
 OneStart = str | dict[str, Any] | Request | AnyTask
 Start = OneStart | Iterable[OneStart] | AsyncIterable[OneStart]
 
+_RESERVE = Carried(is_reserve=True)
+
 
 class _ForPages:
     def visit(self, url: str, ctx: Context) -> None:
-        if (router := router_of(ctx.settings)).route(url.partition("#")[0]):
-            ctx.follow(Visit(url, start=False))
+        if plan := (router := router_of(ctx.settings)).route(url.partition("#")[0]):
+            ctx.follow(CarryingVisit(url, False, "", _RESERVE) if plan.parents else Visit(url, start=False))
         else:
             router.give_example(UNMATCHED, [url], counts := {UNMATCHED: 1})
             ctx.measure(counts)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
@@ -33,7 +33,6 @@ from getgo.tasks import Kind
 from getgo.urls import normalize, redact, route_of
 
 UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
-NO_PARENT = Count(Measure.UNFOLLOWED, "the link gives no parent")
 _NO_CURSOR: tuple[object, ...] = (None, "", False, [], {})
 
 
@@ -151,7 +150,7 @@ class Visit(Kind, ReadsMarkup, Routed):
             ctx.follow(_next(address, front, page, plan), required=required)
         if descent:
             for url in taken:
-                ctx.follow_all(_carrying(url, front, descent, leads.get(url) or Lead(), ctx))
+                ctx.follow_all(_carrying(url, front, descent, leads.get(url) or Lead()))
         else:
             ctx.follow_all(map(_link, taken, repeat(front)))
         if len(taken) < len(others):
@@ -215,6 +214,15 @@ class CarryingVisit(Visit):
     def may_be_empty(self) -> bool:
         return self.is_first or self.counted is not None
 
+    @property
+    def is_reserve(self) -> bool:
+        return self.carried.is_reserve and not self.page
+
+    def reserve_at(self, url: str, /) -> Visit | None:
+        if self.carried.parent and not self.body:
+            return CarryingVisit(url, carried=Carried(self.carried.column, self.carried.copy))
+        return None
+
     def request(self) -> Request | str:
         return self._request({}) if self.body or self.counted else self.url
 
@@ -271,20 +279,10 @@ def _descent(router: Router, plan: Plan, page: Part) -> Descent | None:
     return None
 
 
-def _carrying(url: str, front: str, descent: Descent, lead: Lead, ctx: Context) -> list[Visit]:
-    router = router_of(ctx.settings)
-    target = router.route(url)
-    assert target is not None
-    visits: list[Visit] = [
-        CarryingVisit(
-            url, False, front, each, is_first=each is not descent.carried and bool(each.parent or each.column)
-        )
-        for each in descent.along(url, target, lead)
-    ]
-    if not visits:
-        router.give_example(NO_PARENT, [url], counts := {NO_PARENT: 1})
-        ctx.measure(counts)
-    return visits
+def _carrying(url: str, front: str, descent: Descent, lead: Lead) -> Iterator[Visit]:
+    for each in descent.along(url, lead):
+        is_first = each is not descent.carried and bool(each.parent or each.column)
+        yield CarryingVisit(url, False, front, each, is_first=is_first)
 
 
 @lru_cache(maxsize=2**12)
@@ -322,7 +320,7 @@ class _Following:
         given = [tasks] if isinstance(tasks, str) else tasks
         return self._ctx.follow_all(chain.from_iterable(map(self._as_tasks, given)), **options)
 
-    def _as_tasks(self, task: AnyTask | str) -> Sequence[AnyTask]:
+    def _as_tasks(self, task: AnyTask | str) -> Iterable[AnyTask]:
         if not isinstance(task, str):
             return [task]
         url = resolve(self._ctx.response.url, task) or task
@@ -330,5 +328,5 @@ class _Following:
         if not self._router.route(url):
             raise self._router.unmatched(redact(url))
         if self._descent:
-            return _carrying(url, self._front, self._descent, Lead([self._item], is_computed=True), self._ctx)
+            return _carrying(url, self._front, self._descent, Lead([self._item], is_computed=True))
         return [_link(url, self._front)]

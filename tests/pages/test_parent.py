@@ -141,7 +141,27 @@ def test_links_back_and_sideways_add_no_row_and_no_request(site, rules, kept, se
     crawl(rules(pages), blog(site, tags), kept)
     assert pairs(kept) == truth(tags)
     others = [path for path in site.paths if not path.startswith("/post/")]
-    assert len(others) == len(set(others))
+    assert (len(others), len(site.paths)) == (len(set(others)), len(others) + len(truth(tags)))
+
+
+@pytest.mark.parametrize("settings", [{}, {"workers": 2}, {"max_pages": 1}, {"check_links": True}], ids=str)
+def test_a_post_that_no_tag_lists_is_stored_once_with_none(site, rules, tmp_path, settings):
+    start = blog(site)
+    site.redirect("/post/old", "/post/b")
+    for post, others in {"a": ["b", "old", "x"], "x": ["y", "c"], "y": ["x"], "z": []}.items():
+        site.page(f"/post/{post}", f"<h1>{post}</h1>" + "".join(f'<a href="/post/{o}">r</a>' for o in others))
+    entries = "".join(f"<url><loc>{site.url(f'/post/{post}')}</loc></url>" for post in "az")
+    sitemap = site.page("/map.xml", f"<urlset>{entries}</urlset>", type="application/xml")
+    posts = POSTS.replace("fields =", 'follow = "a"\nfields =')
+    pages, out = (
+        rules(f'start = "{start}"\nsitemap = "{sitemap}"' + BY_FIELD + LISTS + posts),
+        tmp_path / "out.db",
+    )
+    while not crawl(pages, to=out, state=out, **settings).finished:
+        pass
+    with closing(sqlite3.connect(out)) as db:
+        found = sorted(db.execute("select coalesce(tag, ''), title from post"))
+    assert found == [("", "x"), ("", "y"), ("", "z"), *truth()]
 
 
 def test_a_page_that_asks_for_nothing_is_read_once(site, rules, kept):

@@ -28,6 +28,8 @@ class Carried(Struct, frozen=True, omit_defaults=True):
     """How many earlier inputs had the same request and columns."""
     parent: dict[str, str] = {}
     trail: tuple[Passed, ...] = ()
+    is_reserve: bool = False
+    """The link gave no parent, and another to the same page may."""
     is_partial: bool = False
     """The page is read by itself, as in a test. What it is not given is None, even if it is required."""
 

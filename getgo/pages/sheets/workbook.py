@@ -103,7 +103,7 @@ class _Workbook:
             yield number, cells
 
     def merged(self, sheet: str) -> dict[int, list[tuple[int, int]]]:
-        """By its first line, the column and last line of each cell that spans several. They are listed last."""
+        """By its first line, the column and last line of each cell that spans several."""
         spans: dict[int, list[tuple[int, int]]] = {}
         with self._archive.open(sheet) as part:
             chunk = b""
