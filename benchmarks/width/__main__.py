@@ -13,6 +13,7 @@ from collections import defaultdict
 
 import fetching
 import models
+import nights
 import nodes
 import paging
 import running
@@ -31,6 +32,7 @@ AREAS = {
     "Sheets and paging": paging.CASES,
     "Backends": storing.CASES,
     "Fetching": fetching.CASES,
+    "Nights": nights.CASES,
     "Start-up": startup.CASES,
 }
 

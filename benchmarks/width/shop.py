@@ -50,6 +50,8 @@ KINDS = {
     "listing": ("text/html; charset=utf-8", listing),
     "products": ("application/json", products),
     "sitemap": ("application/xml", sitemap),
+    "index": ("text/html", lambda size: page(repeated('<li><a href="/listing/20/{n}">Shelf {n}</a>', size))),
+    "dated": ("application/xml", lambda size: sitemap(size).replace("/item/", "/listing/20/")),
     "feed": ("application/rss+xml", feed),
     "file": ("application/octet-stream", lambda size: "x" * size),
 }

@@ -22,6 +22,7 @@ class Reserves:
     def __init__(self, tickets: Tickets, scratchpad: Scratchpad, secrets: Secrets) -> None:
         self.needless: set[bytes] = set()
         """The keys that a task has stood in for. It is filled when the first reserves are called up."""
+        self.is_done = False
         self._tickets, self._scratchpad, self._secrets = tickets, scratchpad, secrets
         self._notes: dict[str, bytes] = {}
         self._held: set[bytes] = set()
@@ -63,6 +64,7 @@ class Reserves:
         self.needless.update(each[1:] for each in notes if len(each) == 1 + _KEY)
         due = [each for each in notes if each[1 : 1 + _KEY] not in self.needless]
         await frontier.add([self._unpacked(each[1 : 1 + _KEY], each[1 + _KEY :]) for each in due])
+        self.is_done = not due
         return bool(due)
 
     def _packed(self, ticket: Ticket) -> bytes:

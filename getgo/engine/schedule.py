@@ -148,16 +148,11 @@ class Scheduler:
         async with self._committer.frontier_lock:
             await seeds.feed(frontier, (seeds.take() if self._wants_seeds() else []) + control.take())
             if self._pages_left > 0:
-                for ticket in await frontier.claim(self._queues.held):
+                for ticket in await self._judge.carry(await frontier.claim(self._queues.held), self._gather):
                     self._queues.push(ticket)
             self._report.pending = frontier.pending()
             self._may_dispatch.set()
             if self._live or self._outcomes:
-                return False
-            reserves = self._judge.reserves
-            is_last = reserves and seeds.exhausted and not self._queues and await frontier.drained()
-            if reserves and is_last and await reserves.call_up(frontier):
-                self._turn_within(0)
                 return False
             if self._pages_left <= 0:
                 return True
@@ -166,7 +161,7 @@ class Scheduler:
             if seeds.on_hand:
                 self._turn_within(0)
                 return False
-            if not (is_last if reserves else seeds.exhausted and await frontier.drained()):
+            if not seeds.exhausted or not await frontier.drained():
                 return False
             if not control.accepting and await self._judge.look_again():
                 self._turn_within(0)

@@ -1,5 +1,6 @@
 """`parent` gives a page a value of the item whose link led to it."""
 
+import json
 import random
 import sqlite3
 from contextlib import closing
@@ -144,7 +145,9 @@ def test_links_back_and_sideways_add_no_row_and_no_request(site, rules, kept, se
     assert (len(others), len(site.paths)) == (len(set(others)), len(others) + len(truth(tags)))
 
 
-@pytest.mark.parametrize("settings", [{}, {"workers": 2}, {"max_pages": 1}, {"check_links": True}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"workers": 2}, {"max_pages": 1}, {"check_links": True}, {"incremental": True}], ids=str
+)
 def test_a_post_that_no_tag_lists_is_stored_once_with_none(site, rules, tmp_path, settings):
     start = blog(site)
     site.redirect("/post/old", "/post/b")
@@ -162,6 +165,16 @@ def test_a_post_that_no_tag_lists_is_stored_once_with_none(site, rules, tmp_path
     with closing(sqlite3.connect(out)) as db:
         found = sorted(db.execute("select coalesce(tag, ''), title from post"))
     assert found == [("", "x"), ("", "y"), ("", "z"), *truth()]
+
+
+def test_incremental_carries_a_post_over_under_each_of_its_tags(site, rules, tmp_path):
+    pages, start = rules(BY_FIELD + LISTS + POSTS), blog(site)
+    for _ in range(2):
+        site.hits.clear()
+        crawl(pages, start, tmp_path / "out.jsonl", incremental=True)
+    rows = [json.loads(line) for line in (tmp_path / "out.post.jsonl").read_text().splitlines()]
+    assert sorted((row["tag"], row["title"]) for row in rows) == truth()
+    assert not [path for path in site.paths if path.startswith("/post/")]
 
 
 def test_a_page_that_asks_for_nothing_is_read_once(site, rules, kept):
