@@ -81,9 +81,9 @@ class Committer:
 
     async def claim_redirect(self, key: bytes, ticket: Ticket) -> bool:
         """The one change to the frontier that cannot wait for a commit."""
-        if self._judge.reserves and key in self._judge.reserves.needless:
-            return False
         async with self.frontier_lock:
+            if self._judge.reserves and await self._judge.reserves.is_needless(ticket, key):
+                return False
             return await self._frontier.claim_redirect(key, ticket)
 
     async def _prepare(self, outcome: Outcome) -> Outcome | None:

@@ -5,7 +5,7 @@ Whether a better link exists is known only at the end. Until then both leave not
 in what order, run or machine they were met.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -20,13 +20,14 @@ class Reserves:
     """Takes part in the commits of one run."""
 
     def __init__(self, tickets: Tickets, scratchpad: Scratchpad, secrets: Secrets) -> None:
-        self.needless: set[bytes] = set()
-        """The keys that a task has stood in for. It is filled when the first reserves are called up."""
         self.is_done = False
         self._tickets, self._scratchpad, self._secrets = tickets, scratchpad, secrets
         self._notes: dict[str, bytes] = {}
         self._held: set[bytes] = set()
-        self._since_call: list[bytes] | None = None
+        self._is_loaded = False
+        """The notes of the whole crawl have been read into the next two, which are then kept up."""
+        self._needless: set[bytes] = set()
+        self._waiting: dict[bytes, bytes] = {}
 
     def stand_in(self, ticket: Ticket, url: str) -> None:
         """Note that the ticket's task has tried to read the page at `url`."""
@@ -48,24 +49,36 @@ class Reserves:
         notes, self._notes = self._notes, {}
         if notes:
             await self._scratchpad.jot(notes)
-        if self._since_call is not None:
-            self._since_call += notes.values()
+        if self._is_loaded:
+            self._take_in(notes.values())
 
     async def call_up(self, frontier: Frontier) -> bool:
-        """Now that nothing else is left, queue those that are still needed. Returns whether any was new."""
-        if (notes := self._since_call) is None:
-            notes = [
-                each
-                async for some in self._scratchpad.jottings()
-                for each in some
-                if each[:1] == RESERVE_NOTE
-            ]
-        self._since_call = []
-        self.needless.update(each[1:] for each in notes if len(each) == 1 + _KEY)
-        due = [each for each in notes if each[1 : 1 + _KEY] not in self.needless]
-        await frontier.add([self._unpacked(each[1 : 1 + _KEY], each[1 + _KEY :]) for each in due])
-        self.is_done = not due
+        """Now that nothing else is left, queue those that are still needed. Returns whether any are."""
+        await self._load()
+        due = [self._unpacked(key, data) for key, data in self._waiting.items() if key not in self._needless]
+        self._waiting, self.is_done = {}, not due
+        await frontier.add(due)
         return bool(due)
+
+    async def is_needless(self, ticket: Ticket, key: bytes) -> bool:
+        """Whether `ticket` is a reserve, and a task has stood in for the one with `key`."""
+        if not (isinstance(ticket.task, Routed) and ticket.task.is_reserve):
+            return False
+        await self._load()
+        return key in self._needless
+
+    async def _load(self) -> None:
+        if not self._is_loaded:
+            async for notes in self._scratchpad.jottings():
+                self._take_in(each for each in notes if each[:1] == RESERVE_NOTE)
+            self._is_loaded = True
+
+    def _take_in(self, notes: Iterable[bytes]) -> None:
+        for note in notes:
+            if ticket := note[1 + _KEY :]:
+                self._waiting[note[1 : 1 + _KEY]] = ticket
+            else:
+                self._needless.add(note[1:])
 
     def _packed(self, ticket: Ticket) -> bytes:
         packed = ticket.packed or self._tickets.codec.pack(ticket.task)
