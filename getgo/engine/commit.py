@@ -84,6 +84,8 @@ class Committer:
     async def claim_redirect(self, key: bytes, ticket: Ticket) -> bool:
         """The one change to the frontier that cannot wait for a commit."""
         async with self.frontier_lock:
+            if self._judge.reserves and await self._judge.reserves.is_needless(ticket, key):
+                return False
             return await self._frontier.claim_redirect(key, ticket)
 
     async def _without_copies(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:

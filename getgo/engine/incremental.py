@@ -20,7 +20,7 @@ from getgo.failures import outcome_of
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
 from getgo.items.preserve import Preserver
-from getgo.protocols import NO_HOST, Outcome, Scratchpad, Staged, Ticket
+from getgo.protocols import NO_HOST, RESERVE_NOTE, Outcome, Scratchpad, Staged, Ticket
 from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.urls import host_of
@@ -66,7 +66,7 @@ def keeper_of_rows(settings: Settings, tickets: Tickets) -> Callable[[Outcome, S
             alias = tickets.alias(ticket, outcome.url) if outcome.url != ticket.url else None
             claims, paths = [*outcome.claims, *filter(None, [alias])], [str(each.path) for each in files]
             try:
-                outcome.kept = preserver.dumps((list(outcome.items), counts, claims, paths))
+                outcome.kept = preserver.dumps((list(outcome.items), counts, claims, outcome.url, paths))
             except ItemError:
                 outcome.kept = b""
 
@@ -115,14 +115,8 @@ class Carrier:
                 now.setdefault(ticket.key, _Page()).is_leaf = outcome.kept is not None
             if outcome.kept is not None:
                 notes[_ROWS + ticket.key.hex()] = outcome.kept
-                if (
-                    (old := then.get(ticket.key))
-                    and old.is_leaf
-                    and not (old.stamps or now[ticket.key].stamps)
-                ):
-                    self._examples.count(outcome.counts, _UNSTAMPED, self._secrets.conceal(ticket.url))
-                elif ticket.host != NO_HOST and _is_unchanged(old, now[ticket.key]):
-                    self._examples.count(outcome.counts, _UNKEPT, self._secrets.conceal(ticket.url))
+            if ticket.key in fetched and (why := _why_reread(then.get(ticket.key), now[ticket.key])):
+                self._examples.count(outcome.counts, why, self._secrets.conceal(ticket.url))
             if self._holding and outcome.follows:
                 held |= self._hold_back(outcome, then, now)
         notes |= {key.hex(): _encode(now[key]) for key in (own | stamped) & now.keys()}
@@ -138,6 +132,7 @@ class Carrier:
         if (notes := await anext(self._released, None)) is None:
             self.is_done = True
             return None
+        notes = [each for each in notes if each[:1] != RESERVE_NOTE]
         pages, unseal = (
             [each for each in map(_decode_held, notes) if not self._tickets.knows(each.key)],
             self._secrets.unseal,
@@ -176,13 +171,13 @@ class Carrier:
 
     def _recall(self, ticket: Ticket, kept: bytes) -> Outcome | None:
         try:
-            items, amounts, claims, paths = self._preserver.loads(kept)
+            items, amounts, claims, url, paths = self._preserver.loads(kept)
             self._tickets.task_of(ticket)
         except (ItemError, UsageError):
             return None
         counts = {Count(Measure(measure), subject): n for measure, subject, n in amounts} | {CARRIED: 1}
         return (
-            Outcome(ticket, items, counts=counts, claims=claims, kept=kept)
+            Outcome(ticket, items, counts=counts, claims=claims, url=url, kept=kept)
             if all(map(exists, paths))
             else None
         )
@@ -238,6 +233,13 @@ def _names(keys: Iterable[bytes]) -> list[str]:
 
 def _may_be_carried(page: _Page) -> bool:
     return page.is_leaf and 0 < len(page.stamps) <= _MOST_STAMPS
+
+
+def _why_reread(then: _Page | None, now: _Page) -> Count | None:
+    """For a page that was fetched. None if it is new or has changed."""
+    if then and then.is_leaf and not (then.stamps or now.stamps):
+        return _UNSTAMPED
+    return _UNKEPT if _is_unchanged(then, now) else None
 
 
 def _is_unchanged(then: _Page | None, now: _Page | None) -> bool:

@@ -49,6 +49,7 @@ from getgo.verdict.runs import Loss, losses
 if TYPE_CHECKING:
     from getgo.engine.audit import Auditor
     from getgo.engine.incremental import Carrier
+    from getgo.engine.reserves import Reserves
     from getgo.verdict.notes import NotesFile
 
 _SHARE_EVERY = 2.0
@@ -97,8 +98,8 @@ class Judge:
         self._lists: set[str] | None = None
         self._shared_at = -math.inf
         self._closing = AsyncExitStack()
-        self.takes_notes = settings.check_links or settings.incremental
         self._auditor: Auditor | None = None
+        self.reserves: Reserves | None = None
         self._carrier: Carrier | None = None
         if settings.incremental and settings.check_links:
             raise UsageError("check_links must read every page, so it cannot go with incremental")
@@ -115,6 +116,10 @@ class Judge:
             from getgo.engine import audit
 
             self._auditor = audit.Auditor(self._settings, self._tickets, self._scratchpad())
+        if self._settings.router is not None and self._settings.router.has_reserves:
+            from getgo.engine import reserves
+
+            self.reserves = reserves.Reserves(self._tickets, self._scratchpad(), self._secrets)
         for keeper in self._keepers:
             data = await keeper.read_baseline(name)
             self._had_items |= data is not None
@@ -174,6 +179,8 @@ class Judge:
     def inspect(self, outcome: Outcome, responses: Sequence[Response]) -> None:
         """Count the page and its links. Raises `UnexpectedPage`."""
         ticket, response, counts = outcome.ticket, responses[0], outcome.counts
+        if self.reserves and response.url != ticket.url:
+            self.reserves.stand_in(ticket, response.url)
         if isinstance(ticket.task, ListsPages):
             if ticket.task.is_window:
                 counts[Count(Measure.WINDOWS, "")] = 1
@@ -197,10 +204,16 @@ class Judge:
         """How a task has ended, now that its outcome is back."""
         return self._auditor.interpret(outcome) if self._auditor else outcome
 
+    @property
+    def takes_notes(self) -> bool:
+        return bool(self._auditor or self.reserves or self._carrier)
+
     async def note(self, outcomes: Sequence[Outcome]) -> None:
         """Keep what the run needs to know of outcomes that are about to commit. It may change their links."""
         if self._auditor:
             await self._auditor.note(outcomes)
+        if self.reserves:
+            await self.reserves.note(outcomes)
         if self._carrier:
             await self._carrier.note(outcomes)
 
@@ -215,12 +228,16 @@ class Judge:
             for count in outcome.counts:
                 if count.measure is Measure.PAGES:
                     self._inspector.note_carried(count.subject, outcome.ticket.url, outcome.items)
+            if self.reserves:
+                self.reserves.stand_in(outcome.ticket, outcome.url)
             gather(outcome)
         ended = {each.ticket.key for each in outcomes}
         return [each for each in tickets if each.key not in ended]
 
     def holds_pages(self) -> int:
         """1 if some pages may still wait to be queued, by the report's totals; else 0."""
+        if self.reserves and not self.reserves.is_done:
+            return 1
         held = (self._report.crawl or self._report).counts[HELD_BACK]
         if held and not self._carrier:
             self._report.problems.append(_BEGUN_INCREMENTAL)
@@ -256,6 +273,8 @@ class Judge:
         report, output = self._report, self._output
         if self._carrier and (released := await self._carrier.release()) is not None:
             await self._frontier.add(released)
+            return True
+        if self.reserves and await self.reserves.call_up(self._frontier):
             return True
         if self._looked_twice or not (self._settings.track and offers(output, Tracking)):
             return False

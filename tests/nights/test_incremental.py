@@ -211,7 +211,7 @@ def test_over_random_nights_the_output_is_a_full_runs(
 
 @pytest.mark.parametrize("state", ["dsn", "redis_url"])
 async def test_two_machines_carry_each_page_once(blog, rules, dsn, request, state):
-    loaded, state = rules(sitemap=True, post=POST.replace('key = "url"', "")), request.getfixturevalue(state)
+    loaded, state = rules(post=POST.replace('key = "url"', "")), request.getfixturevalue(state)
 
     async def night():
         joined = asyncio.Barrier(2)
@@ -221,7 +221,7 @@ async def test_two_machines_carry_each_page_once(blog, rules, dsn, request, stat
         )
 
     await night()
-    blog.write(3, shown_in=["dated"]), blog.fetched()
+    blog.write(3), blog.fetched()
     reports = await night()
     assert (blog.fetched(), sum(each.carried for each in reports)) == ([3], 20)
     assert [each.crawl.items for each in reports] == [21, 21]
