@@ -12,7 +12,7 @@ from getgo.counts import Measure, SkipKind, count_of
 from getgo.errors import FetchError, GetgoError, Halt, Skip, StatusError
 from getgo.items.shape import fields_of
 from getgo.messages.response import Response
-from getgo.protocols import Outcome, Ticket
+from getgo.protocols import Outcome, Routed, Ticket
 from getgo.report import Failure, Skipped
 from getgo.secrets import Secrets
 from getgo.urls import redact
@@ -76,6 +76,8 @@ def failed(ticket: Ticket, error: BaseException, response: Response | None = Non
     message = describe(error)
     if ticket.url not in message:
         message = f"{message.removesuffix('.')}, on {ticket.url}"
+    if isinstance(ticket.task, Routed) and ticket.task.source:
+        message = f"{message.removesuffix('.')} (from {ticket.task.source})"
     if response and not isinstance(error, FetchError):
         from getgo.dom.unbuilt import with_advice
 

@@ -322,6 +322,11 @@ class Routed:
         return False
 
     @property
+    def source(self) -> str:
+        """Where the input that it descends from is, if it has one."""
+        return ""
+
+    @property
     def is_reserve(self) -> bool:
         """A link to it is followed last, unless another task has stood in for it by then."""
         return False

@@ -84,11 +84,11 @@ class Replay:
             if (address := template.fill(given)) is None:
                 missing = " ".join(f"--with {name}=VALUE" for name in template.names if name not in given)
                 raise UsageError(f"the start has names to fill. Add -i FILE, or: {missing}")
-            start = CarryingVisit.to_start(address, template.page)
+            start = CarryingVisit.to_start(address, template)
         visit = start if isinstance(start, CarryingVisit) else CarryingVisit(start.url)
         self._url = self._url or Request(visit.url).url
         values = {name: json.dumps(text) for name, text in given.items()}
-        return replace(visit, carried=Carried(visit.carried.column | values, 0, values, is_partial=True))
+        return replace(visit, carried=Carried(visit.carried.column | values, parent=values, is_partial=True))
 
     def _read(self, pages: Any, name: str | None, visit: CarryingVisit) -> None:
         findings, plans = self._findings, plans_of(pages)

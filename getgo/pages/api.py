@@ -106,6 +106,8 @@ class Scraper(Prepared):
         templates, others = ([], start) if is_lazy else templates_among(start or ())
         if inputs is None:
             asked = [f"the start has {{{each.names[0]}}}" for each in templates]
+            if others and not is_replaceable:  # In a list of URLs, some may have braces of their own.
+                asked, others = [], start
             asked += [
                 f'{plan.name} asks for the column "{min(plan.columns)}"'
                 for plan in plans

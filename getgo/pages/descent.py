@@ -39,16 +39,16 @@ class Descent:
         assert target is not None
         if target is self._plan and self._is_paging(url, lead):
             return [self.carried]
-        column, copy = self._columns_for(target)
+        (column, copy), line = self._columns_for(target), self.carried.line
         if not self._router.parents:
-            return [Carried(column, copy)]
+            return [Carried(column, copy, line)]
         parents: list[dict[str, str]] = [{}]
         # If it leads back, or sideways as to a related post, what came this way is not true of that page.
         if not (passed := self._passed.get(target.name)) or self._is_branch(url, target, lead):
             parents = [self._parents_for(target, row) for row in lead.rows or [None]]
         wants = bool(target.parents or (passed and passed.had_parents)) and not self.carried.is_partial
         trail = self._trail[:_ENDS] + self._trail[_ENDS:][-_ENDS:]
-        return [Carried(column, copy, each, trail, is_reserve=wants and not each) for each in parents]
+        return [Carried(column, copy, line, each, trail, is_reserve=wants and not each) for each in parents]
 
     def _columns_for(self, target: Plan) -> tuple[dict[str, str], int]:
         column = self.carried.column

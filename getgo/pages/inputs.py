@@ -27,7 +27,7 @@ from getgo.pages.spec.requests import Address, RequestTemplate
 from getgo.pages.values.convert import NUMBERS
 from getgo.pages.visit import CarryingVisit, Visit
 from getgo.protocols import AnyTask
-from getgo.urls import canonical, normalize
+from getgo.urls import canonical, normalize, redact
 
 Sheet = str | os.PathLike[str]
 Sheets = Sheet | Iterable[Sheet | Mapping[str, Any]]
@@ -89,10 +89,10 @@ class Inputs:
         if isinstance(entry, str):
             yield Visit(entry)
             return
-        values, columns, copies = entry
+        place, values, columns, copies = entry
         for template, copy in zip(self._templates, copies, strict=True):
             yield CarryingVisit.to_start(
-                self._address(template, values), template.page, Carried(columns, copy)
+                self._address(template, values), template, Carried(columns, copy, place)
             )
 
     def _entry(self, row: Row | str) -> object:
@@ -100,7 +100,7 @@ class Inputs:
         if isinstance(row, str) and not self._is_templated:
             self.count += 1
             return row
-        place, cells = (row, {"url": row}) if isinstance(row, str) else row
+        place, cells = (redact(row), {"url": row}) if isinstance(row, str) else row
         values = {name: None if (cell := cells.get(name)) == "" else cell for name in self._names}
         try:
             columns = {name: self._text(name, cells[name]) for name in self._columns if name in cells}
@@ -113,6 +113,7 @@ class Inputs:
             raise UsageError(f"{place}: {error}") from None
         self.count += len(addresses)
         return (
+            place,
             values,
             columns,
             [self._copy(checked_url(each.url, place), each, columns) for each in addresses],

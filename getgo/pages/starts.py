@@ -14,7 +14,7 @@ from getgo.messages.request import Request
 from getgo.pages.read.carried import Carried
 from getgo.pages.router import router_of
 from getgo.pages.sheets.files import read_urls as read_urls
-from getgo.pages.spec.requests import Address, Payload, RequestTemplate
+from getgo.pages.spec.requests import Payload, RequestTemplate
 from getgo.pages.visit import UNMATCHED, CarryingVisit, Visit
 from getgo.protocols import AnyTask, Context
 from getgo.urls import normalize
@@ -66,11 +66,11 @@ def _task(start: Any) -> AnyTask:
     if isinstance(start, str):
         return Visit(start)
     if isinstance(start, dict):
-        address = (template := start_template(start)).fill({})
-        assert address is not None
-        return CarryingVisit.to_start(address, template.page)
+        if (address := (template := start_template(start)).fill({})) is None:
+            raise UsageError(f"a start has {{{template.names[0]}}}, so it needs a sheet of inputs")
+        return CarryingVisit.to_start(address, template)
     if isinstance(start, Request):
-        return CarryingVisit.to_start(_address_of(start))
+        return CarryingVisit(start.url + start.route, body=_body_of(start), is_first=True)
     if type(start) in (Sitemap, Feed) and start.task is None:
         return (PageSitemap if type(start) is Sitemap else PageFeed)(**vars(start))
     return start  # type: ignore[no-any-return]
@@ -96,14 +96,14 @@ def templates_among(start: Any) -> tuple[list[RequestTemplate], list[Any]]:
     return templates, others
 
 
-def _address_of(request: Request) -> Address:
+def _body_of(request: Request) -> Payload | None:
     media_type = next(
         (value for name, value in request.headers.items() if name.lower() == "content-type"), ""
     )
     with suppress(UnicodeError):
         body = None if request.body is None else Payload(request.body.decode(), media_type)
         if request.method == ("POST" if body else "GET") and len(request.headers) == bool(body):
-            return Address(request.url + request.route, body)
+            return body
     raise UsageError(
         f"{request!r}: a start is a GET, or a POST of text. Give its headers in the headers setting"
     )

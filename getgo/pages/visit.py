@@ -9,7 +9,6 @@ from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain, filterfalse, repeat
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 from zlib import crc32
 
 from getgo.awaiting import settled
@@ -20,13 +19,14 @@ from getgo.items.shape import Unshared, fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.pages.counting import PAST_THE_END, Counted, Counting, Found, is_blank
+from getgo.pages.cursors import has_same_path, nexts_of
 from getgo.pages.descent import Descent
 from getgo.pages.leads import Lead, leads_of
 from getgo.pages.plan import Plan
 from getgo.pages.read.carried import NOTHING, Carried
 from getgo.pages.read.part import Part, check_answer
 from getgo.pages.router import Router, router_of
-from getgo.pages.spec.requests import Address, Payload
+from getgo.pages.spec.requests import Address, Payload, RequestTemplate
 from getgo.pages.stamps import stamps_of
 from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
@@ -34,7 +34,6 @@ from getgo.tasks import Kind
 from getgo.urls import normalize, redact, route_of
 
 UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
-_NO_CURSOR: tuple[object, ...] = (None, "", False, [], {})
 
 
 class PageContext(Context, Protocol):
@@ -141,7 +140,8 @@ class Visit(Kind, ReadsMarkup, Routed):
                 ctx.stamp(url, row)
         descent = _descent(router, plan, page)
         leads = leads_of(plan, page, records, items) if descent and router.parents and links else {}
-        nexts = self._nexts(router, plan, page, ctx) if page.read.nexts or plan.cursors else {}
+        is_paged = page.read.nexts or plan.cursors
+        nexts = nexts_of(plan, page, self._place(ctx.response)[0], router.route) if is_paged else {}
         others = [url for url in links if url not in nexts] if nexts else links
         taken = list(filter(router.route, others))
         if plan.each and not plan.handle and len(items) > 1:
@@ -167,25 +167,6 @@ class Visit(Kind, ReadsMarkup, Routed):
         _measure(router, page, ctx)
         return items, front
 
-    def _nexts(self, router: Router, plan: Plan, page: Part, ctx: Context) -> dict[str, tuple[Address, bool]]:
-        """By link: the pages that the site names as the next of this list, and whether each must be there."""
-        here, nexts = self._place(ctx.response)[0], {}
-        for url, field in page.read.nexts.items():
-            if (target := router.route(url)) is plan or (target is None and "link" in field.options):
-                body = here.body if _path(url) == _path(here.url) else None
-                nexts[url] = Address(url, body), field.options.get("required", True)
-        if cursors := [
-            (each, value) for each in plan.cursors if (value := each.read(page)) not in _NO_CURSOR
-        ]:
-            if (body := here.body) is None:
-                raise UsageError(
-                    f"{cursors[0][0].label}: {page.url} was not a POST, so it has no body. Use query"
-                )
-            for field, value in cursors:
-                body = body.with_part(field.options["body"], value)
-            nexts[""] = Address(here.url, body), cursors[0][0].options.get("required", True)
-        return nexts
-
 
 @dataclass
 class CarryingVisit(Visit):
@@ -198,13 +179,23 @@ class CarryingVisit(Visit):
     counted: Counted | None = None
     is_first: bool = False
     """It begins a list of its own: an input's, or a parent's."""
+    may_be_missing: bool = False
+    """A 404 or 410 skips it, though it is a start."""
 
     __stored_as__ = "getgo.pages.visit.CarryingVisit"
     known_as = Visit
 
     @classmethod
-    def to_start(cls, address: Address, page: str = "", carried: Carried = NOTHING) -> CarryingVisit:
-        return cls(address.url, True, "", carried, address.body, page, is_first=True)
+    def to_start(
+        cls, address: Address, template: RequestTemplate, carried: Carried = NOTHING
+    ) -> CarryingVisit:
+        return cls(
+            address.url, True, "", carried, address.body, template.page, None, True, template.may_be_missing
+        )
+
+    @property
+    def source(self) -> str:
+        return self.carried.line
 
     @property
     def salt(self) -> bytes:
@@ -228,7 +219,7 @@ class CarryingVisit(Visit):
         return None
 
     def request(self) -> Request | str:
-        return self._request({}) if self.body or self.counted else self.url
+        return self._request({}) if self.body or self.counted or self.may_be_missing else self.url
 
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         router: Router | None = settings.router
@@ -241,12 +232,15 @@ class CarryingVisit(Visit):
         return request
 
     def _request(self, options: dict[str, Any]) -> Request:
-        return Address(self.url, self.body).request(accept=PAST_THE_END if self.counted else (), **options)
+        accept = PAST_THE_END if self.counted else (404, 410) if self.may_be_missing else ()
+        return Address(self.url, self.body).request(accept=accept, **options)
 
     def _plan(self, router: Router, url: str) -> Plan | None:
         return router.named(self.page) if self.page else super()._plan(router, url)
 
     def _open(self, plan: Plan, response: Response, ctx: Context) -> Part:
+        if self.may_be_missing and response.status >= 400:
+            raise Skip(SkipKind.MISSING)
         page = plan.open(response, ctx.settings.parser, ctx, self.carried)
         if not (self.counted and is_blank(response)):
             check_answer(self.body, response, ctx)
@@ -256,13 +250,9 @@ class CarryingVisit(Visit):
     def _place(self, response: Response) -> tuple[Address, Counted | None]:
         url = redact(normalize(self.url))
         # A form that is answered with a redirect is paged where that leads.
-        if self.counted or (self.body and _path(response.url) == _path(url)):
+        if self.counted or (self.body and has_same_path(response.url, url)):
             return Address(url, self.body), self.counted
         return super()._place(response)
-
-
-def _path(url: str) -> str:
-    return urlsplit(url).path.rstrip("/")
 
 
 def _next(address: Address, front: str, page: Part, plan: Plan, counted: Counted | None = None) -> Visit:

@@ -14,7 +14,7 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from getgo import Page, Scraper, UsageError, column, crawl, css
+from getgo import Page, RunFailed, Scraper, UsageError, column, crawl, css
 from getgo.pages.sheets.files import read_sheet
 from getgo.pages.sheets.header import Wanted
 
@@ -256,6 +256,23 @@ def test_a_bad_row_is_refused_before_anything_is_fetched(saved, start, row, mess
 def test_a_start_with_names_or_a_page_with_columns_needs_a_sheet(start):
     with pytest.raises(UsageError, match="needs a sheet of inputs"):
         Scraper(Order, start)
+
+
+def test_a_missing_input_fails_with_its_line_unless_the_start_is_not_required(site, saved, kept):
+    site.page("/a", "<h1>Tea</h1>")
+    url, sheet = site.url("/{sku}"), saved("sku,quantity\na,1\nb,2\n")
+    with pytest.raises(RunFailed, match=r"HTTP 404 .*\(from .*in.csv:3\)"):
+        crawl(Order, url, [], inputs=sheet)
+    report = crawl(Order, {"url": url, "required": False}, kept, inputs=sheet)
+    assert (kept, report.reasons) == ([Order(title="Tea", quantity=1, note=None)], {"missing": 1})
+
+
+def test_braces_in_a_list_of_urls_stay():
+    class Plain(Page):
+        pass
+
+    urls = ["http://h.test/a", "http://h.test/{b}"]
+    assert [each.url for each in Scraper(Plain, urls).tasks] == urls
 
 
 def test_a_secret_in_a_body_reaches_no_stored_file(site, rules, saved, tmp_path, monkeypatch):

@@ -26,6 +26,8 @@ class Carried(Struct, frozen=True, omit_defaults=True):
     column: dict[str, str] = {}
     copy: int = 0
     """How many earlier inputs had the same request and columns."""
+    line: str = ""
+    """Where that input is, for messages."""
     parent: dict[str, str] = {}
     trail: tuple[Passed, ...] = ()
     is_reserve: bool = False

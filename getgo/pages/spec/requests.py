@@ -85,13 +85,15 @@ class Address(Struct, frozen=True):
 class RequestTemplate:
     """A URL, or a table of `url` and either `json` or `data`. Raises `UsageError`.
 
-    In a body, and in the URL of a start, braces that are no `{name}` stay. A start may name its `page`.
+    In a body, and in the URL of a start, braces that are no `{name}` stay. A start may also have `page`
+    and `required`.
     """
 
     def __init__(self, given: object, *, is_start: bool = False) -> None:
         table: dict[str, Any] = given if isinstance(given, dict) else {"url": given}
-        check_keys(table, ["url", "json", "data", *["page"] * is_start], "a request")
+        check_keys(table, ["url", "json", "data", *["page", "required"] * is_start], "a request")
         self.page = str(table.get("page", ""))
+        self.may_be_missing = table.get("required") is False
         if not isinstance(url := table.get("url"), str):
             raise UsageError(f"it takes URLs in quotes, not {url!r}")
         if "json" in table and "data" in table:

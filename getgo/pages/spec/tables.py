@@ -44,9 +44,7 @@ def _typed(field: FieldSpec, pages: list[PageSpec]) -> FieldSpec:
     givers = [
         each.options for page in pages for each in page.fields if each.name == name and each is not field
     ]
-    kinds = {
-        (str(each.get("type", "url")), each.get("list") is True) for each in givers if "parent" not in each
-    }
+    kinds = {(str(each.get("type")), each.get("list") is True) for each in givers if "parent" not in each}
     if len(kinds) != 1:
         return field
     kind, many = kinds.pop()
