@@ -24,7 +24,7 @@ def crawl_command(
 
     With -o site/ each page is a Markdown file. Any other output has a row for each. With -o the crawl keeps
     its state, and the same command resumes it. It starts with --canonical, --ignore-params tracking and, if
-    Playwright is installed, --render auto.
+    a browser is installed, --render auto.
 
     \b
       getgo crawl https://docs.python.org/3/ -o python/
@@ -36,6 +36,8 @@ def crawl_command(
 
     scraper_file.set("")
     urls = checked_urls([each for each in arguments if each != "-"])
-    site = Website(given_urls(urls, [*lists, *{"-"}.intersection(arguments)], True) or ())
+    site = Website(
+        given_urls(urls, [*lists, *{"-"}.intersection(arguments)], True) or (), chromium=flags["chromium"]
+    )
     settings, usher = run_settings(str(site.settings["name"]), {}, flags, output, report, quiet, [*lists])
     carry_out(lambda: run(site, output, **settings), usher, settings)

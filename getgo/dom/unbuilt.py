@@ -105,7 +105,7 @@ def advice_for(signs: Unbuilt | None) -> str:
 
 def with_advice(message: str, response: Response) -> str:
     """An error's `message`, with the advice for its page unless it has that already."""
-    advice = "" if ADVICE in message else advice_for(signs_in(response))
+    advice = "" if ADVICE in message or response.template else advice_for(signs_in(response))
     return f"{message.removesuffix('.')}. {advice}" if advice else message
 
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Unpack
 
 from getgo.errors import NotAPage, Skip, UsageError
+from getgo.fetch.browser.program import has_browser
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import Client, Prepared
@@ -37,7 +38,7 @@ class Website(Prepared):
             "hosts": (),
             "canonical": True,
             "ignore_params": ("tracking",),
-            "render": "auto" if find_spec("playwright") else False,
+            "render": "auto" if settings.get("chromium") or has_browser() else False,
             "plugins": [_Documents()],
         }
         self.settings = layered(defaults, settings)

@@ -23,12 +23,14 @@ from getgo.tasks import Kind
 from getgo.urls import canonical, host_of, normalize, origin_of
 from getgo.website.corners import Trail, adds_filter, is_corner, is_dated, is_media, unsorted, wiki_role
 
-_SCANT = 200
-"""Content of fewer letters may be a frame that has yet to be filled."""
+_SCRAP = 200
+"""Content of fewer letters may be all that two different pages have in common."""
+_FRAME = 5000
+"""The most letters in a frame that has no content."""
 _LINKS = "a[href], area[href], frame[src], link[rel=next][href]"
-_UNFILLED = (
-    ":is(main, #content, [id$=list i], [id$=results i], [id$=items i], [id$=posts i]):empty:not(span, a)"
-)
+_UNFILLED = """
+    :is(main, #content, [id$=list i], [id$=results i], [id$=items i], [id$=posts i]):empty:not(span),
+    :is(body, main, article, section, #content) > p ~ :is(div, ul, ol):empty:not([class*=clear i], [style])"""
 _INDEX = re.compile(r"(?i)(?<=/)(?:index|default)\.(?:html?|php|aspx?)\Z")
 _BASES = re.compile(r"https?://(?:[^\s#\[\]]*+(?=#)|[^\s?\[\]]*/)")
 """The part of a link that may come from the address of its page."""
@@ -126,12 +128,12 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
                 ctx.follow(SitePage(unsorted(link), folder, trail=packed))
         ctx.measure(counts)
         if is_kept and content.markdown and not (trail and trail.idle):
-            # A scrap of content may be all that two pages have in common.
-            whole = root.text() if len(content.text) < _SCANT else ""
+            whole = root.text() if len(content.text) < _SCRAP else ""
             ctx.claim(f"{content.title}\n{_BASES.sub('', content.markdown)}\n{whole}")
             values = content.title, content.author, content.date, content.language
             ctx.store(Article(url, *values, content.text, content.markdown))
-        return is_kept and (len(content.text) < _SCANT or root.first(_UNFILLED) is not None)
+        is_bare = content.text in ("", content.title) and len(root.text()) < _FRAME
+        return is_kept and (is_bare or _has_room_for_scripts(root))
 
 
 @dataclass
@@ -185,6 +187,11 @@ def is_pdf(url: str) -> bool:
 
 def _place(url: str) -> str:
     return canonical(url.partition("?")[0].partition("://")[2].removeprefix("www."))
+
+
+def _has_room_for_scripts(root: Node) -> bool:
+    """It has an empty element, or a script that writes, where content would be."""
+    return bool(root.first(_UNFILLED)) or any(".write(" in each.text() for each in root.css("p ~ script"))
 
 
 def _pdf_article(response: Response) -> Article:

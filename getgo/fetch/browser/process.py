@@ -1,16 +1,16 @@
-"""Finding, starting and restarting Chromium."""
+"""Starting and restarting Chromium."""
 
 import asyncio
 import logging
 import os
-import shutil
 from contextlib import suppress
 from functools import partial
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from getgo.errors import FetchError, Halt, UsageError
+from getgo.errors import FetchError, Halt
 from getgo.fetch.browser.network import Network
+from getgo.fetch.browser.program import find_chromium
 from getgo.fetch.browser.tab import Crashed, Tab, first_line
 from getgo.fetch.cookies import CookieJar
 from getgo.messages.render import Render
@@ -21,7 +21,6 @@ from getgo.settings import Settings
 
 log = logging.getLogger("getgo")
 
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _FEATURES_OFF = """
     WebUIOmniboxPopup WebUIOmniboxAimPopup RenderDocument SpareRendererForSitePerProcess
     AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync
@@ -50,7 +49,7 @@ class Chromium:
 
     def __init__(self, client: Client, settings: Settings, jar: CookieJar, user_agent: str | None) -> None:
         self._settings, self._user_agent = settings, user_agent
-        self._program = _find(settings.chromium)
+        self._program = find_chromium(settings.chromium)
         self._network_for = partial(Network, client, jar)
         self._starting = asyncio.Lock()
         self._playwright: Playwright | None = None
@@ -103,15 +102,3 @@ class Chromium:
         network = self._network_for(context, await self._browser.new_browser_cdp_session())
         await network.intercept()
         return network
-
-
-def _find(setting: str | None) -> str:
-    names = [os.path.expanduser(setting)] if setting else _PROGRAMS
-    if program := next(filter(None, map(shutil.which, names)), None):
-        return program
-    if setting:
-        raise UsageError(f"setting chromium: {setting} is not a program")
-    raise UsageError(
-        "render needs Chromium, which is not on PATH. Install it (on Debian: sudo apt-get install chromium), "
-        "or give its path as the setting chromium."
-    )
