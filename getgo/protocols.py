@@ -290,7 +290,10 @@ class ChecksLink:
 
 
 class KnowsItsSite:
-    """A task that has its own idea of which addresses belong to its site, and which stand for one page."""
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page.
+
+    All its pages link to each other, so `incremental` carries one over together with its links.
+    """
 
     def admits(self, url: str, /) -> bool:
         """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
@@ -489,6 +492,8 @@ class Outcome(Struct):
     """Under `incremental`, the keys of tasks that it followed, each with a digest of what it says of them."""
     kept: bytes | None = None
     """Under `incremental`, all that a later run needs of a page that led nowhere."""
+    followed: Sequence[str] = ()
+    """Under `incremental`, every task that a `KnowsItsSite` task followed, packed."""
     misses: Collection[str] = ()
     """The handler's selectors that found nothing."""
 

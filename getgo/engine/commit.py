@@ -91,7 +91,9 @@ class Committer:
             async with self.frontier_lock:
                 outcome = await self._judge.keep_news(outcome)
         for key in outcome.claims:
-            if not await self.claim_redirect(key, outcome.ticket):
+            won = await self.claim_redirect(key, outcome.ticket)
+            self._judge.note_claim(key, outcome, won)
+            if not won:
                 outcome = passed_over(outcome, SkipKind.CLAIMED)
                 break
         self._judge.count(outcome)

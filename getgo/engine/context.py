@@ -21,7 +21,7 @@ from getgo.items.encode import to_json
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, ChecksLink, Outcome, Routed, Ticket
+from getgo.protocols import AnyTask, ChecksLink, KnowsItsSite, Outcome, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 from getgo.urls import normalize, route_of
@@ -87,6 +87,12 @@ class LocalHandlers:
                 url for each in responses for url in links_to_check(each, self._settings.parser)
             ]
             outcome.linked += [url for each in ctx.followed or () if type(url := each.request()) is str]
+        if ctx.followed and self._settings.incremental and isinstance(ticket.task, KnowsItsSite):
+            pack = self._tickets.codec.pack
+            # Following them again would take no notice of `nofollow`.
+            outcome.followed = (
+                [] if self._settings.nofollow else [pack(each).decode() for each in ctx.followed]
+            )
         if ctx.stamps:
             outcome.stamps = list(self._stamps(ctx.followed or (), ctx.stamps))
         return outcome

@@ -8,6 +8,7 @@ nothing else is left to do. It is then queued like any task, and its rows commit
 """
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
+from functools import lru_cache
 from os.path import exists
 
 import msgspec
@@ -36,7 +37,7 @@ _UNKEPT = Count(Measure.REREAD, "their rows or files could not be kept")
 class _Page(Struct, array_like=True):
     stamps: set[bytes] = set()
     is_leaf: bool = False
-    """It gave rows and no link."""
+    """It gave rows, and no link that is not kept with them."""
 
 
 class _Held(Struct, array_like=True):
@@ -59,14 +60,16 @@ def keeper_of_rows(settings: Settings, tickets: Tickets) -> Callable[[Outcome, S
 
     def keep(outcome: Outcome, files: Sequence[Staged]) -> None:
         ticket = outcome.ticket
-        if outcome.items and not outcome.links and ticket.referer:
+        if outcome.items and (outcome.followed or not outcome.links) and ticket.referer:
             counts = [
                 (key.measure.value, key.subject, n) for key, n in outcome.counts.items() if not key.example
             ]
             alias = tickets.alias(ticket, outcome.url) if outcome.url != ticket.url else None
             claims, paths = [*outcome.claims, *filter(None, [alias])], [str(each.path) for each in files]
             try:
-                outcome.kept = preserver.dumps((list(outcome.items), counts, claims, paths))
+                outcome.kept = preserver.dumps(
+                    (list(outcome.items), counts, claims, paths, list(outcome.followed))
+                )
             except ItemError:
                 outcome.kept = b""
 
@@ -91,6 +94,7 @@ class Carrier:
         )
         self._secrets = Secrets(settings.secrets)
         self._preserver, self._examples = Preserver(self._secrets), Examples()
+        self._unpack = lru_cache(2**14)(tickets.codec.unpack)
         self._holding = shelf.trusted is not None
         self._released: AsyncIterator[list[bytes]] | None = None
 
@@ -99,7 +103,7 @@ class Carrier:
         own = {each.ticket.key for each in outcomes if each.ticket.referer}
         stamps = [pair for each in outcomes for pair in each.stamps]
         stamped = {key for key, _ in stamps}
-        linked = {ticket.key for each in outcomes for ticket in each.follows} if self._holding else set()
+        linked = {ticket.key for each in outcomes for ticket in each.follows} if self._trusted else set()
         fetched = {
             each.ticket.key for each in outcomes if each.kept is not None and each.ticket.host != NO_HOST
         }
@@ -125,6 +129,10 @@ class Carrier:
                     self._examples.count(outcome.counts, _UNKEPT, self._secrets.conceal(ticket.url))
             if self._holding and outcome.follows:
                 held |= self._hold_back(outcome, then, now)
+            elif outcome.kept is not None:  # It was released, and may link to a page that is about to be.
+                for link in outcome.follows:
+                    if _is_unchanged(then.get(link.key), now.get(link.key)) and not self._scope.refusal(link):
+                        link.host = NO_HOST
         notes |= {key.hex(): _encode(now[key]) for key in (own | stamped) & now.keys()}
         if notes:
             await self._notebooks.write_notes(self._book, notes)
@@ -176,16 +184,23 @@ class Carrier:
 
     def _recall(self, ticket: Ticket, kept: bytes) -> Outcome | None:
         try:
-            items, amounts, claims, paths = self._preserver.loads(kept)
+            items, amounts, claims, paths, followed = self._preserver.loads(kept)
             self._tickets.task_of(ticket)
+            follows = self._follow_again(ticket, followed)
         except (ItemError, UsageError):
             return None
         counts = {Count(Measure(measure), subject): n for measure, subject, n in amounts} | {CARRIED: 1}
         return (
-            Outcome(ticket, items, counts=counts, claims=claims, kept=kept)
+            Outcome(ticket, items, follows, counts=counts, claims=claims, kept=kept)
             if all(map(exists, paths))
             else None
         )
+
+    def _follow_again(self, ticket: Ticket, followed: list[str]) -> Sequence[Ticket]:
+        tickets = self._tickets
+        tasks = map(self._unpack, map(str.encode, followed))
+        links = [tickets.for_link(task, ticket.depth + 1, ticket.url, False, False) for task in tasks]
+        return self._scope.defer_out_of_scope(list(filter(None, links)), tickets, False)
 
     async def _through_pipelines(self, outcome: Outcome) -> Outcome:
         try:

@@ -129,6 +129,7 @@ class Judge:
         self._inspector, self._second_inspector = (
             Inspector(known, refusing=self._settings.check_pages) for _ in range(2)
         )
+        self._tickets.copies.originals.update(known.copies)
         if self._settings.incremental:
             self._carrier = await self._open_carrier()
         if offers(self._output, Revising):
@@ -219,6 +220,11 @@ class Judge:
         if held and not self._carrier:
             self._report.problems.append(_BEGUN_INCREMENTAL)
         return int(bool(held) and not (self._carrier and self._carrier.is_done))
+
+    def note_claim(self, key: bytes, outcome: Outcome, won: bool) -> None:
+        """Under `canonical`, a page that lost a claim gives way to the same page in later runs."""
+        if self._settings.canonical:
+            self._tickets.copies.note(key, outcome.url or outcome.ticket.url, won)
 
     def count(self, outcome: Outcome) -> None:
         """Count the rows of an outcome that is to be committed, or the page that it lacks."""
@@ -368,6 +374,7 @@ class Judge:
 
     def _census(self) -> Census:
         census = self._inspector.census()
+        census.copies = self._tickets.copies.originals
         plain = msgspec.to_builtins(census, str_keys=True)
         return msgspec.convert(_rewritten(plain, self._secrets), Census, str_keys=True)
 

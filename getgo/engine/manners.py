@@ -86,12 +86,8 @@ class Manners:
         if not (settings.canonical and outcome.items):
             return outcome
         own = ticket if response.url == ticket.url else self._tickets.moved(ticket, response.url) or ticket
-        task = ticket.task
-        plainer = (
-            task.plainer(response.url) if isinstance(task, KnowsItsSite) and url != response.url else None
-        )
         is_original = True
-        for other in dict.fromkeys([url, plainer]):
+        for other in dict.fromkeys([url, *self._guesses(ticket, response.url, url)]):
             target = self._tickets.moved(ticket, other) if other and other != response.url else None
             if target and target.key not in (ticket.key, own.key):
                 async with self._locks.setdefault(target.key, asyncio.Lock()):
@@ -99,9 +95,19 @@ class Manners:
                     if deferred := await self._defer_to(target, outcome, own, likeness, other == url):
                         return deferred
                 is_original &= other != url
+        self._tickets.copies.forget(response.url)
         if is_original:
             self._remember(own.key, _Original(own.key, _likeness(outcome, response, settings.parser)))
         return outcome
+
+    def _guesses(self, ticket: Ticket, url: str, named: str | None) -> list[str | None]:
+        """Other addresses that may have the page, and would be better to store it under."""
+        task, earlier = ticket.task, self._tickets.copies.original_of(url)
+        if not isinstance(task, KnowsItsSite):
+            return [earlier]
+        # Two pages must not each give way to the other.
+        earlier = None if earlier and task.plainer(earlier) == url else earlier
+        return [None if named == url else task.plainer(url), earlier]
 
     def _obey(self, outcome: Outcome, response: Response) -> tuple[Outcome, str | None]:
         """The outcome under `nofollow` and `noindex`, and the page's canonical URL."""
@@ -140,6 +146,7 @@ class Manners:
                 return passed_over(outcome, SkipKind.NOT_CANONICAL)
             if theirs := theirs or await self._read_original(target):
                 outcome.items, outcome.claims = theirs.items, (*theirs.claims, original.key)
+                outcome.url, outcome.followed = theirs.url, (*theirs.followed, *outcome.followed)
                 outcome.links = max(outcome.links, theirs.links)
                 more = {each.key: each for each in (*theirs.follows, *outcome.follows)}
                 outcome.follows = list(more.values())

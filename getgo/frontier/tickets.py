@@ -18,6 +18,7 @@ from getgo.counts import Count, Examples, Measure
 from getgo.dom.links import page_of
 from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
+from getgo.frontier.copies import Copies
 from getgo.frontier.parameters import parameter_dropper
 from getgo.messages.request import Request, as_request
 from getgo.protocols import AnyTask, ChecksLink, ListsPages, Routed, Ticket
@@ -42,6 +43,7 @@ class Tickets:
     def __init__(self, settings: Settings, knows: Callable[[bytes], bool]) -> None:
         self.knows = knows
         self.codec = Codec()
+        self.copies = Copies()
         self._settings = settings
         self._packing = settings.durable or settings.workers > 1
         self.counts: dict[Count, int] = {}

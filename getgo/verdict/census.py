@@ -204,6 +204,8 @@ class Census(Struct):
 
     kinds: dict[str, KindCensus] = field(default_factory=dict)
     tables: dict[str, TableCensus] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)
+    """For some pages that lost a claim, the URL of the page that had it."""
 
     def kind(self, name: str) -> KindCensus:
         return _entry(self.kinds, name, KindCensus) or KindCensus()
@@ -217,6 +219,7 @@ class Census(Struct):
             self.kind(name).absorb(kind)
         for name, table in other.tables.items():
             self.table(name).absorb(table)
+        self.copies = other.copies | self.copies
         return self
 
 

@@ -86,6 +86,45 @@ def test_a_page_with_several_addresses_is_stored_once_under_the_plainest(site, p
     assert pages(concurrency=1).keys() == {"/", "/a/", "/list?page=2", "/b"}
 
 
+def test_of_two_equal_pages_the_one_that_was_stored_is_kept(site, pages, tmp_path):
+    def night(*order):
+        site.page("/", article("home", *order))
+        return pages(concurrency=1, baseline=tmp_path / "baseline").keys() - {"/"}
+
+    site.page("/a", article("mill")), site.page("/b", article("mill"))
+    assert night("/b", "/a") == night("/a", "/b") == night("/a", "/b") == {"/b"}
+    site.page("/b", status=404)
+    assert night("/a", "/b") == {"/a"}
+    site.page("/b", article("mill"))
+    assert night("/a", "/b") == night("/b", "/a") == {"/a"}
+    site.page("/b", article("kiln"))
+    assert night("/b", "/a") == {"/a", "/b"}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_incremental_fetches_what_the_sitemap_does_not_show_unchanged(
+    site, pages, tmp_path, monkeypatch, workers
+):
+    def night(**days):
+        entries = [
+            f"<url><loc>{site.url('/' + name)}</loc><lastmod>2020-01-0{day}</lastmod></url>"
+            for name, day in days.items()
+        ]
+        site.page("/sitemap.xml", f"<urlset>{''.join(entries)}</urlset>", type="application/xml")
+        site.hits.clear()
+        found = pages(incremental=True, baseline=tmp_path / "baseline", workers=workers)
+        return {path: row.title for path, row in found.items()}, set(site.paths) - {"/", "/sitemap.xml"}
+
+    monkeypatch.setattr("getgo.verdict.notes._AT_ONCE", 1)
+    site.page("/", article("home", "/a")), site.page("/unlisted", article("tower", "/a"))
+    for name in "abc":
+        site.page(f"/{name}", article(name, "/", "/a", "/b", "/c", *["/unlisted"] * (name == "b")))
+    first, _ = night(a=1, b=1, c=1)
+    assert night(a=1, b=1, c=1) == night(a=1, b=1, c=1) == (first, {"/unlisted"})
+    site.page("/c", article("edited", "/a", "/new")), site.page("/new", article("new"))
+    assert night(a=1, b=1, c=2) == (first | {"/c": "edited", "/new": "new"}, {"/unlisted", "/c", "/new"})
+
+
 def test_a_canonical_link_that_every_page_has_loses_none(site, pages):
     for path, name in (("/", "home"), ("/a", "mill"), ("/b", "kiln")):
         site.page(path, article(name, "/a", "/b", head='<link rel=canonical href="/">'))
