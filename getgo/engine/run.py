@@ -8,7 +8,7 @@ from dataclasses import replace
 from getgo import installed
 from getgo.engine.attempt import Performer
 from getgo.engine.commit import Committer
-from getgo.engine.context import Handlers, LocalHandlers
+from getgo.engine.context import LocalHandlers
 from getgo.engine.control import Control
 from getgo.engine.destination import Destination, To
 from getgo.engine.events import Events, load_plugins
@@ -89,13 +89,13 @@ class Run:
 
     async def _crawl(self, stack: AsyncExitStack, crawl: object) -> None:
         settings, seeds, frontier, report = self._settings, self._seeds, self._frontier, self.report
-        handlers: Handlers = LocalHandlers(settings, self._tickets)
+        pool = None
         if settings.workers > 1:
             from getgo.engine.processes.pool import WorkerPool
 
             # First, so that the forks inherit none of this run's connections, locks or threads.
-            handlers = await stack.enter_async_context(WorkerPool(settings, self._tickets))
-        session = self.session = await stack.enter_async_context(Session(settings, self._plugins))
+            pool = await stack.enter_async_context(WorkerPool(settings, self._tickets))
+        session = self.session = await stack.enter_async_context(Session(settings, self._plugins, pool))
         if not self._control.accepting:
             # The first task names the crawl, and says which origin the login may send `headers` to.
             await self._control.unless_stopped(seeds.await_first())
@@ -125,7 +125,7 @@ class Run:
                 session,
                 self._scope,
                 self._tickets,
-                handlers,
+                pool or LocalHandlers(settings, self._tickets),
                 self._judge.inspect,
                 committer.claim_redirect,
             ),

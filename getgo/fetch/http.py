@@ -6,6 +6,7 @@ from functools import partial
 from time import monotonic
 
 import aiohttp
+from aiohttp.abc import AbstractResolver
 from aiohttp.connector import Connection
 from yarl import URL
 
@@ -33,7 +34,7 @@ _Route = tuple[str, str | None]
 class HttpClient:
     """Fetches one hop, with no redirects or cookies. `guard` resolves the names of direct requests."""
 
-    def __init__(self, settings: Settings, guard: Guard | None = None) -> None:
+    def __init__(self, settings: Settings, guard: AbstractResolver | None = None) -> None:
         self._settings = settings
         self._guard = guard or Guard(settings)
         self._tls: ssl.SSLContext | None = trusting(settings.ca_file) if settings.ca_file else None

@@ -14,7 +14,7 @@ from getgo.fetch.policies.redirects import Redirected
 from getgo.fetch.policies.retry import Retried
 from getgo.fetch.policies.robots import RobotsObeyed
 from getgo.fetch.policies.throttle import Throttle
-from getgo.fetch.transports import Transports
+from getgo.fetch.transports import Deputy, Transports
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import Client, SharedHostLimits, hook_of
@@ -32,7 +32,9 @@ class Session:
     transport.
     """
 
-    def __init__(self, settings: Settings, plugins: Sequence[object] = ()) -> None:
+    def __init__(
+        self, settings: Settings, plugins: Sequence[object] = (), deputy: Deputy | None = None
+    ) -> None:
         self._settings = settings
         self._closing = AsyncExitStack()
         self._guard = Guard(settings)
@@ -40,7 +42,7 @@ class Session:
         self.cookies = self._identity.cookies
         self._logged_in: LoggedIn | None = None
 
-        client: Client = Redirected(self._hop_client())
+        client: Client = Redirected(self._hop_client(deputy))
         if settings.login:
             from getgo.fetch.policies.relogin import LoggedIn
 
@@ -81,9 +83,9 @@ class Session:
         """Obey the limits that other machines share, too."""
         self.throttle.host_limits = host_limits
 
-    def _hop_client(self) -> Client:
+    def _hop_client(self, deputy: Deputy | None) -> Client:
         settings = self._settings
-        client: Client = self._owned(Transports(settings, self._guard))
+        client: Client = self._owned(Transports(settings, self._guard, deputy))
         if settings.proxies:
             from getgo.fetch.policies.proxies import Proxied
 

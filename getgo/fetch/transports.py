@@ -1,6 +1,8 @@
 """Hands each request to the transport that it, or the run, names."""
 
-from typing import Any
+from typing import Any, Protocol
+
+from aiohttp.abc import AbstractResolver
 
 from getgo.errors import UsageError
 from getgo.fetch.guard import Guard
@@ -12,13 +14,26 @@ from getgo.protocols import Client, Closable, Offline, offers
 from getgo.settings import Settings
 
 
+class Deputy(Protocol):
+    """Makes requests of the default transport in other processes."""
+
+    guard: AbstractResolver
+    """Resolves their names."""
+
+    async def fetch(self, request: Request, /) -> Response | None:
+        """None leaves the request to this process."""
+
+
 class Transports:
     """Makes each transport on first use, and lets no request past the guard.
 
     Raises `UsageError` at once if the run's own transport is unknown or not installed.
     """
 
-    def __init__(self, settings: Settings, guard: Guard) -> None:
+    def __init__(self, settings: Settings, guard: Guard, deputy: Deputy | None = None) -> None:
+        if deputy:
+            deputy.guard = guard
+        self._deputy = deputy
         self._settings = settings
         self._guard = guard
         self._made: dict[str, Any] = {}
@@ -36,8 +51,10 @@ class Transports:
         client = self._default if name is None else self._named(name)
         if self._guard.suspects(request.host):
             await self._guard.check_literal(request.host)
-        if (name or self._settings.client) not in ("http", "curl"):
+        if (name := name or self._settings.client) not in ("http", "curl"):
             await self._guard.screen(request.host)
+        elif self._deputy and name == "http" and (response := await self._deputy.fetch(request)):
+            return response
         return await client.fetch(request)
 
     async def aclose(self) -> None:

@@ -85,6 +85,8 @@ class Request:
     """The most decoded bytes to take, in place of the run's `max_body`."""
     caching: Literal["use", "refresh", "off"] = "use"
     """With `refresh` the cache is written but not read; with `off` it is left alone."""
+    paced = False
+    """Its turn was timed, so it must go on the wire at once."""
     proxy: str | None = None
     """The URL of the proxy to go through."""
 

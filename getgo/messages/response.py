@@ -55,7 +55,7 @@ class Response:
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self.url, self.status, list(self.headers.items()), self.body)
-        return Response, parts, {"rendered": self.rendered, "captured": self.captured}
+        return Response, parts, {"route": self.route, "rendered": self.rendered, "captured": self.captured}
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

@@ -7,14 +7,16 @@ import asyncio
 import io
 import pickle
 import socket
-from collections.abc import Awaitable, Callable
 from itertools import count
+from time import monotonic
 from typing import Any, cast
 
 from getgo.errors import GetgoError, ItemError
 from getgo.failures import describe, place_of
 
-_CALL, _RESULT, _ERROR = range(3)
+_CALL, _CANCEL, _RESULT, _ERROR = range(4)
+_LINGER = 0.002
+"""Messages go together, at the end of the loop's turn or after this many seconds of it."""
 _BUFFER = 4 * 2**20
 _shared_classes: dict[int, type] = {}
 
@@ -36,44 +38,53 @@ def share_classes() -> None:
 
 
 class Channel(asyncio.Protocol):
-    """One end. `serve(*arguments)` answers the other end's `call(*arguments)`."""
+    """One end. The other end's `call(name, *arguments)` is answered by that async method of `served`."""
 
-    def __init__(self, serve: Callable[..., Awaitable[object]]) -> None:
+    def __init__(self, served: object) -> None:
         self.calls: dict[int, asyncio.Future[Any]] = {}
         """The calls that wait for an answer."""
         self.closed = asyncio.Event()
-        self._serve = serve
+        self._served = served
         self._numbers = count()
         self._received = bytearray()
-        self._serving: set[asyncio.Task[None]] = set()
+        self._serving: dict[int, asyncio.Task[None]] = {}
+        self._unsent: list[tuple[int, int, object]] = []
+        self._turn_began = 0.0
 
     async def connect(self, line: socket.socket) -> None:
         line.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
-        await asyncio.get_running_loop().create_unix_connection(lambda: self, sock=line)
+        self._loop = asyncio.get_running_loop()
+        await self._loop.create_unix_connection(lambda: self, sock=line)
 
-    async def call(self, *arguments: object) -> Any:
-        """Raises what `serve` raised, or `PeerGone`."""
+    async def call(self, *name_and_arguments: object) -> Any:
+        """Raises what the method raised, or `PeerGone`. If the caller is cancelled, so is the method."""
         if self.closed.is_set():
             raise PeerGone("the process that handled it ended")
         number = next(self._numbers)
-        answer = self.calls[number] = asyncio.get_running_loop().create_future()
+        answer = self.calls[number] = self._loop.create_future()
         try:
-            self._send(_CALL, number, arguments)
+            self._send(_CALL, number, name_and_arguments)
             return await answer
         finally:
             del self.calls[number]
+            if answer.cancelled():
+                self._send(_CANCEL, number, None)
+
+    def tell(self, *name_and_arguments: object) -> None:
+        """A call whose answer is not wanted."""
+        self._send(_CALL, next(self._numbers), name_and_arguments)
 
     async def close(self) -> None:
         self._transport.abort()
         await self.closed.wait()
-        await asyncio.gather(*self._serving, return_exceptions=True)
+        await asyncio.gather(*self._serving.values(), return_exceptions=True)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, error: Exception | None) -> None:
         self.closed.set()
-        for task in self._serving:
+        for task in self._serving.values():
             task.cancel()
         for answer in self.calls.values():
             if not answer.done():
@@ -84,23 +95,55 @@ class Channel(asyncio.Protocol):
         received += data
         while len(received) >= (end := 8 + int.from_bytes(received[:8])):
             with memoryview(received) as view:
-                kind, number, payload = pickle.loads(view[8:end])
+                messages = pickle.loads(view[8:end])
             del received[:end]
-            if kind == _CALL:
-                self._serving.add(task := asyncio.create_task(self._answer(number, payload)))
-                task.add_done_callback(self._serving.discard)
-            elif (answer := self.calls.get(number)) and not answer.done():
-                (answer.set_result if kind == _RESULT else answer.set_exception)(payload)
+            for message in messages:
+                self._take(*message)
+        self._turn_began = monotonic()
 
-    async def _answer(self, number: int, arguments: tuple[object, ...]) -> None:
+    def _take(self, kind: int, number: int, payload: Any) -> None:
+        if kind == _CALL:
+            self._serving[number] = self._loop.create_task(self._answer(number, *payload))
+        elif kind == _CANCEL:
+            if task := self._serving.pop(number, None):
+                task.cancel()
+        elif (answer := self.calls.get(number)) and not answer.done():
+            (answer.set_result if kind == _RESULT else answer.set_exception)(payload)
+
+    async def _answer(self, number: int, name: str, *arguments: object) -> None:
         try:
-            self._send(_RESULT, number, await self._serve(*arguments))
+            self._send(_RESULT, number, await getattr(self._served, name)(*arguments))
         except BaseException as error:
             self._send(_ERROR, number, _portable(error))
+        finally:
+            self._serving.pop(number, None)
 
-    def _send(self, *message: object) -> None:
-        if not self._transport.is_closing():
-            pickled = _dumps(message)
+    def _send(self, kind: int, number: int, payload: object) -> None:
+        self._unsent.append((kind, number, payload))
+        if kind == _RESULT and monotonic() - self._turn_began > _LINGER:
+            self._flush()  # The next handler may be as slow as this one.
+        elif len(self._unsent) == 1:
+            self._loop.call_soon(self._flush)
+
+    def _flush(self) -> None:
+        messages, self._unsent = self._unsent, []
+        if messages and not self._transport.is_closing():
+            self._write(messages)
+        self._turn_began = monotonic()
+
+    def _write(self, messages: list[tuple[int, int, object]]) -> None:
+        try:
+            pickled = _dumps(messages)
+        except ItemError as error:
+            kind, number, _ = messages[0]
+            if len(messages) > 1:
+                for message in messages:
+                    self._write([message])
+            elif kind == _CALL:
+                self._take(_ERROR, number, error)
+            else:
+                self._write([(_ERROR, number, error)])
+        else:
             self._transport.writelines([len(pickled).to_bytes(8), pickled])
 
 
@@ -117,7 +160,7 @@ def _dumps(value: object) -> bytes:
     file = io.BytesIO()
     try:
         _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
+    except Exception as error:
         raise ItemError(f"a value cannot pass between worker processes: {error}") from None
     return file.getvalue()
 

@@ -115,7 +115,8 @@ class Throttle:
         if watched := None if request.sink else object():
             stragglers.watch(watched, clock, suspect=host.timed_out)
         try:
-            response = await self._client.fetch(request)
+            paced = host.delay or host.gap
+            response = await self._client.fetch(request.derive(paced=True) if paced else request)
         except FetchError as error:
             host.timed_out = error.cause == "timeout"
             if host.timed_out:
