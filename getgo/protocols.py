@@ -7,9 +7,18 @@ such as that a task lists pages, a class declares by a base class from here.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -255,8 +264,41 @@ class ListsPages:
         return False
 
 
+class ChecksLink:
+    """A task that only sees whether its URL answers. Of the scope, only `deny` and `max_url` apply to it."""
+
+
+class KnowsItsSite:
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page."""
+
+    def admits(self, url: str, /) -> bool:
+        """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
+        raise NotImplementedError
+
+    def plainer(self, url: str, /) -> str:
+        """An address that may have the page at `url` too. It is checked as a canonical link is."""
+        raise NotImplementedError
+
+
 class Routed:
     """A task that the run's `router` gives its meaning."""
+
+    known_as: ClassVar[type | None] = None
+    """The class whose tasks it shares identities with, unless its `salt` sets it apart."""
+
+    @property
+    def salt(self) -> bytes:
+        return b""
+
+    @property
+    def judges_its_end(self) -> bool:
+        """It tells the end of a list from a fault by itself, so it reads even a redirect to a known page."""
+        return False
+
+    @property
+    def may_be_empty(self) -> bool:
+        """Its giving nothing, or the same as another, breaks no sequence of pages."""
+        return False
 
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""
@@ -411,6 +453,12 @@ class Outcome(Struct):
     skipped: Skipped | None = None
     claims: Sequence[bytes] = ()
     """Further keys that the task must be the first to have, for its items to be stored."""
+    url: str = ""
+    """Where its page was found, after any redirect."""
+    linked: Sequence[str] = ()
+    """Under `check_links`, every URL that the page points to."""
+    misses: Collection[str] = ()
+    """The handler's selectors that found nothing."""
 
 
 class Frontier(Protocol):
@@ -478,6 +526,16 @@ class SharesCensus(Protocol):
 
     async def read_censuses(self) -> list[bytes]:
         """Those of all other workers, past and present."""
+
+
+class Scratchpad(Protocol):
+    """A frontier that keeps notes on a crawl's pages, for all of its runs and machines."""
+
+    async def jot(self, notes: Mapping[str, bytes], /) -> None:
+        """Keep these by name, in place of any that had the name, for as long as the crawl's counts."""
+
+    def jottings(self) -> AsyncIterator[list[bytes]]:
+        """All of them, about a thousand at a time and in any order."""
 
 
 # Plug-ins

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from getgo.counts import Count, Measure
+from getgo.discover.check import links_to_check
 from getgo.dom.links import resolve
+from getgo.dom.select.selectors import watch_misses
 from getgo.engine.subrequests import Subrequests
 from getgo.errors import BadURL, UsageError
 from getgo.failures import gravest
@@ -15,7 +17,7 @@ from getgo.frontier.tickets import Tickets, digest
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, Outcome, Ticket
+from getgo.protocols import AnyTask, ChecksLink, Outcome, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 
@@ -40,6 +42,11 @@ class LocalHandlers:
     ) -> Outcome:
         """Give each member of the task its response. Raises what the handler raises."""
         ctx = TaskContext(self._settings, self._tickets, ticket, subrequests)
+        if self._settings.check_links:
+            ctx.followed = []
+            for response in responses:
+                response.trees = response.trees or {}
+        misses = watch_misses()
         try:
             for task, ctx.response in zip(members(self._tickets.task_of(ticket)), responses, strict=True):
                 result: object = task.adapt(ctx.response, ctx)
@@ -52,9 +59,28 @@ class LocalHandlers:
             raise gravest(group) from None
         finally:
             ctx.ended = True
+        if misses and not (ctx.items or ctx.links):
+            from getgo.dom.unbuilt import refuse_shell
+
+            refuse_shell(responses[0])
         if self._tickets.counts:
             ctx.measure(self._tickets.take_counts())
-        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts, links=ctx.links, claims=ctx.claims)
+        outcome = Outcome(
+            ticket,
+            ctx.items,
+            ctx.follows,
+            counts=ctx.counts,
+            links=ctx.links,
+            claims=ctx.claims,
+            url=responses[0].url,
+            misses=misses or (),
+        )
+        if self._settings.check_links and not isinstance(ticket.task, ChecksLink):
+            outcome.linked = [
+                url for each in responses for url in links_to_check(each, self._settings.parser)
+            ]
+            outcome.linked += [url for each in ctx.followed or () if type(url := each.request()) is str]
+        return outcome
 
 
 class _Done:
@@ -70,6 +96,8 @@ class TaskContext:
 
     response: Response
     claims: tuple[bytes, ...] = ()
+    followed: list[AnyTask] | None = None
+    """Every task that was followed, known ones included, where the run needs them."""
 
     def __init__(
         self, settings: Settings, tickets: Tickets, ticket: Ticket, subrequests: Subrequests
@@ -101,6 +129,8 @@ class TaskContext:
         if self.ended:
             raise _too_late("follow")
         tickets, known_urls = self._tickets, {} if again or self._second_look else self._tickets.known_urls
+        if self.followed is not None:
+            self.followed += (tasks := list(tasks))
         task: Any
         for task in tasks:
             self.links += 1

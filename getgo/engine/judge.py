@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,11 +17,14 @@ from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
 from getgo.messages.response import Response
 from getgo.protocols import (
+    ChecksLink,
     Frontier,
     KeepsBaseline,
     ListsPages,
     Outcome,
     Revising,
+    Routed,
+    Scratchpad,
     SharesCensus,
     Ticket,
     Tracking,
@@ -33,7 +38,11 @@ from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
 from getgo.verdict.census import A_COPY, Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
+from getgo.verdict.notes import NotesFile
 from getgo.verdict.runs import Loss, losses
+
+if TYPE_CHECKING:
+    from getgo.engine.audit import Auditor
 
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
@@ -76,10 +85,16 @@ class Judge:
         self._inspector = self._second_inspector = Inspector(Census(), refusing=False)
         self._lists: set[str] | None = None
         self._shared_at = -math.inf
+        self._closing = AsyncExitStack()
+        self._auditor: Auditor | None = None
 
     async def open(self, name: str, started: float) -> None:
         """Read the baseline. Raises `UsageError` or `StorageError` if there is one that cannot be read."""
         self._name, self._started = name, started
+        if self._settings.check_links:
+            from getgo.engine import audit
+
+            self._auditor = audit.Auditor(self._settings, self._tickets, self._scratchpad())
         for keeper in self._keepers:
             data = await keeper.read_baseline(name)
             self._had_items |= data is not None
@@ -88,7 +103,7 @@ class Judge:
             except StorageError as error:
                 if self._settings.max_loss < 1:
                     raise StorageError(f"{error}. Start a new one with max_loss=1 (--max-loss 1).") from None
-        alike = [each for each in self._earlier if each.rules == self._seeds.rules]
+        alike = [each for each in self._earlier if each.stands_for(self._seeds.rules)]
         known = (
             max(alike, key=lambda each: each.starts.share_in(self._seeds.keys)).census if alike else Census()
         )
@@ -104,6 +119,15 @@ class Judge:
             ]
             self._output.guard_values(started, varied)
 
+    async def aclose(self) -> None:
+        await self._closing.aclose()
+
+    def _scratchpad(self) -> Scratchpad:
+        if offers(self._frontier, Scratchpad):
+            return self._frontier
+        self._closing.push_async_callback((file := NotesFile()).aclose)
+        return file
+
     # Each task
 
     def inspect(self, outcome: Outcome, responses: Sequence[Response]) -> None:
@@ -112,15 +136,30 @@ class Judge:
         if isinstance(ticket.task, ListsPages):
             if ticket.task.is_window:
                 counts[Count(Measure.WINDOWS, "")] = 1
-        elif len(responses) == 1 and response.status < 300:
+        elif len(responses) == 1 and response.status < 300 and not isinstance(ticket.task, ChecksLink):
             kind = self._tickets.kind_of(ticket.task, response.url)
             if response.url != ticket.url and not (outcome.items or outcome.links):
                 kind = self._tickets.kind_of(ticket.task, ticket.url)
             inspector = self._second_inspector if ticket.second_look else self._inspector
-            if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links):
+            alone = isinstance(ticket.task, Routed) and ticket.task.may_be_empty
+            if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links, alone):
                 counts[count._replace(example=A_COPY) if count.example and _REPEATED in counts else count] = 1
+            if sample := inspector.sampled:
+                links, inspector.sampled = [each.url for each in outcome.follows], None
+                sample.links = links if len(links) <= 24 else links[:12] + links[-12:]
+                sample.start = "" if ticket.referer else ticket.url
+                sample.is_get = self._tickets.request_of(ticket.task).method == "GET"
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links
+
+    def interpret(self, outcome: Outcome) -> Outcome:
+        """How a task has ended, now that its outcome is back."""
+        return self._auditor.interpret(outcome) if self._auditor else outcome
+
+    async def note(self, outcomes: Sequence[Outcome]) -> None:
+        """Keep what the run needs to know of outcomes that are about to commit. It may change their links."""
+        if self._auditor:
+            await self._auditor.note(outcomes)
 
     def count(self, outcome: Outcome) -> None:
         """Count the rows of an outcome that is to be committed, or the page that it lacks."""
@@ -190,6 +229,8 @@ class Judge:
         """Enter the verdict in the report, whose totals are final."""
         report, whole = self._report, self._report.crawl or self._report
         await self.share(at_once=True)
+        if self._auditor:
+            await self._auditor.conclude(report)
         report.verdict.spoilt |= self._inspector.doubted
         differed = {each.subject: each.example for each in whole.counts if each.measure is Measure.DIFFERED}
         report.warnings += [
@@ -227,7 +268,9 @@ class Judge:
 
     def _losses(self, tonight: Baseline, *, whole: bool) -> list[Loss]:
         report, max_loss = self._report, self._settings.max_loss
-        alike = [each for each in self._earlier if (each.rules, each.scope) == (tonight.rules, tonight.scope)]
+        alike = [
+            each for each in self._earlier if each.stands_for(tonight.rules) and each.scope == tonight.scope
+        ]
         covered = [each for each in alike if each.is_covered_by(tonight)]
         near = [each for each in alike if each.starts.share_in(tonight.starts) >= _ALIKE]
         if not (covered or near):

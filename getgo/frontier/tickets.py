@@ -20,7 +20,7 @@ from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
 from getgo.frontier.parameters import parameter_dropper
 from getgo.messages.request import Request, as_request
-from getgo.protocols import AnyTask, ListsPages, Routed, Ticket
+from getgo.protocols import AnyTask, ChecksLink, ListsPages, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import Group, Kind, check_task
 from getgo.urls import canonical, normalize, route_of, without_session
@@ -85,6 +85,10 @@ class Tickets:
         depth -= isinstance(task, ListsPages)
         return self._fill(Ticket(key, url, host, None, b"", depth, priority, referer, required), task)
 
+    def key_of(self, task: AnyTask) -> bytes:
+        """Its identity. Raises `BadURL`."""
+        return self._identify(task)[0]
+
     def task_of(self, ticket: Ticket) -> AnyTask:
         """The ticket's task, unpacked if need be."""
         if ticket.task is None:
@@ -129,10 +133,14 @@ class Tickets:
 
     def alias(self, ticket: Ticket, url: str) -> bytes | None:
         """The key that a ticket's task would have at `url`; None unless it is a GET known by its URL."""
-        name = self.codec.name_of(type(ticket.task))
-        if self._key(name, ticket.url) != ticket.key:
+        task = ticket.task
+        cls, salt = (
+            (task.known_as or type(task), task.salt) if isinstance(task, Routed) else (type(task), b"")
+        )
+        name = self.codec.name_of(cls)
+        if _salted(self._key(name, ticket.url), salt) != ticket.key:
             return None
-        key = self._key(name, page_of(normalize(url) + route_of(url), True))
+        key = _salted(self._key(name, page_of(normalize(url) + route_of(url), True)), salt)
         return None if key == ticket.key else key
 
     def moved(self, ticket: Ticket, url: str) -> Ticket | None:
@@ -149,7 +157,7 @@ class Tickets:
     def compare(self, key: bytes, task: AnyTask, url: str) -> None:
         """Note a field in which a link differs from the first with its key, among a run's first links."""
         self.comparisons_left -= 1
-        if isinstance(task, Routed | Group) or task.key() is not None:
+        if isinstance(task, Routed | Group | ChecksLink) or task.key() is not None:
             return
         first = self._first_fields.setdefault(key, task)
         if first is not task:
@@ -198,6 +206,9 @@ class Tickets:
             raise
         if isinstance(task, Routed):
             request = task.adjust(request, self._settings)
+            if task.known_as:
+                key, *rest = self._of_request(self.codec.name_of(task.known_as), request)
+                return _salted(key, task.salt), *rest  # type: ignore[return-value]
         of_url = self._of_url.get(type(task)) or self._meet(type(task))
         if type(request) is str and own is None and type(task) is not Group:
             return of_url(request)
@@ -234,6 +245,10 @@ class Tickets:
 def digest(text: str, data: bytes = b"") -> bytes:
     """Sixteen bytes that stand for `text` and `data`, the same in every process and release."""
     return blake2b(text.encode(errors="surrogatepass") + b"\0" + data, digest_size=16).digest()
+
+
+def _salted(key: bytes, salt: bytes) -> bytes:
+    return digest("salted", key + salt) if salt else key
 
 
 def _without_credentials(task: AnyTask) -> AnyTask:

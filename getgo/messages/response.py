@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
 from getgo.messages.encoding import decode
 from getgo.messages.jsondata import read_json
+from getgo.urls import join
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from getgo.fetch.browser.templates import PageTemplate
 
 Headers = CIMultiDictProxy[str] | CIMultiDict[str]
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_LINK = re.compile(rf'<([^<>]*+)>((?:[^,"<]|{_QUOTED})*+)')
+_PARAMETER = re.compile(rf";\s*([\w*-]++)\s*=\s*({_QUOTED}|[^;]*+)")
 
 
 class Response:
@@ -24,6 +36,16 @@ class Response:
     """The client-side route that was asked for, or that a redirect named."""
     rendered = False
     captured: Sequence[Response] = ()
+    screenshot: Path | None = None
+    """The path that the picture of `Render(screenshot=...)` takes when the task commits."""
+
+    # The browser sets the rest, for the engine.
+    picture: tuple[Path, bytes] | None = None
+    """Where that picture is wanted, and its PNG."""
+    asked_for_data = False
+    """Its scripts fetched data from its own site."""
+    template: PageTemplate | None = None
+    """With `render="auto"`, set for a page that was not rendered although it has scripts."""
     trees: dict[str, Any] | None = None
     """By parser. The engine sets it where it reads the page after the handler has."""
 
@@ -44,6 +66,23 @@ class Response:
         """The Content-Type header, or ""."""
         return self.headers.get("Content-Type", "")
 
+    @property
+    def may_be_html(self) -> bool:
+        """Its media type is HTML, or it names none."""
+        return "html" in (self.content_type.lower() or "html")
+
+    @cached_property
+    def links(self) -> dict[str, str]:
+        """The first absolute URL of each relation in the Link header, such as `next`."""
+        links: dict[str, str] = {}
+        for href, parameters in _LINK.findall(",".join(self.headers.getall("Link", ()))):
+            given = {name.lower(): value for name, value in reversed(_PARAMETER.findall(parameters))}
+            # With an anchor, it is a link of some other page.
+            for relation in () if "anchor" in given else given.get("rel", "").strip("\"'").lower().split():
+                with suppress(ValueError):
+                    links.setdefault(relation, join(self.url, href.strip()))
+        return links
+
     @cached_property
     def text(self) -> str:
         """The body, decoded as a browser would."""
@@ -55,7 +94,8 @@ class Response:
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self.url, self.status, list(self.headers.items()), self.body)
-        return Response, parts, {"route": self.route, "rendered": self.rendered, "captured": self.captured}
+        kept = ("route", "rendered", "captured", "screenshot")
+        return Response, parts, {name: getattr(self, name) for name in kept}
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"

@@ -9,11 +9,12 @@ from types import GenericAlias
 from typing import Any
 
 from getgo.counts import Count, Measure
-from getgo.errors import ExtractError
+from getgo.errors import ExtractError, UsageError
 from getgo.items.shape import Record, Shape, shape_of
 from getgo.messages.encoding import encoding_of
 from getgo.messages.render import Render
 from getgo.messages.response import Response
+from getgo.pages.read.carried import UNKNOWN, Carried
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import PageRead, Part
 from getgo.pages.read.reader import Reader, class_reader, walk
@@ -47,17 +48,38 @@ class Plan:
         params = list(dict.fromkeys(name for each in self.patterns for name in each.names))
         self.each = Field(spec.each, params) if spec.each else None
         self.expect = Field(spec.expect, params) if spec.expect else None
-        self.follow = [Field(each, params) for each in spec.follow]
+        follow = [Field(each, params) for each in spec.follow]
+        self.follow = [each for each in follow if not each.options.keys() & {"count", "body"}]
+        self.cursors = [each for each in follow if "body" in each.options]
+        """The values that set parts of the body, for the next page."""
+        counts = [each for each in follow if "count" in each.options]
+        self.count = next(iter(counts), None)
+        for each in counts[1:]:
+            with at(*each.path, label=each.label):
+                raise UsageError("a page can count only one number")
         if spec.cls is None:
             self.shape = _shape(spec)
             self.reader = Reader(partial(Record, self.shape), self.shape.key).define(spec.fields, params)
         else:
+            if len(spec.key or ()) > 1:
+                spec.cls.__key__ = spec.key
             self.shape = shape_of(spec.cls)
             # A class with no url may be the base of one that has.
             self.reader = class_reader(spec, params if self.patterns else None)
+        self.names = frozenset(self.shape.columns)
+        fields = list(walk(self.reader))
+        asking = [each for each in self.probes() if each.source.asked]
+        self.columns = {each.source.asked for each in asking if each.source.kind == "column"}
+        self.parents = {each.source.asked for each in asking if each.source.kind == "parent"}
+        self.needs = {
+            each.source.asked for each in asking if each.source.kind == "parent" and not each.type.optional
+        }
+        """The parent's fields without which a link is not followed to this page."""
+        self.needs_inputs = any(each.source.kind == "column" and not each.type.optional for each in asking)
+        self.leads_on = bool(handle or any(each.options.get("follow") for each in (*fields, *self.follow)))
         self.tried, self.led_nowhere = Count(Measure.TRIED, spec.name), Count(Measure.LED_NOWHERE, spec.name)
         self._tried = dict.fromkeys(
-            [self.tried, *(each.tried for each in (self.each, *self.follow) if each)], 1
+            [self.tried, *(each.tried for each in (self.each, *self.follow, *self.cursors) if each)], 1
         )
 
     def fits(self, url: str) -> bool:
@@ -73,11 +95,11 @@ class Plan:
                 return params
         return None if self.patterns else {}
 
-    def open(self, response: Response, parser: str, ctx: Context | None) -> Part:
+    def open(self, response: Response, parser: str, ctx: Context | None, carried: Carried = UNKNOWN) -> Part:
         """The whole page, for fields to read."""
         read = PageRead(partial(self.match, response.url, response), parser, ctx)
         read.counts.update(self._tried)
-        read.request_options = self.request_options
+        read.request_options, read.carried = self.request_options, carried
         return Part(read, response, response.url, response)
 
     def check(self, page: Part) -> None:
@@ -96,15 +118,17 @@ class Plan:
 
     def links(self, page: Part) -> list[str]:
         """Where the `follow` option leads, after the links that fields have gathered. Each comes once."""
-        for each in self.follow:
-            each.gather(page)
+        if not page.read.is_gathered:
+            page.read.is_gathered = True
+            for each in self.follow:
+                each.gather(page)
         return list(dict.fromkeys(page.read.links))
 
     def probes(self) -> Iterator[Field]:
         """Everything whose matches are counted."""
         yield from filter(None, [self.each])
         yield from walk(self.reader)
-        yield from self.follow
+        yield from filter(None, [*self.follow, *self.cursors, self.count])
 
 
 def _shape(spec: PageSpec) -> Shape:

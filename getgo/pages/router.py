@@ -7,8 +7,10 @@ from functools import lru_cache, partial
 
 from getgo.counts import Count
 from getgo.errors import UsageError, nearest
+from getgo.pages.counting import PageCounter
 from getgo.pages.plan import Plan
 from getgo.pages.spec.digest import digest_of_pages
+from getgo.pages.spec.options import at
 from getgo.settings import Settings
 from getgo.urls import redact
 
@@ -34,6 +36,8 @@ class Router:
         """The first page that matches a normalised URL."""
         self.plans = plans
         self.alters_requests = any(plan.request_options for plan in plans)
+        self.counters = {plan: PageCounter(plan, plan.count) for plan in plans if plan.count}
+        self.parents = {name for plan in plans for name in plan.parents}
 
     def route_start(self, url: str) -> Plan | None:
         """As `route`. A lone list page takes any start: sites serve its first page under another address."""
@@ -79,6 +83,15 @@ def router_of(settings: Settings) -> Router:
     if router is None:
         raise UsageError("a page's task ran without its pages. Use crawl(), or give run a Scraper")
     return router
+
+
+def check_parents(plan: Plan, plans: Sequence[Plan]) -> None:
+    """Raise `UsageError` if `plan` asks for a parent's field that no page with links has."""
+    names = {name for each in plans if each.leads_on for name in each.names}
+    for field in plan.probes():
+        if field.source.kind == "parent" and (name := field.source.asked) not in names:
+            with at(*field.path, label=field.label):
+                raise UsageError(f'no page that follows links has a field "{name}".{nearest(name, names)}')
 
 
 def _first(plans: Sequence[Plan], url: str) -> Plan | None:
