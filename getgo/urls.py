@@ -66,6 +66,11 @@ def route_of(url: str) -> str:
     return "#" + fragment if fragment.startswith(("/", "!")) else ""
 
 
+def with_route(url: str) -> str:
+    """`url` normalised, with its client-side route if it has one. Raises `BadURL`."""
+    return normalize(url) + route_of(url)
+
+
 def without_session(url: str) -> str:
     """A normalised URL less the session ids that web frameworks put in links."""
     if not ("=" in url or "/(" in url):

@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
-_MONTHS = "january february march april may june july august september october november december"
-_NUMBERS = {name[:size]: n for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
+from getgo.fetch.dates import MONTHS
+
+_NUMBERS = {name[:size]: n for n, name in enumerate(MONTHS, 1) for size in (3, 4, 9)}
 # The zones of RFC 822. CST is also China's, which only makes a date seem later than it is.
 _HOURS = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "edt": -4, "est": -5, "cdt": -5, "cst": -6}
 _HOURS |= {"mdt": -6, "mst": -7, "pdt": -7, "pst": -8}

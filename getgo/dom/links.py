@@ -42,12 +42,12 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     return url
 
 
-def web_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
-    """The http and https URLs that `hrefs` lead to, without fragments, each once, in order.
+def web_links(base: str, hrefs: Iterable[str], encoding: str, *, routes: bool = False) -> list[str]:
+    """The http and https URLs that `hrefs` lead to, each once, in order. No fragment is kept but `routes`.
 
     Raises `ParseError` if more than `MOST_LINKS` of them differ.
     """
-    distinct = {href.partition("#")[0]: href for href in hrefs}
+    distinct = {href if routes else href.partition("#")[0]: href for href in hrefs}
     if len(distinct) > MOST_LINKS:
         raise ParseError(
             f"{redact(base) or 'the page'} has {len(distinct):,} links, and the limit is {MOST_LINKS:,}. "
@@ -61,9 +61,9 @@ def web_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
         folder = path[: path.rfind("/", 8) + 1] or base
     urls: dict[Any, None] = {}
     for href, whole in distinct.items():
-        if len(href) > _LONGEST_CACHED or (href and href[-1] <= " "):
+        if routes or len(href) > _LONGEST_CACHED or (href and href[-1] <= " "):
             # White space at the end counts if a fragment followed it.
-            url = _web_link(base, whole, encoding)
+            url = _web_link(base, whole, encoding, routes)
         elif "a" <= href < "{" and ":" not in href:
             url = _cached_link(folder, href, encoding)
         else:
@@ -74,21 +74,15 @@ def web_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
     return list(urls)
 
 
-def routed_links(base: str, hrefs: Iterable[str], encoding: str) -> list[str]:
-    """As `web_links`, with client-side routes."""
-    urls = (resolve(base, href, encoding) for href in dict.fromkeys(hrefs))
-    return list(dict.fromkeys(page_of(url, True) for url in urls if url and url.startswith(_WEB)))
-
-
 def page_of(url: str, rendered: bool) -> str:
     """An absolute URL less its fragment, unless the page is `rendered` and that is a route to somewhere."""
     route = route_of(url) if rendered else ""
     return url.partition("#")[0] + (route if route.strip("#!/") else "")
 
 
-def _web_link(base: str, href: str, encoding: str) -> str | None:
+def _web_link(base: str, href: str, encoding: str, routes: bool = False) -> str | None:
     url = resolve(base, href, encoding)
-    return url.partition("#")[0] if url and url.startswith(_WEB) else None
+    return page_of(url, routes) if url and url.startswith(_WEB) else None
 
 
 _cached_link = lru_cache(maxsize=16384)(_web_link)

@@ -9,7 +9,7 @@ from turbohtml import Document as Tree
 from turbohtml import Element, XPath
 
 from getgo.dom.document import Document
-from getgo.dom.links import routed_links, web_links
+from getgo.dom.links import web_links
 from getgo.dom.select.selectors import evaluate, select, select_one
 from getgo.dom.text import own_text, visible_text
 from getgo.errors import ExtractError, NoMatch, nearest
@@ -142,9 +142,7 @@ class Node:
             hrefs = [element.attr("href") for element in elements]
             if None in hrefs:
                 hrefs = [href for element in elements for href in document.hrefs(element)]
-        if document.has_routes:
-            return routed_links(document.base, hrefs, document.encoding)
-        return web_links(document.base, hrefs, document.encoding)
+        return web_links(document.base, hrefs, document.encoding, routes=document.has_routes)
 
     def re(self, pattern: str | re.Pattern[str], selector: str | None = None) -> list[Any]:
         """What `re.findall` gives on this node's text, or on that of every match of `selector`."""

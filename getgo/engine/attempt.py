@@ -16,6 +16,7 @@ from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_re
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
+from getgo.frontier.traps import Traps
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Routed, Ticket
@@ -73,12 +74,14 @@ class Performer:
         settings: Settings,
         client: Client,
         scope: Scope,
+        traps: Traps,
         tickets: Tickets,
         handlers: Handlers,
         inspect: Callable[[Outcome, Sequence[Response]], None],
         claim_redirect: Callable[[bytes, Ticket], Awaitable[bool]],
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
+        self._traps = traps
         self._handlers, self._inspect, self._claim_redirect = handlers, inspect, claim_redirect
         self._manners: Manners | None = None
         if settings.nofollow or settings.noindex or settings.canonical or settings.ignore_params:
@@ -91,6 +94,8 @@ class Performer:
         first, *others = members(self._tickets.task_of(ticket))
         if kind := self._scope.refusal(ticket):
             raise Skip(kind)
+        if self._traps.holds(ticket):
+            raise Skip(SkipKind.TRAP)
         requests = [self._request(ticket, first)]
         for task in others:
             requests.append(self._request(ticket, task))
@@ -125,7 +130,7 @@ class Performer:
             self._inspect(outcome, responses)
             if self._manners:
                 outcome = await self._manners.observe(outcome, responses[0])
-            self._scope.traps.note(outcome, responses[0])
+            self._traps.note(outcome, responses[0])
             attempt.handling = True
             for pipeline in self._settings.pipelines:
                 outcome.items = await _through(pipeline, outcome.items)

@@ -21,6 +21,7 @@ from getgo.frontier.memory import MemoryFrontier
 from getgo.frontier.scope import Scope
 from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
+from getgo.frontier.traps import Traps
 from getgo.messages.request import Request
 from getgo.protocols import Frontier, KeepsBaseline, Runner, Tasks
 from getgo.report import Report
@@ -51,6 +52,7 @@ class Run:
         self._runner = runner
         self._control = control
         self._scope = Scope(settings)
+        self._traps = Traps(settings.max_barren)
         self._destination = Destination(to, settings)
         self._plugins = load_plugins(settings)
         self._events = Events(self._plugins, self.report)
@@ -125,6 +127,7 @@ class Run:
                 settings,
                 session,
                 self._scope,
+                self._traps,
                 self._tickets,
                 pool or LocalHandlers(settings, self._tickets),
                 self._judge.inspect,
@@ -172,7 +175,7 @@ class Run:
         items = (report.crawl or report).items
         if report.finished and items < least:
             report.problems.append(f"the crawl gave {items:,} items, and min_items is {least:,}")
-        self._scope.traps.conclude(report)
+        self._traps.conclude(report)
         try:
             if self.scheduler:
                 await self._judge.conclude()

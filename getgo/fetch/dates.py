@@ -5,12 +5,14 @@ from calendar import timegm
 from datetime import UTC, datetime
 from email.utils import parsedate_tz
 
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+
 _TOKEN = re.compile(r"[^\t\x20-\x2f\x3b-\x40\x5b-\x60\x7b-\x7e]+")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SHORT_MONTHS = [name[:3] for name in MONTHS]
 _PARTS = {
     "time": re.compile(r"\d\d?:\d\d?:\d\d?(?!\d)", re.ASCII),
     "day": re.compile(r"\d\d?(?!\d)", re.ASCII),
-    "month": re.compile("|".join(_MONTHS)),
+    "month": re.compile("|".join(_SHORT_MONTHS)),
     "year": re.compile(r"\d{1,4}(?!\d)", re.ASCII),
 }
 
@@ -37,7 +39,7 @@ def read_cookie_date(text: str) -> float | None:
     year = int(found["year"])
     year += 2000 if year < 70 else 1900 if year < 100 else 0
     hour, minute, second = map(int, found["time"].split(":"))
-    month = _MONTHS.index(found["month"]) + 1
+    month = _SHORT_MONTHS.index(found["month"]) + 1
     try:
         return datetime(year, month, int(found["day"]), hour, minute, second, tzinfo=UTC).timestamp()
     except ValueError:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from getgo.counts import SkipKind
 from getgo.errors import BadURL, Skip, UsageError
 from getgo.frontier.tickets import Tickets, digest
-from getgo.frontier.traps import Traps
 from getgo.protocols import ChecksLink, KnowsItsSite, ListsPages, Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
@@ -17,7 +16,7 @@ _DEFERRABLE = {kind.value: kind for kind in (SkipKind.OUT_OF_SCOPE, SkipKind.TOO
 
 
 class Scope:
-    """The settings that limit links, from `hosts` to `max_barren`. Start tasks are exempt."""
+    """The settings that limit links, from `hosts` to `max_url`. Start tasks are exempt."""
 
     def __init__(self, settings: Settings) -> None:
         self._anywhere = settings.hosts is None
@@ -27,7 +26,6 @@ class Scope:
         self._max_url = settings.max_url
         self._max_depth = math.inf if settings.max_depth is None else settings.max_depth
         self._starts: set[str] = set()
-        self.traps = Traps(settings.max_barren)
 
     def add_start(self, host: str) -> None:
         if not self._anywhere:
@@ -43,8 +41,6 @@ class Scope:
             return _DEFERRABLE[ticket.host]
         if isinstance(ticket.task, ChecksLink):
             return self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
-        if self.traps.holds(ticket):
-            return SkipKind.TRAP
         kind = self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
         return kind or (SkipKind.TOO_DEEP if ticket.depth > self._max_depth else None)
 

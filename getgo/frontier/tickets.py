@@ -23,7 +23,7 @@ from getgo.messages.request import Request, as_request
 from getgo.protocols import AnyTask, ChecksLink, ListsPages, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import Group, Kind, check_task
-from getgo.urls import canonical, normalize, route_of, without_session
+from getgo.urls import canonical, normalize, with_route, without_session
 
 _Identity = tuple[bytes, str, str, int]
 """Key, URL, host and priority."""
@@ -140,7 +140,7 @@ class Tickets:
         name = self.codec.name_of(cls)
         if _salted(self._key(name, ticket.url), salt) != ticket.key:
             return None
-        key = _salted(self._key(name, page_of(normalize(url) + route_of(url), True)), salt)
+        key = _salted(self._key(name, page_of(with_route(url), True)), salt)
         return None if key == ticket.key else key
 
     def moved(self, ticket: Ticket, url: str) -> Ticket | None:

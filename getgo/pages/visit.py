@@ -30,7 +30,7 @@ from getgo.pages.spec.requests import Address, Payload
 from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
-from getgo.urls import normalize, redact, route_of
+from getgo.urls import normalize, redact, with_route
 
 UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
 NO_PARENT = Count(Measure.UNFOLLOWED, "the link gives no parent")
@@ -66,7 +66,7 @@ class Visit(Kind, ReadsMarkup, Routed):
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         router: Router | None = settings.router
         if router and router.alters_requests and isinstance(request, str):
-            plan = self._plan(router, redact(normalize(request)) + route_of(request))
+            plan = self._plan(router, redact(with_route(request)))
             return Request(request, **plan.request_options) if plan else request
         return request
 
@@ -220,11 +220,7 @@ class CarryingVisit(Visit):
 
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         router: Router | None = settings.router
-        if (
-            router
-            and router.alters_requests
-            and (plan := self._plan(router, redact(normalize(self.url)) + route_of(self.url)))
-        ):
+        if router and router.alters_requests and (plan := self._plan(router, redact(with_route(self.url)))):
             return self._request(plan.request_options)
         return request
 
@@ -326,7 +322,7 @@ class _Following:
         if not isinstance(task, str):
             return [task]
         url = resolve(self._ctx.response.url, task) or task
-        url = page_of(normalize(url) + route_of(url), self._ctx.response.rendered)
+        url = page_of(with_route(url), self._ctx.response.rendered)
         if not self._router.route(url):
             raise self._router.unmatched(redact(url))
         if self._descent:

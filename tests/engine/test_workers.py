@@ -1,15 +1,18 @@
+import gc
 import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 from loopback import eventually
 from scrapers import Items, Walk, tree
 
-from getgo import Group, HTMLTask, NoMatch, RunFailed, arun, run
+from getgo import Group, HTMLTask, NoMatch, Request, Response, RunFailed, TextTask, arun, run
 
 
 def alive(pid):
@@ -45,6 +48,100 @@ def test_workers_share_one_crawl_one_limit_and_one_report(site):
     )
     assert type(rows[0]) is Row and site.most_in_flight <= 4
     assert 1 < len(pids) <= 3 and os.getpid() not in pids and not any(map(alive, pids))
+
+
+def connections_to(site):
+    """This process's."""
+    lines = [line.split() for line in Path("/proc/self/net/tcp").read_text().splitlines()]
+    theirs = {f"socket:[{each[9]}]" for each in lines if each[2].endswith(f":{site.port:04X}")}
+    own = set()
+    for link in Path("/proc/self/fd").iterdir():
+        with suppress(OSError):
+            own.add(os.readlink(link))
+    return len(own & theirs)
+
+
+@dataclass
+class Echo(TextTask):
+    url: str
+    body: str | None = None
+
+    def request(self):
+        return Request(self.url, data=self.body)
+
+    def handle(self, text, ctx):
+        ctx.store({"text": text, "url": ctx.response.url, "seen": ctx.deps and ctx.deps()})
+
+
+def test_workers_fetch_over_connections_of_their_own(site):
+    site.page("*")
+    run(
+        [Echo(site.url(f"/{n}")) for n in range(8)],
+        rows := Items(),
+        workers=2,
+        deps=lambda: connections_to(site),
+    )
+    assert any(row["seen"] for row in rows)
+
+
+@pytest.mark.parametrize(("body", "delay"), [("a=1", 0), (None, 0.05)])
+def test_posts_and_paced_requests_stay_with_the_first_process(site, body, delay):
+    site.page("*")
+    tasks = [Echo(site.url(f"/{n}"), body) for n in range(6)]
+    run(tasks, rows := Items(), workers=2, delay=delay, deps=lambda: connections_to(site))
+    assert [row["seen"] for row in rows] == [0] * 6 == [0] * len(site.hits)
+
+
+def test_a_cookie_that_one_worker_is_given_goes_with_the_next_request_of_any(site):
+    def rotate(request):
+        return web.Response(headers={"Set-Cookie": f"n={len(site.hits)}"})
+
+    site.route("*", rotate)
+    run([Echo(site.url(f"/{n}")) for n in range(60)], Items(), workers=3, per_host=1)
+    assert [hit.headers.get("Cookie") for hit in site.hits] == [None, *(f"n={n}" for n in range(1, 60))]
+
+
+def test_redirects_retries_and_plug_ins_apply_to_what_a_worker_fetched(site):
+    class Shouting:
+        def wrap(self, client):
+            self.client = client
+            return self
+
+        async def fetch(self, request):
+            response = await self.client.fetch(request)
+            response.body = response.body.upper()
+            return response
+
+    answers = iter([web.Response(status=503), web.Response(text="second")])
+    starts = [
+        site.redirect("/old", site.page("/new", "moved")),
+        site.route("/flaky", lambda request: next(answers)),
+    ]
+    run(list(map(Echo, starts)), rows := Items(), workers=2, plugins=[Shouting()])
+    assert {row["url"]: row["text"] for row in rows} == {
+        site.url("/new"): "MOVED",
+        site.url("/flaky"): "SECOND",
+    }
+
+
+def test_a_worker_lets_go_of_the_answers_that_it_kept(site):
+    def answers():
+        return sum(type(each) is Response for each in gc.get_objects())
+
+    site.page("*", wait=0.005)
+    run([Echo(site.url(f"/{n}")) for n in range(150)], rows := Items(), workers=2, per_host=1, deps=answers)
+    assert max(row["seen"] for row in rows) < 50
+
+
+def test_an_item_that_cannot_leave_its_worker_fails_only_its_task(site):
+    class Odd(Walk):
+        def handle(self, root, ctx):
+            ctx.store({"url": self.url, "value": (lambda: 1) if self.url.endswith("/7") else 1})
+
+    site.page("*")
+    with pytest.raises(RunFailed, match="cannot pass between") as raised:
+        run([Odd(site.url(f"/{n}")) for n in range(40)], items := Items(), workers=2)
+    assert ([failure.url for failure in raised.value.report.failures], len(items)) == ([site.url("/7")], 39)
 
 
 async def test_sub_requests_downloads_groups_and_deps_work_in_workers(site, tmp_path):

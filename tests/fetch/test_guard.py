@@ -3,7 +3,9 @@
 import socket
 
 import pytest
+from scrapers import Items, Walk
 
+from getgo import run
 from getgo.errors import FetchError, Skip
 from getgo.fetch import guard
 from getgo.fetch.addresses import is_private
@@ -71,6 +73,12 @@ async def test_a_public_crawl_reaches_no_private_host_by_link_or_redirect(site, 
         with pytest.raises(Skip, match="private address"):
             await session.fetch(request)
     assert not site.hits and public.paths == ["/"]
+
+
+def test_workers_are_kept_from_private_hosts_too(site, public):
+    start = public.page("/", f'<a href="http://inner.test:{site.port}/">in</a>')
+    report = run(Walk(start), Items(), workers=2, robots="off")
+    assert (report.done, dict(report.reasons), site.hits) == (1, {"private address": 1}, [])
 
 
 async def test_the_setting_private_allows_it(site, public, fetch):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from getgo.fetch.dates import MONTHS
 from getgo.pages.values.calendars import ERAS, PERSIAN_MONTHS, Calendar
 from getgo.pages.values.lexicon import PATTERNS, literal_text, period_names, world
 from getgo.pages.values.locales import Words, caseless, data_of, find_locale, key_of, leaves
@@ -17,7 +18,6 @@ from getgo.pages.values.zones import ZONE_NAMES, ZoneName
 if TYPE_CHECKING:
     from babel import Locale
 
-_MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _FILLERS = (
     "tues weds thur thurs at on of the and st nd rd th t ad hrs h o'clock uhr uur er º 年 日 년 일 分 분"
@@ -71,7 +71,7 @@ class Vocabulary:
         )
 
     def _learn_english(self) -> None:
-        for number, name in [*enumerate(_MONTHS.split(), 1), (9, "sept")]:
+        for number, name in [*enumerate(MONTHS, 1), (9, "sept")]:
             self._of(name).months = self._of(name[:3]).months = {number}
         for name in (*_DAYS.split(), *(each[:3] for each in _DAYS.split()), *_FILLERS.split()):
             self._of(name).idle = True
