@@ -45,6 +45,7 @@ class File(Journal):
         self._entered = self._running = False
         self._complete = True
         self._baseline = BaselineFile(baseline)
+        self.notes_path = self._baseline.notes_path
         self._loose: Lines = {}
         """What was committed outside a run and outside `async with`."""
 

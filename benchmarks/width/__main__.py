@@ -13,6 +13,7 @@ from collections import defaultdict
 
 import fetching
 import models
+import nights
 import nodes
 import running
 import startup
@@ -29,6 +30,7 @@ AREAS = {
     "Models": models.CASES,
     "Backends": storing.CASES,
     "Fetching": fetching.CASES,
+    "Nights": nights.CASES,
     "Start-up": startup.CASES,
 }
 

@@ -27,7 +27,7 @@ def decode_as(body: bytes, encoding: str) -> str:
 
 def encoding_of(body: bytes, content_type: str) -> str:
     """The WHATWG name of the encoding of `body`. Only in HTML does a `<meta>` count."""
-    if stated := _BOMS.get(body[:3]) or _BOMS.get(body[:2]) or _header_encoding(content_type):
+    if stated := stated_encoding(body, content_type):
         return stated
     if not content_type or "html" in content_type.lower():
         if not excess_of(body, html=True):
@@ -35,6 +35,11 @@ def encoding_of(body: bytes, content_type: str) -> str:
         if (opening := _parse(body[:SMALL], None)).encoding_confidence != "tentative":
             return opening.encoding or "UTF-8"
     return _xml_encoding(body) or ("UTF-8" if _mostly_utf8(body) else detect(body).encoding or "UTF-8")
+
+
+def stated_encoding(body: bytes, content_type: str) -> str | None:
+    """The one that a byte order mark or the header gives."""
+    return _BOMS.get(body[:3]) or _BOMS.get(body[:2]) or _header_encoding(content_type)
 
 
 def read_document(markup: bytes | str, content_type: str = "") -> turbohtml.Document:
