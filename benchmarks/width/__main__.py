@@ -15,6 +15,7 @@ import fetching
 import models
 import nights
 import nodes
+import paging
 import running
 import startup
 import storing
@@ -28,6 +29,7 @@ AREAS = {
     "Selectors": nodes.SELECTORS,
     "Reading": nodes.READING,
     "Models": models.CASES,
+    "Sheets and paging": paging.CASES,
     "Backends": storing.CASES,
     "Fetching": fetching.CASES,
     "Nights": nights.CASES,

@@ -20,7 +20,7 @@ from getgo.failures import outcome_of
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
 from getgo.items.preserve import Preserver
-from getgo.protocols import NO_HOST, Outcome, Scratchpad, Staged, Ticket
+from getgo.protocols import NO_HOST, RESERVE_NOTE, Outcome, Scratchpad, Staged, Ticket
 from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.urls import host_of
@@ -138,6 +138,7 @@ class Carrier:
         if (notes := await anext(self._released, None)) is None:
             self.is_done = True
             return None
+        notes = [each for each in notes if each[:1] != RESERVE_NOTE]
         pages, unseal = (
             [each for each in map(_decode_held, notes) if not self._tickets.knows(each.key)],
             self._secrets.unseal,
