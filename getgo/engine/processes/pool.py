@@ -152,7 +152,8 @@ class WorkerPool:
         for follow in follows:
             if tickets.comparisons_left:  # Two workers may each have followed it once.
                 tickets.compare(follow.key, tickets.codec.unpack(follow.packed), follow.url)
-            self._awaited.add(follow.key)
+            else:
+                self._awaited.add(follow.key)
         return [each for each in follows if not tickets.knows(each.key)]
 
     async def _worker_for(self, response: Response) -> _Worker:
