@@ -15,6 +15,7 @@ from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_re
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
+from getgo.frontier.traps import Traps
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Routed, Ticket
@@ -72,12 +73,14 @@ class Performer:
         settings: Settings,
         client: Client,
         scope: Scope,
+        traps: Traps,
         tickets: Tickets,
         handlers: Handlers,
         inspect: Callable[[Outcome, Sequence[Response]], None],
         claim_redirect: Callable[[bytes, Ticket], Awaitable[bool]],
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
+        self._traps = traps
         self._handlers, self._inspect, self._claim_redirect = handlers, inspect, claim_redirect
         self._manners: Manners | None = None
         if settings.nofollow or settings.noindex or settings.canonical or settings.ignore_params:
@@ -95,6 +98,8 @@ class Performer:
         first, *others = members(self._tickets.task_of(ticket))
         if kind := self._scope.refusal(ticket):
             raise Skip(kind)
+        if self._traps.holds(ticket):
+            raise Skip(SkipKind.TRAP)
         requests = [self._request(ticket, first)]
         for task in others:
             requests.append(self._request(ticket, task))
@@ -131,7 +136,7 @@ class Performer:
                 outcome = await self._manners.observe(outcome, responses[0])
             if self._keep_rows:
                 self._keep_rows(outcome, subrequests.files)
-            self._scope.traps.note(outcome, responses[0])
+            self._traps.note(outcome, responses[0])
             attempt.handling = True
             for pipeline in self._settings.pipelines:
                 outcome.items = await piped(pipeline, outcome.items)

@@ -94,11 +94,8 @@ class Response:
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self.url, self.status, list(self.headers.items()), self.body)
-        return (
-            Response,
-            parts,
-            {"rendered": self.rendered, "captured": self.captured, "screenshot": self.screenshot},
-        )
+        kept = ("route", "rendered", "captured", "screenshot")
+        return Response, parts, {name: getattr(self, name) for name in kept}
 
     def __repr__(self) -> str:
         return f"<Response {self.status} {self.url}>"
