@@ -102,7 +102,7 @@ def test_the_dependencies_are_what_is_imported():
 
 def test_turbohtml_only_parses_and_decodes():
     users = {name for name, tree in modules() if any(each.startswith("turbohtml") for each in imports(tree))}
-    assert {name.split(".")[0] for name in users - {"messages.encoding"}} == {"dom"}
+    assert {name.split(".")[0] for name in users - {"messages.bulk", "messages.encoding"}} == {"dom"}
 
 
 def test_the_public_names_are_the_promised_ones():

@@ -4,8 +4,6 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress
-from operator import not_
 from traceback import clear_frames
 from typing import NamedTuple
 
@@ -101,8 +99,10 @@ class Committer:
                     won = await frontier.claim_keys(claims)
                 else:
                     won = [await frontier.claim_redirect(*each) for each in claims]
-            for at in compress(claiming, map(not_, won)):
-                kept[at] = passed_over(kept[at], SkipKind.CLAIMED)
+            for at, (key, _), has_won in zip(claiming, claims, won, strict=True):
+                self._judge.note_claim(key, kept[at], has_won)
+                if not has_won:
+                    kept[at] = passed_over(kept[at], SkipKind.CLAIMED)
             turn += 1
         return kept
 

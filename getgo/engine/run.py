@@ -8,7 +8,7 @@ from dataclasses import replace
 from getgo import installed
 from getgo.engine.attempt import Performer
 from getgo.engine.commit import Committer
-from getgo.engine.context import Handlers, LocalHandlers
+from getgo.engine.context import LocalHandlers
 from getgo.engine.control import Control
 from getgo.engine.destination import Destination, To
 from getgo.engine.events import Events, load_plugins
@@ -21,6 +21,7 @@ from getgo.frontier.memory import MemoryFrontier
 from getgo.frontier.scope import Scope
 from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
+from getgo.frontier.traps import Traps
 from getgo.messages.request import Request
 from getgo.protocols import Frontier, KeepsBaseline, Runner, Tasks
 from getgo.report import Report
@@ -51,6 +52,7 @@ class Run:
         self._runner = runner
         self._control = control
         self._scope = Scope(settings)
+        self._traps = Traps(settings.max_barren)
         self._destination = Destination(to, settings)
         self._plugins = load_plugins(settings)
         self._events = Events(self._plugins, self.report)
@@ -89,13 +91,13 @@ class Run:
 
     async def _crawl(self, stack: AsyncExitStack, crawl: object) -> None:
         settings, seeds, frontier, report = self._settings, self._seeds, self._frontier, self.report
-        handlers: Handlers = LocalHandlers(settings, self._tickets)
+        pool = None
         if settings.workers > 1:
             from getgo.engine.processes.pool import WorkerPool
 
             # First, so that the forks inherit none of this run's connections, locks or threads.
-            handlers = await stack.enter_async_context(WorkerPool(settings, self._tickets))
-        session = self.session = await stack.enter_async_context(Session(settings, self._plugins))
+            pool = await stack.enter_async_context(WorkerPool(settings, self._tickets))
+        session = self.session = await stack.enter_async_context(Session(settings, self._plugins, pool))
         if not self._control.accepting:
             # The first task names the crawl, and says which origin the login may send `headers` to.
             await self._control.unless_stopped(seeds.await_first())
@@ -125,8 +127,9 @@ class Run:
                 settings,
                 session,
                 self._scope,
+                self._traps,
                 self._tickets,
-                handlers,
+                pool or LocalHandlers(settings, self._tickets),
                 self._judge.inspect,
                 committer.claim_redirect,
             ),
@@ -173,7 +176,7 @@ class Run:
         items = (report.crawl or report).items
         if report.finished and items < least:
             report.problems.append(f"the crawl gave {items:,} items, and min_items is {least:,}")
-        self._scope.traps.conclude(report)
+        self._traps.conclude(report)
         try:
             if self.scheduler:
                 await self._judge.conclude()
