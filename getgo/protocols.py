@@ -290,7 +290,10 @@ class ChecksLink:
 
 
 class KnowsItsSite:
-    """A task that has its own idea of which addresses belong to its site, and which stand for one page."""
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page.
+
+    All its pages link to each other, so `incremental` carries one over together with its links.
+    """
 
     def admits(self, url: str, /) -> bool:
         """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
@@ -321,6 +324,20 @@ class Routed:
         """Its giving nothing, or the same as another, breaks no sequence of pages."""
         return False
 
+    @property
+    def source(self) -> str:
+        """Where the input that it descends from is, if it has one."""
+        return ""
+
+    @property
+    def is_reserve(self) -> bool:
+        """A link to it is followed last, unless another task has stood in for it by then."""
+        return False
+
+    def reserve_at(self, url: str, /) -> AnyTask | None:
+        """The task that it stands in for, if it reads the page at `url`."""
+        return None
+
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""
         raise NotImplementedError
@@ -332,6 +349,10 @@ class Routed:
 
 class Routing(Protocol):
     """What the engine asks of the `router` setting."""
+
+    @property
+    def has_reserves(self) -> bool:
+        """Whether some of its tasks may be reserves."""
 
     def digest(self) -> str | None:
         """Stands for the rules that pages are read with. None if they may change during the run."""
@@ -433,7 +454,7 @@ NO_HOST = "carried over"
 class Ticket(Struct):
     """A task that waits its turn.
 
-    A durable frontier stores every field but `retries` and `task`, which the engine rebuilds from `packed`.
+    A durable frontier stores every field but `in_reserve`, `retries` and `task`, which `packed` rebuilds.
     """
 
     key: bytes
@@ -450,6 +471,8 @@ class Ticket(Struct):
     """A 404 or 410 fails it."""
     second_look: bool = False
     """It reads a list once more, for rows that the first reading missed."""
+    in_reserve: bool = False
+    """It is not queued before all else has ended, and then only if no task has stood in for it."""
     retries: int = 0
     """How often this run has put it back."""
 
@@ -489,6 +512,8 @@ class Outcome(Struct):
     """Under `incremental`, the keys of tasks that it followed, each with a digest of what it says of them."""
     kept: bytes | None = None
     """Under `incremental`, all that a later run needs of a page that led nowhere."""
+    followed: Sequence[str] = ()
+    """Under `incremental`, every task that a `KnowsItsSite` task followed, packed."""
     misses: Collection[str] = ()
     """The handler's selectors that found nothing."""
 
@@ -550,6 +575,13 @@ class Frontier(Protocol):
         """Give back any leases. After `finished`, the next `open` starts anew."""
 
 
+class ClaimsKeys(Protocol):
+    """A frontier for which each `claim_redirect` is a round trip."""
+
+    async def claim_keys(self, claims: Sequence[tuple[bytes, Ticket]], /) -> list[bool]:
+        """What `claim_redirect` gives for each in turn."""
+
+
 class SharesCensus(Protocol):
     """A frontier whose crawl may have several runs and machines, each of which sees a part of it."""
 
@@ -558,6 +590,10 @@ class SharesCensus(Protocol):
 
     async def read_censuses(self) -> list[bytes]:
         """Those of all other workers, past and present."""
+
+
+RESERVE_NOTE = b"R"
+"""What begins the notes on reserves. The other users of a scratchpad pass over them."""
 
 
 class Scratchpad(Protocol):

@@ -129,7 +129,7 @@ class Settings:
     fresh: bool = _setting(False, "Drop an unfinished crawl's state and start anew.", flag=bool)
     retry_failed: bool = _setting(False, "Redo the failed tasks of the last crawl.", flag=bool)
     lease: Span = _setting(30.0, "Seconds of silence before a machine's tasks go to others.", flag=float)
-    workers: Positive = _setting(1, "Processes that parse and handle pages.", flag=int)
+    workers: Positive = _setting(1, "Processes that fetch and handle pages.", flag=int)
     repeat: Span | None = _setting(None, "Run again this many seconds after each start.", flag=float)
     incremental: bool = _setting(
         False,

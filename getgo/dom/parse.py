@@ -5,8 +5,8 @@ import re
 from getgo.dom.document import Document
 from getgo.dom.node import Node
 from getgo.errors import ParseError, UsageError
-from getgo.messages.bulk import excess_of
-from getgo.messages.encoding import decode_as, encoding_of, read_document
+from getgo.messages.bulk import SMALL, excess_of
+from getgo.messages.encoding import decode_as, encoding_of, read_document, stated_encoding
 from getgo.messages.response import Response
 from getgo.urls import redact
 
@@ -25,7 +25,7 @@ def parse_html(
     In a page that was `rendered`, links keep their client-side routes.
     Raises `ParseError` for a page past the limits on its size, and where libxml2 would drop content.
     """
-    _check_bulk(markup, url, html=True)
+    _check_bulk(markup, url, content_type, html=parser == "html5")
     if parser == "html5":
         tree = read_document(markup, content_type)
         encoding = tree.encoding or "UTF-8"
@@ -68,13 +68,16 @@ def parse_xml(markup: bytes | str, url: str = "", content_type: str = "") -> Nod
     """
     from getgo.dom.libxml import read_xml
 
-    _check_bulk(markup, url, html=False)
+    _check_bulk(markup, url, content_type, html=False)
     document = read_xml(*_decoded(markup, "text/xml;" + content_type.partition(";")[2]), url)
     return Node(document.root, document)
 
 
-def _check_bulk(markup: bytes | str, url: str, *, html: bool) -> None:
-    if excess := excess_of(markup, html=html):
+def _check_bulk(markup: bytes | str, url: str, content_type: str, *, html: bool) -> None:
+    if len(markup) <= SMALL:
+        return
+    encoding = None if isinstance(markup, str) else stated_encoding(markup, content_type)
+    if excess := excess_of(markup, html=html, encoding=encoding):
         raise ParseError(
             f"{redact(url) or 'the page'} has {excess}, which is the limit. "
             "A TextTask can read it without building a tree."

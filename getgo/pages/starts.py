@@ -11,9 +11,10 @@ from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
 from getgo.messages.request import Request
+from getgo.pages.read.carried import Carried
 from getgo.pages.router import router_of
 from getgo.pages.sheets.files import read_urls as read_urls
-from getgo.pages.spec.requests import Address, Payload, RequestTemplate
+from getgo.pages.spec.requests import Payload, RequestTemplate
 from getgo.pages.visit import UNMATCHED, CarryingVisit, Visit
 from getgo.protocols import AnyTask, Context
 from getgo.urls import normalize
@@ -21,11 +22,13 @@ from getgo.urls import normalize
 OneStart = str | dict[str, Any] | Request | AnyTask
 Start = OneStart | Iterable[OneStart] | AsyncIterable[OneStart]
 
+_RESERVE = Carried(is_reserve=True)
+
 
 class _ForPages:
     def visit(self, url: str, ctx: Context) -> None:
-        if (router := router_of(ctx.settings)).route(url.partition("#")[0]):
-            ctx.follow(Visit(url, start=False))
+        if plan := (router := router_of(ctx.settings)).route(url.partition("#")[0]):
+            ctx.follow(CarryingVisit(url, False, "", _RESERVE) if plan.parents else Visit(url, start=False))
         else:
             router.give_example(UNMATCHED, [url], counts := {UNMATCHED: 1})
             ctx.measure(counts)
@@ -63,11 +66,11 @@ def _task(start: Any) -> AnyTask:
     if isinstance(start, str):
         return Visit(start)
     if isinstance(start, dict):
-        address = (template := start_template(start)).fill({})
-        assert address is not None
-        return CarryingVisit.to_start(address, template.page)
+        if (address := (template := start_template(start)).fill({})) is None:
+            raise UsageError(f"a start has {{{template.names[0]}}}, so it needs a sheet of inputs")
+        return CarryingVisit.to_start(address, template)
     if isinstance(start, Request):
-        return CarryingVisit.to_start(_address_of(start))
+        return CarryingVisit(start.url + start.route, body=_body_of(start), is_first=True)
     if type(start) in (Sitemap, Feed) and start.task is None:
         return (PageSitemap if type(start) is Sitemap else PageFeed)(**vars(start))
     return start  # type: ignore[no-any-return]
@@ -93,14 +96,14 @@ def templates_among(start: Any) -> tuple[list[RequestTemplate], list[Any]]:
     return templates, others
 
 
-def _address_of(request: Request) -> Address:
+def _body_of(request: Request) -> Payload | None:
     media_type = next(
         (value for name, value in request.headers.items() if name.lower() == "content-type"), ""
     )
     with suppress(UnicodeError):
         body = None if request.body is None else Payload(request.body.decode(), media_type)
         if request.method == ("POST" if body else "GET") and len(request.headers) == bool(body):
-            return Address(request.url + request.route, body)
+            return body
     raise UsageError(
         f"{request!r}: a start is a GET, or a POST of text. Give its headers in the headers setting"
     )

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -31,6 +32,7 @@ from getgo import (
     RunFailed,
     Sitemap,
     UsageError,
+    acrawl,
     crawl,
     css,
     load_rules,
@@ -207,6 +209,24 @@ def test_over_random_nights_the_output_is_a_full_runs(
         due = set()
 
 
+@pytest.mark.parametrize("state", ["dsn", "redis_url"])
+async def test_two_machines_carry_each_page_once(blog, rules, dsn, request, state):
+    loaded, state = rules(post=POST.replace('key = "url"', "")), request.getfixturevalue(state)
+
+    async def night():
+        joined = asyncio.Barrier(2)
+        together = SimpleNamespace(on_start=lambda _: joined.wait())
+        return await asyncio.gather(
+            *(acrawl(loaded, to=dsn, state=state, plugins=[together]) for _ in range(2))
+        )
+
+    await night()
+    blog.write(3), blog.fetched()
+    reports = await night()
+    assert (blog.fetched(), sum(each.carried for each in reports)) == ([3], 20)
+    assert [each.crawl.items for each in reports] == [21, 21]
+
+
 @pytest.mark.parametrize("output", ["posts.jsonl", "posts.parquet", "posts.db", "dsn"])
 def test_each_output_keeps_the_rows_with_no_state(blog, rules, tmp_path, request, output):
     def stored(to):
@@ -341,9 +361,10 @@ def test_a_row_is_found_with_no_each(site, tmp_path, row):
     site.route("*", lambda _: "<p>item")
     for changed in ({"a": 1, "b": 1, "c": 1}, {"d": 1, "a": 1, "b": 2, "c": 1}):
         site.hits.clear()
-        site.page("/", "".join(row.format(*each) for each in changed.items()))
+        menu = f"<nav><li>{links('/about')}</nav>"
+        site.page("/", menu + "".join(row.format(*each) for each in changed.items()))
         crawl([Home, Item], site.url(), tmp_path / "items.jsonl", incremental=True)
-    assert sorted(site.paths) == ["/", "/b", "/d"]
+    assert sorted(site.paths) == ["/", "/about", "/b", "/d"]
 
 
 def test_a_post_carries_over_under_each_of_its_parents(site, tmp_path):

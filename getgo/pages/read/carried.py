@@ -26,8 +26,12 @@ class Carried(Struct, frozen=True, omit_defaults=True):
     column: dict[str, str] = {}
     copy: int = 0
     """How many earlier inputs had the same request and columns."""
+    line: str = ""
+    """Where that input is, for messages."""
     parent: dict[str, str] = {}
     trail: tuple[Passed, ...] = ()
+    is_reserve: bool = False
+    """The link gave no parent, and another to the same page may."""
     is_partial: bool = False
     """The page is read by itself, as in a test. What it is not given is None, even if it is required."""
 
