@@ -51,7 +51,7 @@ def pelican(theme, rows, work, out):
         "PLUGINS = ['i18n_subsites']; CC_LICENSE = {}",
         "bulrush": "import bulrush; THEME = bulrush.PATH; JINJA_ENVIRONMENT = bulrush.ENVIRONMENT\n"
         "JINJA_FILTERS = bulrush.FILTERS; PLUGINS = ['webassets']",
-        "themeless": "from pelican.themes import themeless; THEME = themeless.path()",
+        "themeless": "import pelican; THEME = pelican.__path__[0] + '/themes/themeless'",
         "smallweb": "from pelican.themes import smallweb; THEME = smallweb.path()\n"
         "SMALLWEB_HASHES = smallweb.hashes()",
     }

@@ -69,23 +69,25 @@ def run_command(
     URLs replace the file's own start, and - reads them from standard input. Flags win over the file's
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
+    from getgo.cli.mending import Unattended, mend_advice
     from getgo.cli.program import load_program, pages_of
     from getgo.watch.summary import scraper_file
 
-    program = load_program(file)
-    own = {"name": file.stem} | program.settings
-    settings, usher = run_settings(str(file.resolve()), own, flags, output, report, quiet, [file, *lists])
-    if pages_of(program, task):
-        from getgo.cli.mend import Unattended, mend_advice
+    def settings_for(program: Any) -> tuple[dict[str, Any], _Usher]:
+        own = {"name": file.stem} | program.settings
+        return run_settings(str(file.resolve()), own, flags, output, report, quiet, [file, *lists])
 
-        usher.mend_advice = partial(mend_advice, file, output, flags)
+    settings, usher = settings_for(program := load_program(file))
+    if not pages_of(program, task):
         if mend:
-            night = Unattended(program, output, arguments, settings, watch)
-            program, settings, usher.mend_advice = night.program, night.settings, None
+            raise UsageError("--mend is for rules and Page classes. Tasks in code have no selectors to mend")
     elif mend:
-        raise UsageError(
-            "--mend is for rules files and Page classes. Tasks in code have no selectors to mend"
-        )
+        night = Unattended(program, output, arguments, settings, watch)
+        # A Python file's pipelines must meet the classes of the file that runs.
+        settings, usher = settings_for(program := night.program)
+        settings = night.adjusted(settings)
+    else:
+        usher.mend_advice = partial(mend_advice, file, output, flags)
     begin = _prepare(program, arguments, lists, task, watch, settings)
     scraper_file.set(str(program.path))
     carry_out(partial(begin, output), usher, settings)

@@ -14,7 +14,7 @@ from typing import Any, Unpack
 from getgo.engine.destination import To
 from getgo.errors import StorageError, UsageError
 from getgo.learn.mending.classes import PythonFile, changed_spec, file_of
-from getgo.learn.mending.findings import CannotMend, Change, Findings
+from getgo.learn.mending.findings import CannotMend, Diagnosis, RuleChange
 from getgo.learn.mending.kinds import PageKind
 from getgo.learn.mending.samples import Baselines, Fetcher
 from getgo.learn.mending.toml import edited_rules
@@ -42,7 +42,7 @@ class Mended:
     path: Path
     before: str
     text: str
-    changes: Sequence[Change]
+    changes: Sequence[RuleChange]
     notes: Sequence[str]
     """What could not be checked."""
     encoding: str = field(default="utf-8", repr=False)
@@ -109,7 +109,7 @@ class Mender:
             reasons, misreads = list(map(secrets.conceal, error.reasons)), error.misreads
         raise CannotMend(reasons, misreads=misreads)
 
-    def _findings(self) -> Findings:
+    def _findings(self) -> Diagnosis:
         if not (baseline := self._baselines.of(self._digest) or next(iter(self._baselines.all), None)):
             raise CannotMend([f'"{self._settings.name}" has no baseline at that output. {_NO_BASELINE}'])
         fetcher = Fetcher(self._settings, self._given, self._start_urls(baseline.census))
@@ -117,7 +117,7 @@ class Mender:
             PageKind(each, self._router, baseline.census, fetcher, self._settings) for each in self._plans
         ]
         requests = [request for each in kinds for request in each.requests]
-        answers, findings, is_checked = iter(fetcher.fetch(requests) if requests else ()), Findings(), False
+        answers, findings, is_checked = iter(fetcher.fetch(requests) if requests else ()), Diagnosis(), False
         for number, kind in enumerate(kinds):
             found = kind.mend(list(islice(answers, len(kind.requests))))
             found.changes = [replace(each, page=number) for each in found.changes]
@@ -133,7 +133,7 @@ class Mender:
         sampled = [each.start for kind in census.kinds.values() for each in kind.samples if each.start]
         return [each for each in urls if isinstance(each, str) and "{" not in each] + sampled
 
-    def _mended(self, findings: Findings, secrets: Secrets) -> Mended:
+    def _mended(self, findings: Diagnosis, secrets: Secrets) -> Mended:
         changes = [replace(each, evidence=secrets.conceal(each.evidence)) for each in findings.changes]
         for each in changes:
             if secrets.conceal(text := str(each.options)) != text:
@@ -159,7 +159,7 @@ class Mender:
         return mended
 
 
-def _digest_with(plans: Sequence[Plan], changes: Sequence[Change]) -> str:
+def _digest_with(plans: Sequence[Plan], changes: Sequence[RuleChange]) -> str:
     specs = [each.spec for each in plans]
     for each in changes:
         specs[each.page] = changed_spec(specs[each.page], each.path, each.options)

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from getgo.learn.mending.findings import CannotMend, Change, Keys
+from getgo.learn.mending.findings import CannotMend, Keys, RuleChange
 from getgo.pages.plan import Plan
 from getgo.pages.spec import fields as sources
 from getgo.pages.spec.options import EMBEDDED
@@ -42,7 +42,7 @@ class PythonFile:
         self._edits: dict[tuple[int, int], str] = {}
         self._imported: set[str] = set()
 
-    def edited(self, plans: Sequence[Plan], changes: Sequence[Change]) -> str:
+    def edited(self, plans: Sequence[Plan], changes: Sequence[RuleChange]) -> str:
         """Raises `CannotMend` for a selector that is not written out in this file."""
         for change in changes:
             try:
@@ -63,7 +63,7 @@ class PythonFile:
             data = data[:start] + text.encode() + data[end:]
         return "\ufeff" * self.text.startswith("\ufeff") + data.decode()
 
-    def _apply(self, change: Change, cls: Any, path: Keys) -> None:
+    def _apply(self, change: RuleChange, cls: Any, path: Keys) -> None:
         if len(path) > 2:
             model = next(each.model for each in cls.__declared__.fields if each.name == path[1])
             return self._apply(change, model, path[2:])

@@ -9,9 +9,9 @@ from reprlib import repr as brief
 from typing import TypeVar
 
 from getgo.learn.finding.examples import Example
-from getgo.learn.mending.findings import Change, Findings, counted
+from getgo.learn.mending.findings import Diagnosis, RuleChange, counted
 from getgo.learn.mending.proposals import Proposer
-from getgo.learn.mending.readings import Fault, Reading
+from getgo.learn.mending.readings import Fault, FieldReading
 from getgo.learn.mending.scopes import Case
 from getgo.learn.mending.values import Sort, Stored
 
@@ -27,11 +27,11 @@ class _Unproved(Exception):
     """Its message says why."""
 
 
-def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], is_new: bool) -> Findings:
+def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], is_new: bool) -> Diagnosis:
     """`others` are the record's other fields. `is_new` says that the page is known to have a new design."""
-    old, label = Reading(stored, stored.field, cases), stored.field.label
+    old, label = FieldReading(stored, stored.field, cases), stored.field.label
     if old.fits and not old.faults and 2 * old.exact >= len(old.agreeing):
-        return Findings()
+        return Diagnosis()
     gravity = Counter(old.faults.values())
     filled = sum(old.values[each] is not None for each in old.known)
     is_slight = len(old.faults) - gravity[Fault.CONTESTED] - gravity[Fault.STRAY] <= len(cases) / 10
@@ -47,23 +47,23 @@ def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], 
     except _Unproved as error:
         if is_working and (old.fits or may_have_moved) and not (is_new and (old.faults or not is_named)):
             moved = f"{label}: most of its values have changed, so {old} could not be checked."
-            return Findings(notes=[moved] * (not old.fits))
+            return Diagnosis(notes=[moved] * (not old.fits))
         is_rare = len(old.known) < min(3, sum(each.row is not None for each in cases))
         if is_rare and not (is_new or old.errors or any(each.sightings(stored) for each in old.known)):
-            return Findings(notes=[f"{label}: too few of the sampled rows have a value to check it by."])
+            return Diagnosis(notes=[f"{label}: too few of the sampled rows have a value to check it by."])
         reason = f"{label}: {_complaint(old)}, and {error}."
         if is_working:
-            return Findings(doubts=[reason])
-        return Findings(refusals=[reason], misreads=misreads)
+            return Diagnosis(doubts=[reason])
+        return Diagnosis(refusals=[reason], misreads=misreads)
     if new.keys == old.keys and not old.errors and new.exact <= 2 * old.exact:
-        return Findings()
+        return Diagnosis()
     if may_have_moved and (is_named or not is_new):
-        return Findings(doubts=[f"{label}: {_two_readings(old, new)}."])
-    change = Change(label, stored.field.path, dict(new.field.options), f"{_complaint(old)}. {evidence}")
-    return Findings([change], misreads=misreads)
+        return Diagnosis(doubts=[f"{label}: {_two_readings(old, new)}."])
+    change = RuleChange(label, stored.field.path, dict(new.field.options), f"{_complaint(old)}. {evidence}")
+    return Diagnosis([change], misreads=misreads)
 
 
-def _search(stored: Stored, cases: Sequence[Case], others: Sequence[Stored]) -> tuple[Reading, str]:
+def _search(stored: Stored, cases: Sequence[Case], others: Sequence[Stored]) -> tuple[FieldReading, str]:
     """The reading that is proved, and the evidence. Raises `_Unproved`."""
     known = [each for each in cases if stored.of(each.row or {}) is not None]
     if len(known) < 2:
@@ -97,7 +97,7 @@ def _search(stored: Stored, cases: Sequence[Case], others: Sequence[Stored]) -> 
     return best, _proof(best, proposer.learnt_from)
 
 
-def _order(reading: Reading) -> tuple[float, ...]:
+def _order(reading: FieldReading) -> tuple[float, ...]:
     """A copy of a figure for machines, or in a sidebar, may be stale, and so agree all the better."""
     merits = (-len(reading.agreeing), reading.rank)
     return (
@@ -108,7 +108,7 @@ def _order(reading: Reading) -> tuple[float, ...]:
     )
 
 
-def _choose(fitting: list[Reading]) -> Reading:
+def _choose(fitting: list[FieldReading]) -> FieldReading:
     fitting.sort(key=_order)
     best = next((each for each in fitting if not each.faults), None)
     # What a reader sees is not passed over for a copy that may be stale.
@@ -125,11 +125,11 @@ def _choose(fitting: list[Reading]) -> Reading:
     return best if best.stored.variety > 1 else _by_name(best, rivals)
 
 
-def _is_discredited(reading: Reading) -> bool:
+def _is_discredited(reading: FieldReading) -> bool:
     return any(each in (Fault.FORMER, Fault.STRAY) for each in reading.faults.values())
 
 
-def _prevails(best: Reading, rival: Reading) -> bool:
+def _prevails(best: FieldReading, rival: FieldReading) -> bool:
     """Whether `best` is to be believed where the two differ."""
     gains = set(best.agreeing) - set(rival.agreeing)
     if best.stored.sort is Sort.NUMBER:
@@ -137,7 +137,7 @@ def _prevails(best: Reading, rival: Reading) -> bool:
     return rival.rank > best.rank or (bool(gains) and set(rival.agreeing) <= set(best.agreeing))
 
 
-def _by_name(best: Reading, rivals: list[Reading]) -> Reading:
+def _by_name(best: FieldReading, rivals: list[FieldReading]) -> FieldReading:
     """Where every row has one value, any element with that text fits. Only a name says which is meant."""
     peers = [best, *(each for each in rivals if each.rank == best.rank and not each.faults)]
     name = Example(best.stored.name, ["-"])
@@ -148,7 +148,7 @@ def _by_name(best: Reading, rivals: list[Reading]) -> Reading:
     return (named or peers)[0]
 
 
-def _is_another(reading: Reading, others: Sequence[Stored]) -> bool:
+def _is_another(reading: FieldReading, others: Sequence[Stored]) -> bool:
     """Whether it reads another of the row's fields, which is equal to this one in some rows."""
     return any(
         sum(
@@ -162,7 +162,7 @@ def _is_another(reading: Reading, others: Sequence[Stored]) -> bool:
     )
 
 
-def _proof(reading: Reading, learnt_from: set[Case]) -> str:
+def _proof(reading: FieldReading, learnt_from: set[Case]) -> str:
     """Raises `_Unproved` unless it is right on rows that it was not learnt from, and on such pages if any."""
     seen = {each.scope.page for each in learnt_from}
     unseen = [each for each in reading.known if each not in learnt_from]
@@ -186,7 +186,7 @@ def _proof(reading: Reading, learnt_from: set[Case]) -> str:
     return proof
 
 
-def _complaint(reading: Reading) -> str:
+def _complaint(reading: FieldReading) -> str:
     if not reading.faults:
         if reading.fits:
             return f"{reading} spells the values differently"
@@ -198,7 +198,7 @@ def _complaint(reading: Reading) -> str:
     return f"{reading} {fault} {where}"
 
 
-def _two_readings(one: Reading, other: Reading) -> str:
+def _two_readings(one: FieldReading, other: FieldReading) -> str:
     case = _first(one.differing(other) or one.values)
     first, second = (f"{each} gives {brief(str(each.values[case]))}" for each in (one, other))
     return f"two readings fit: on {case.part.url}, {first} and {second}"

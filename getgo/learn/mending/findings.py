@@ -12,7 +12,7 @@ Keys = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
-class Change:
+class RuleChange:
     """New options for a field, or for a page's `each`, `expect` or one of its `follow`."""
 
     label: str
@@ -25,10 +25,10 @@ class Change:
 
 
 @dataclass
-class Findings:
+class Diagnosis:
     """Of one kind of page, or of them all."""
 
-    changes: list[Change] = field(default_factory=list)
+    changes: list[RuleChange] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     """What is broken, and why it cannot be mended."""
     doubts: list[str] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Findings:
     def reasons(self) -> list[str]:
         return self.refusals + self.doubts
 
-    def add(self, other: Findings) -> None:
+    def add(self, other: Diagnosis) -> None:
         self.changes += other.changes
         self.refusals += other.refusals
         self.doubts += other.doubts

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from getgo.dom.links import resolve
 from getgo.errors import GetgoError
-from getgo.learn.mending.findings import Findings
+from getgo.learn.mending.findings import Diagnosis
 from getgo.learn.mending.links import Follows, mend_expect
-from getgo.learn.mending.records import Table
+from getgo.learn.mending.records import Records
 from getgo.learn.mending.samples import Fetcher
-from getgo.learn.mending.scopes import Page, Scope, as_mended
+from getgo.learn.mending.scopes import RowScope, SampledPage, as_mended
 from getgo.learn.mending.values import Row
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -45,11 +45,11 @@ class PageKind:
         self._asked = [(fields, self._second_requests(fields[0])) for fields in self._second.values()]
         self.requests += [request for _, asked in self._asked for request, _ in asked]
 
-    def mend(self, answers: Sequence[Response | None]) -> Findings:
+    def mend(self, answers: Sequence[Response | None]) -> Diagnosis:
         plan, rest = self._plan, iter(answers)
         if not self._samples:
             why = "answer a POST, which mending does not send" if self._all else "are not in the baseline"
-            return Findings(notes=[f"{plan.name}: not checked, since its pages {why}."], is_checked=False)
+            return Diagnosis(notes=[f"{plan.name}: not checked, since its pages {why}."], is_checked=False)
         scopes = [
             self._scope(response, self._fetcher.rows(sample), sample.count, sample.links)
             for sample, response in zip(self._samples, rest, strict=False)
@@ -58,16 +58,16 @@ class PageKind:
         ]
         if not scopes:
             why = self._fetcher.failure or f"{self._samples[0].url} leads to another kind of page"
-            return Findings(refusals=[f"{plan.name}: none of its pages could be fetched: {why}"])
-        findings, cases = Findings(), []
+            return Diagnosis(refusals=[f"{plan.name}: none of its pages could be fetched: {why}"])
+        findings, cases = Diagnosis(), []
         fields = [each for each in plan.reader.fields if not each.ajax]
         if any(scope.rows for scope in scopes):
-            table = Table(plan.name, fields, plan.shape.key, scopes, self._filled)
+            table = Records(plan.name, fields, plan.shape.key, scopes, self._filled)
             findings, cases = table.mend(plan.each), table.cases
         for asking, asked in self._asked:
             found = [self._scope(each, [row], 1) for (_, row), each in zip(asked, rest, strict=False) if each]
             if found:
-                findings.add(Table(asking[0].label, asking, (), found, self._filled).mend(None))
+                findings.add(Records(asking[0].label, asking, (), found, self._filled).mend(None))
             else:
                 findings.notes.append(
                     f"{asking[0].label}: not checked, since no second request was answered."
@@ -81,10 +81,10 @@ class PageKind:
         findings.add(mend_expect(plan, scopes, cases, [each] if each else mended))
         return findings
 
-    def _scope(self, response: Response, rows: list[Row], count: int, links: Sequence[str] = ()) -> Scope:
+    def _scope(self, response: Response, rows: list[Row], count: int, links: Sequence[str] = ()) -> RowScope:
         part = self._plan.open(response, self._settings.parser, None)
         part.read.locale = self._settings.locale
-        return Scope(Page(part), part, rows, count, list(map(self._fetcher.revealed, links)))
+        return RowScope(SampledPage(part), part, rows, count, list(map(self._fetcher.revealed, links)))
 
     def _second_requests(self, field: Field) -> list[tuple[Request, Row]]:
         assert field.ajax is not None
@@ -100,7 +100,7 @@ class PageKind:
         urls = [url for url in asked if url.startswith(("http://", "https://"))][:_MOST_ASKED]
         return [(Request(url, **options), asked[url]) for url in urls]
 
-    def _goes_on(self, url: str, first: Scope) -> bool:
+    def _goes_on(self, url: str, first: RowScope) -> bool:
         """Whether the page at `url` shows what the further sampled pages had, and `first` does not."""
         (response,) = self._fetcher.fetch(
             [self._fetcher.request(url, self._plan, rendered=self._samples[0].rendered)]
@@ -117,6 +117,6 @@ class PageKind:
         return response is not None and len(then & _shown(self._scope(response, [], 0)) - _shown(first)) > 2
 
 
-def _shown(scope: Scope) -> set[str]:
+def _shown(scope: RowScope) -> set[str]:
     index = scope.page.index
     return {*index.root.links(), *index.texts()} if index else set()

@@ -14,9 +14,9 @@ from getgo.errors import GetgoError
 from getgo.learn.choosing.paging import choose_follow
 from getgo.learn.choosing.selectors import selectors
 from getgo.learn.finding.routes import is_alike
-from getgo.learn.mending.findings import Change, Findings, counted
+from getgo.learn.mending.findings import Diagnosis, RuleChange, counted
 from getgo.learn.mending.places import is_aside
-from getgo.learn.mending.scopes import Case, Scope, markup_of
+from getgo.learn.mending.scopes import Case, RowScope, markup_of
 from getgo.learn.names import BARE, Selector, lineage, steps
 from getgo.pages.plan import Plan
 from getgo.pages.read.field import Field
@@ -24,7 +24,7 @@ from getgo.pages.router import Router
 from getgo.urls import canonical
 from getgo.verdict.census import place_of_page
 
-Links = dict[Scope, set[str]]
+Links = dict[RowScope, set[str]]
 _MOST_SELECTORS = 40
 _TURNS_PAGES = re.compile("next|pag|older|more", re.I)
 
@@ -36,7 +36,7 @@ class Follows:
         self,
         plan: Plan,
         router: Router,
-        scopes: Sequence[Scope],
+        scopes: Sequence[RowScope],
         cases: Sequence[Case],
         is_next: Callable[[str], bool],
     ) -> None:
@@ -44,9 +44,9 @@ class Follows:
         self._records = [case.node for case in cases if case.node and case.node.parent]
         self._anchors, self._newcomers = cache(self._find_anchors), cache(self._find_newcomers)
 
-    def mend(self, of_fields: Sequence[Field], cases: Sequence[Case]) -> Findings:
+    def mend(self, of_fields: Sequence[Field], cases: Sequence[Case]) -> Diagnosis:
         """`of_fields` are the fields that follow their values, as mended."""
-        plan, findings = self._plan, Findings()
+        plan, findings = self._plan, Diagnosis()
         given = {each: self._read(each) for each in plan.follow}
         found: Links = {
             scope: set().union(*(each[scope] for each in given.values())) for scope in self._scopes
@@ -89,7 +89,7 @@ class Follows:
                 self._leads_to(given[old], each) for each in self._router.plans if each is not target
             )
             path = old.path if old and is_free else ("follow", len(plan.spec.follow) + len(findings.changes))
-            findings.changes.append(Change(label, path, {"css": learnt[0]}, f"{complaint}. {learnt[1]}"))
+            findings.changes.append(RuleChange(label, path, {"css": learnt[0]}, f"{complaint}. {learnt[1]}"))
             spare = [each for each in spare if each is not old]
         return findings
 
@@ -111,7 +111,7 @@ class Follows:
                     wanted[target][scope].add(canonical(url))
         return wanted
 
-    def _find_anchors(self, scope: Scope) -> dict[str, list[Node]]:
+    def _find_anchors(self, scope: RowScope) -> dict[str, list[Node]]:
         anchors = defaultdict(list)
         for node in root.css("a[href], link[href][rel~=next]") if (root := markup_of(scope.part)) else ():
             for url in _urls([node]):
@@ -138,7 +138,7 @@ class Follows:
         )
         return sum(hits), len(there)
 
-    def _is_only_aside(self, scope: Scope, url: str, wanted: Links) -> bool:
+    def _is_only_aside(self, scope: RowScope, url: str, wanted: Links) -> bool:
         def is_marginal(link: str) -> bool:
             return all(map(is_aside, self._anchors(scope).get(link, ())))
 
@@ -182,7 +182,7 @@ class Follows:
         further = f", and finds {hit} of the {total} on further pages" * bool(total)
         return css, f"The new one was learnt from {counted(learnt, 'link')} on one page{further}."
 
-    def _proposals(self, scope: Scope, target: Plan, wanted: Links) -> Iterator[Selector]:
+    def _proposals(self, scope: RowScope, target: Plan, wanted: Links) -> Iterator[Selector]:
         root = markup_of(scope.part)
         assert root is not None
         urls = sorted(wanted[scope] | self._newcomers(scope, target))
@@ -200,7 +200,7 @@ class Follows:
         if target is self._plan:
             yield from (Selector(css, 0) for css in choose_follow(root, self._records))
 
-    def _find_newcomers(self, scope: Scope, target: Plan) -> set[str]:
+    def _find_newcomers(self, scope: RowScope, target: Plan) -> set[str]:
         """The links to `target` pages that only this page's main content has."""
         if target is self._plan or not target.patterns:
             return set()
@@ -214,7 +214,7 @@ class Follows:
         }
         return own.pop(scope).difference(*own.values())
 
-    def _is_short(self, scope: Scope, found: Links, target: Plan, wanted: Links, extra: int = 0) -> bool:
+    def _is_short(self, scope: RowScope, found: Links, target: Plan, wanted: Links, extra: int = 0) -> bool:
         """Whether it gives fewer links to `target` pages than the next page does, or than it did."""
         counts = {
             each: sum(self._router.route(url) is target for url in found[each]) for each in self._scopes
@@ -222,7 +222,7 @@ class Follows:
         later = [count for each, count in counts.items() if each.part.url in scope.links]
         return counts[scope] - extra < max(later, default=len(wanted.get(scope, ())))
 
-    def _strays(self, nodes: dict[Scope, list[Node]], target: Plan, wanted: Links) -> bool:
+    def _strays(self, nodes: dict[RowScope, list[Node]], target: Plan, wanted: Links) -> bool:
         """Whether it also finds links that a crawl would take, and that are unlike last night's."""
         known = set().union(*wanted.values(), (canonical(scope.part.url) for scope in self._scopes))
         sequences = {place_of_page(url)[0] for url in known} if target is self._plan else set()
@@ -258,8 +258,8 @@ class Follows:
 
 
 def mend_expect(
-    plan: Plan, scopes: Sequence[Scope], cases: Sequence[Case], marks: Sequence[Field]
-) -> Findings:
+    plan: Plan, scopes: Sequence[RowScope], cases: Sequence[Case], marks: Sequence[Field]
+) -> Diagnosis:
     """A new `expect` is a named element around the values, on every page that has them.
 
     `marks` are the page's `each`, or else its fields, as mended.
@@ -268,10 +268,10 @@ def mend_expect(
         scope for scope in scopes if any(case.scope is scope and case.row for case in cases) or not cases
     ]
     if plan.expect is None or not pages:
-        return Findings()
+        return Diagnosis()
     with suppress(GetgoError):
         if 2 * sum(bool(plan.expect.source.first(each.part)) for each in pages) > len(pages):
-            return Findings()
+            return Diagnosis()
     complaint = (
         f"{plan.expect.source} is not on the {counted(len(pages), 'page')} that have last night's rows"
     )
@@ -285,8 +285,8 @@ def mend_expect(
     for node in (each for first in found[:1] for each in lineage(first)[bool(plan.each) : -2]):
         if (step := steps(node)[0]).cost < BARE and all(root.first(step.css) for root in roots):
             evidence = f"{complaint}. The new one holds their values on each."
-            return Findings([Change(plan.expect.label, plan.expect.path, {"css": step.css}, evidence)])
-    return Findings(
+            return Diagnosis([RuleChange(plan.expect.label, plan.expect.path, {"css": step.css}, evidence)])
+    return Diagnosis(
         refusals=[f"{plan.expect.label}: {complaint}, and no named element could take its place."]
     )
 

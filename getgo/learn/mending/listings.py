@@ -18,7 +18,7 @@ from getgo.learn.finding.elements import Sighting
 from getgo.learn.finding.records import RecordGuess, find_records
 from getgo.learn.finding.routes import is_alike
 from getgo.learn.mending.places import is_aside
-from getgo.learn.mending.scopes import Case, Clue, Identities, Scope, markup_of, recompiled
+from getgo.learn.mending.scopes import Case, Clue, Identities, RowScope, markup_of, recompiled
 from getgo.learn.mending.values import Row, Stored, plain
 from getgo.learn.names import BARE, Selector, lineage
 from getgo.pages.read.field import Field
@@ -28,19 +28,19 @@ _MOST_SHAPES, _MOST_SELECTORS, _HIGHEST = 5, 30, 8
 _MOST_LOOKED_AT = 200
 
 
-class Listing:
+class RecordList:
     """The records that `each` finds in the scopes, with their rows. `hits` are where those rows show."""
 
     def __init__(
         self,
         each: Field,
-        scopes: Sequence[Scope],
+        scopes: Sequence[RowScope],
         identities: Identities,
-        hits: dict[Scope, list[Hit]] | None = None,
+        hits: dict[RowScope, list[Hit]] | None = None,
         cost: float = 0,
     ) -> None:
         self.each, self.cost, self._identities = each, cost, identities
-        self.by_scope: dict[Scope, list[Case]] = {scope: [] for scope in scopes}
+        self.by_scope: dict[RowScope, list[Case]] = {scope: [] for scope in scopes}
         self._shown: dict[Case, set[Clue]] = {}
         for scope in scopes:
             with suppress(GetgoError):
@@ -98,12 +98,12 @@ class Listing:
                         found.add(case)
         return found
 
-    def overlaps(self, other: Listing) -> bool:
+    def overlaps(self, other: RecordList) -> bool:
         """Whether they are the same list, at whatever depth."""
         pairs = ((self, other), (other, self))
         return any(not one.nodes.isdisjoint(lineage(node)) for one, two in pairs for node in two.nodes)
 
-    def adds_newcomers_to(self, other: Listing) -> bool:
+    def adds_newcomers_to(self, other: RecordList) -> bool:
         """Whether it has the other's rows, and further records that could be new rows."""
         if self.rows != other.rows or len(self.cases) <= len(other.cases) or not self.overlaps(other):
             return False
@@ -116,7 +116,7 @@ class Listing:
             and not any(each in wrappers or is_aside(each) for each in unknown.values())
         )
 
-    def short_page(self) -> Scope | None:
+    def short_page(self) -> RowScope | None:
         """One that has fewer records than the page that it links to, although it had as many."""
         for (scope, cases), (later, more) in product(self.by_scope.items(), repeat=2):
             if later.part.url in scope.links and len(cases) < len(more) and scope.count >= later.count:
@@ -137,20 +137,20 @@ class Listing:
 
 
 def listings(
-    old: Field, scopes: Sequence[Scope], identities: Identities, fields: Sequence[Stored]
-) -> list[Listing]:
+    old: Field, scopes: Sequence[RowScope], identities: Identities, fields: Sequence[Stored]
+) -> list[RecordList]:
     """Those that account for some rows, the likeliest first. The old one is the cheapest."""
     if not identities.fields:
         return []
     hits = {scope: list(_hits(scope, identities)) for scope in scopes}
-    found = {_matches(old, scopes): Listing(old, scopes, identities, hits, -1)}
+    found = {_matches(old, scopes): RecordList(old, scopes, identities, hits, -1)}
     kept = {
         name: value for name, value in old.options.items() if name in ("list", "required", "default", "keep")
     }
 
     def consider(options: dict[str, Any], cost: float) -> None:
         if (each := recompiled(old, options | kept)) and (matches := _matches(each, scopes)) not in found:
-            found[matches] = Listing(each, scopes, identities, hits, cost)
+            found[matches] = RecordList(each, scopes, identities, hits, cost)
 
     teachers = sorted(scopes, key=lambda scope: -len({clue for _, clue in hits[scope]}))[
         : 1 + (len(scopes) > 3)
@@ -170,12 +170,12 @@ def listings(
     return sorted(ranked, key=lambda each: (*_order(each)[:3], -_wealth(each, fields), *_order(each)[3:]))
 
 
-def _order(listing: Listing) -> tuple[float, ...]:
+def _order(listing: RecordList) -> tuple[float, ...]:
     merits = listing.is_beside_the_point, -len(listing.rows), len(listing.strangers)
     return *merits, listing.cost >= 0, -len(listing.cases), listing.cost
 
 
-def _wealth(listing: Listing, fields: Sequence[Stored]) -> float:
+def _wealth(listing: RecordList, fields: Sequence[Stored]) -> float:
     """How many of their values the first few records hold, in themselves or in the siblings after them."""
     held = 0.0
     for case, stored in product(listing.aligned[:4], fields):
@@ -186,7 +186,7 @@ def _wealth(listing: Listing, fields: Sequence[Stored]) -> float:
     return held
 
 
-def _matches(each: Field, scopes: Sequence[Scope]) -> object:
+def _matches(each: Field, scopes: Sequence[RowScope]) -> object:
     if not each.source.gives_elements:
         return str(each.source)
     with suppress(GetgoError):
@@ -198,7 +198,7 @@ def _matches(each: Field, scopes: Sequence[Scope]) -> object:
     return ()
 
 
-def _hits(scope: Scope, identities: Identities) -> Iterator[Hit]:
+def _hits(scope: RowScope, identities: Identities) -> Iterator[Hit]:
     whole = Case(scope, scope.part)
     for stored in identities.fields:
         for whole.row in {stored.key(stored.of(row)): row for row in identities.rows_for(scope)}.values():
@@ -207,7 +207,7 @@ def _hits(scope: Scope, identities: Identities) -> Iterator[Hit]:
 
 
 def _selectors(
-    scope: Scope, hits: list[Hit], identities: Identities, fields: Sequence[Stored]
+    scope: RowScope, hits: list[Hit], identities: Identities, fields: Sequence[Stored]
 ) -> Iterator[Selector]:
     """For each element that holds one row's first telling value and no other row's."""
     root, index = markup_of(scope.part), scope.page.index
@@ -240,7 +240,7 @@ def _selectors(
                 yield Selector(choose_each(root, guess)[1], BARE)
 
 
-def _in_data(scope: Scope, identities: Identities) -> Iterator[dict[str, Any]]:
+def _in_data(scope: RowScope, identities: Identities) -> Iterator[dict[str, Any]]:
     root = markup_of(scope.part)
     for stored, row in product(identities.fields[:2], identities.rows_for(scope)[:6]):
         if (value := stored.of(row)) is not None and (examples := stored.examples(value)[:1]):

@@ -16,7 +16,7 @@ from getgo.learn.finding.data import JsonSource, documents
 from getgo.learn.finding.elements import LINKS, TEXT, Sighting, read
 from getgo.learn.finding.examples import Example, Likeness, fold, words_of
 from getgo.learn.mending.places import amounts_around, successors
-from getgo.learn.mending.readings import Reading
+from getgo.learn.mending.readings import FieldReading
 from getgo.learn.mending.scopes import Case, recompiled
 from getgo.learn.mending.values import DATE_PATTERNS, Sort, Stored
 from getgo.learn.names import BARE, Selector, lineage, steps
@@ -40,7 +40,7 @@ class Proposer:
         self._found: set[object] = set()
         self._kept = {name: each for name, each in self._old.options.items() if name not in _OF_SOURCE}
 
-    def from_record(self, case: Case) -> list[Reading]:
+    def from_record(self, case: Case) -> list[FieldReading]:
         """Those that give the record's value of last night."""
         places = [] if self._old.options.get("exists") else self._places(case)
         readings = [*self._from_data(case), *self._marks(case)]
@@ -51,7 +51,7 @@ class Proposer:
             self.learnt_from.add(case)
         return readings
 
-    def repairs(self, reading: Reading, case: Case) -> list[Reading]:
+    def repairs(self, reading: FieldReading, case: Case) -> list[FieldReading]:
         """`reading`, and another selector for records like `case`, such as those that are on sale."""
         source, record = reading.field.source, case.node
         if not (source.selector and record) or self._old.options.get("exists"):
@@ -75,7 +75,7 @@ class Proposer:
             nodes = tuple(each.node and each.node.first(css) for each in self._cases)
             options = reading.field.options | source_options(css, source.attribute or TEXT)
             if self._is_new(nodes, sorted(options.keys())) and (field := recompiled(self._old, options)):
-                found.append(Reading(self._stored, field, self._cases, nodes, reading.cost + cost))
+                found.append(FieldReading(self._stored, field, self._cases, nodes, reading.cost + cost))
         return found
 
     def _places(self, case: Case) -> list[Sighting]:
@@ -114,7 +114,9 @@ class Proposer:
             # A class such as "in-stock" is part of the value, and will be missing where the value is another.
             yield Selector(css, cost + 3 * any(len(each) > 3 and each in fold(css) for each in words))
 
-    def _by_selectors(self, case: Case, sighting: Sighting, found: Iterator[Selector]) -> Iterator[Reading]:
+    def _by_selectors(
+        self, case: Case, sighting: Sighting, found: Iterator[Selector]
+    ) -> Iterator[FieldReading]:
         way, many = sighting.way, self._old.type.many
         for css, cost in sorted(found, key=lambda step: step.cost):
             if (css, way) in self._tried:
@@ -129,7 +131,7 @@ class Proposer:
             source = source_options(css, TEXT if is_link else way)
             for extra, options in self._fitting(case, source, self._patterns(sighting, texts)):
                 doubt = cost + extra + sum(len(each) > 1 for each in matches) / len(matches) * (not many)
-                yield Reading(self._stored, options, self._cases, nodes, doubt)
+                yield FieldReading(self._stored, options, self._cases, nodes, doubt)
 
     def _fitting(self, case: Case, source: dict[str, Any], patterns: list[str]) -> list[tuple[float, Field]]:
         """The plainest few fields with this source that read the record's value, each with its extra cost."""
@@ -170,7 +172,7 @@ class Proposer:
         found += filter(None, [pattern_for(value, text, texts)])
         return found + [_AMOUNT] * (self._stored.sort is Sort.NUMBER)
 
-    def _from_data(self, case: Case) -> Iterator[Reading]:
+    def _from_data(self, case: Case) -> Iterator[FieldReading]:
         """From JSON: the record's own, or for a whole page, what its scripts hold."""
         value = self._stored.of(case.row or {})
         if self._old.options.keys() & {"exists", "html", "markdown"}:
@@ -190,9 +192,9 @@ class Proposer:
                 options.pop("list", None)
                 if self._is_new(options.get("json"), options):
                     for extra, field in self._fitting(case, options, []):
-                        yield Reading(self._stored, field, self._cases, None, leaf.doubt + extra)
+                        yield FieldReading(self._stored, field, self._cases, None, leaf.doubt + extra)
 
-    def _marks(self, case: Case) -> Iterator[Reading]:
+    def _marks(self, case: Case) -> Iterator[FieldReading]:
         """For `exists`. Any element may be there by chance, so its name must share a word with the field."""
         if not self._old.options.get("exists"):
             return
@@ -202,7 +204,7 @@ class Proposer:
         for css, cost in {step for node in case.node.css("*") for step in steps(node)} if case.node else ():
             is_named = not words.isdisjoint(words_of(css)) and self._is_new(css, "")
             if is_named and (field := recompiled(self._old, {"css": css} | self._kept)):
-                yield Reading(self._stored, field, self._cases, None, cost)
+                yield FieldReading(self._stored, field, self._cases, None, cost)
 
     def _is_new(self, found: object, how: object) -> bool:
         count = len(self._found)

@@ -43,7 +43,7 @@ class Fault(StrEnum):
     CONTESTED = "reads one of two prices, and nothing says which holds"
 
 
-class Reading:
+class FieldReading:
     """What `field` reads in `cases`. `nodes` are the elements that it reads, where that is known."""
 
     def __init__(
@@ -107,7 +107,7 @@ class Reading:
         is_data = self.field.source.attribute not in (None, "datetime") and self.stored.sort is not Sort.URL
         return int(is_data or node.tag in ("title", "meta", "link"))
 
-    def is_beside(self, other: Reading) -> bool:
+    def is_beside(self, other: FieldReading) -> bool:
         """Whether the two find last night's values in different places."""
         pairs = [(self.nodes[each], other.nodes[each]) for each in set(self.agreeing) & set(other.agreeing)]
         if not pairs or not all(map(all, pairs)):
@@ -115,7 +115,7 @@ class Reading:
         apart = sum(one not in lineage(two) and two not in lineage(one) for one, two in pairs if one and two)
         return 2 * apart > len(pairs) or self.rank != other.rank
 
-    def differing(self, other: Reading) -> list[Case]:
+    def differing(self, other: FieldReading) -> list[Case]:
         """The records in which both read a value, and not the same."""
         filled = (case for case, value in self.values.items() if None not in (value, other.values[case]))
         return [case for case in filled if self.keys[case] != other.keys[case]]

@@ -8,9 +8,9 @@ from functools import cache
 
 from getgo.errors import GetgoError
 from getgo.learn.mending.fields import mend_field
-from getgo.learn.mending.findings import Change, Findings, counted
-from getgo.learn.mending.listings import Listing, listings
-from getgo.learn.mending.scopes import Case, Identities, Scope, as_mended, recompiled
+from getgo.learn.mending.findings import Diagnosis, RuleChange, counted
+from getgo.learn.mending.listings import RecordList, listings
+from getgo.learn.mending.scopes import Case, Identities, RowScope, as_mended, recompiled
 from getgo.learn.mending.values import Stored
 from getgo.pages.read.field import Field
 from getgo.pages.spec.options import CARRIED, several
@@ -19,7 +19,7 @@ _NOT_FROM_THE_PAGE = ("param", "request", "source", "content", "link", *CARRIED)
 _MOST_TRIED, _MOST_UNKNOWN = 4, 200
 
 
-class Table:
+class Records:
     """The fields of one kind of record, and the scopes that held its rows.
 
     `filled` names the fields that had a value in some row of the last good run, sampled or not.
@@ -30,7 +30,7 @@ class Table:
         label: str,
         fields: Sequence[Field],
         key: Collection[str],
-        scopes: Sequence[Scope],
+        scopes: Sequence[RowScope],
         filled: Collection[str],
     ) -> None:
         self.cases: list[Case] = []
@@ -45,10 +45,10 @@ class Table:
         ]
         self._identities = Identities(self._fields, key, scopes)
 
-    def mend(self, each: Field | None) -> Findings:
+    def mend(self, each: Field | None) -> Diagnosis:
         return self._mend_list(each) if each else self._mend_pages()
 
-    def _mend_pages(self) -> Findings:
+    def _mend_pages(self) -> Diagnosis:
         cases = [Case(scope, scope.part, scope.rows[0]) for scope in self._scopes if scope.rows]
         self.cases = [case for case in cases if self._shows_its_row(case)]
         if 2 * len(self.cases) >= len(cases):
@@ -64,8 +64,8 @@ class Table:
             each.is_whole(one) for each in telling for one in case.sightings(each)
         )
 
-    def _mend_list(self, each: Field) -> Findings:
-        old = Listing(each, self._scopes, self._identities)
+    def _mend_list(self, each: Field) -> Diagnosis:
+        old = RecordList(each, self._scopes, self._identities)
         as_it_is = self._mend_fields(old.cases) if old.rows else None
         holds = as_it_is is not None and not (as_it_is.changes or as_it_is.refusals or old.strangers)
         self.cases = old.cases
@@ -80,7 +80,7 @@ class Table:
             return as_it_is or self._without_rows(old.cases, self._scopes[0])
 
         @cache
-        def tried(listing: Listing) -> Findings:
+        def tried(listing: RecordList) -> Diagnosis:
             is_old = listing.each is each and listing.rows == old.rows and not old.strangers
             return as_it_is if as_it_is and is_old else self._mend_listing(listing, old)
 
@@ -91,12 +91,12 @@ class Table:
         best, doubt = self._with_newcomers(best, found, tried) if tried(best).changes else (best, "")
         self.cases = best.cases
         if doubt := doubt or (best.each is not each and _doubt_of(best, found, tried)) or "":
-            return Findings(refusals=[f"{each.label}: {doubt}."], misreads=tried(best).misreads)
+            return Diagnosis(refusals=[f"{each.label}: {doubt}."], misreads=tried(best).misreads)
         return tried(best)
 
     def _with_newcomers(
-        self, best: Listing, found: list[Listing], tried: Callable[[Listing], Findings]
-    ) -> tuple[Listing, str]:
+        self, best: RecordList, found: list[RecordList], tried: Callable[[RecordList], Diagnosis]
+    ) -> tuple[RecordList, str]:
         """The newest row may be featured in markup of its own. No known row shows that it is one of them."""
         usual = max(map(len, best.by_scope.values()))
         for wider in [each for each in found if each.adds_newcomers_to(best)][:2]:
@@ -110,16 +110,16 @@ class Table:
                 return best, _two_lists(best, wider)
         return best, ""
 
-    def _mend_listing(self, listing: Listing, old: Listing) -> Findings:
+    def _mend_listing(self, listing: RecordList, old: RecordList) -> Diagnosis:
         label, source, is_new = old.each.label, listing.each.source, listing.each is not old.each
         complaint = f"{old.each.source} finds {counted(len(old.cases), 'record')}"
         had = sum(scope.count for scope in self._scopes)
         if is_new and len(listing.rows) < min(3, had):
             reason = f"only {len(listing.rows)} of last night's rows are still there to prove another on"
-            return Findings(refusals=[f"{label}: {complaint}, and {reason}."])
+            return Diagnosis(refusals=[f"{label}: {complaint}, and {reason}."])
         if is_new and (listing.strangers or (listing.is_beside_the_point and 2 * len(listing.rows) < had)):
             reason = f"the nearest, {source}, finds elements that are not the list's rows"
-            return Findings(refusals=[f"{label}: {complaint}, and {reason}."])
+            return Diagnosis(refusals=[f"{label}: {complaint}, and {reason}."])
         findings = self._mend_fields(listing.cases, is_new)
         if is_new:
             pages = {case.scope.page for case in listing.aligned}
@@ -127,12 +127,12 @@ class Table:
                 f"The new one finds {len(listing.cases):,} on {counted(len(pages), 'page')}, which had "
                 f"{had:,}, and {len(listing.rows):,} of them are known from last night."
             )
-            change = Change(label, old.each.path, dict(listing.each.options), f"{complaint}. {proof}")
+            change = RuleChange(label, old.each.path, dict(listing.each.options), f"{complaint}. {proof}")
             findings.changes.insert(0, change)
             findings.misreads |= bool(old.strangers and old.rows)
         return findings
 
-    def _mend_fields(self, cases: list[Case], is_new: bool = False) -> Findings:
+    def _mend_fields(self, cases: list[Case], is_new: bool = False) -> Diagnosis:
         # Of a very long list, the records that no row is known for are only sampled.
         unknown = [case for case in cases if case.row is None]
         cases = [case for case in cases if case.row is not None] + unknown[
@@ -142,28 +142,29 @@ class Table:
         if not is_new and any(each.changes or each.refusals for each in each_field.values()):
             unsure = [stored for stored, each in each_field.items() if each.doubts or each.notes]
             each_field |= {stored: self._mend_field(stored, cases, True) for stored in unsure}
-        findings = Findings()
+        findings = Diagnosis()
         for each in each_field.values():
             findings.add(each)
         return findings
 
-    def _mend_field(self, stored: Stored, cases: list[Case], is_new: bool) -> Findings:
+    def _mend_field(self, stored: Stored, cases: list[Case], is_new: bool) -> Diagnosis:
         field, known = stored.field, [case for case in cases if stored.of(case.row or {}) is not None]
         if not (known and stored.values):
             values = [case.read(stored) for case in cases]
             why = "no sampled row has a value of it that a selector could be learnt from"
             if error := next((each for each in values if isinstance(each, GetgoError)), None):
-                return Findings(refusals=[f"{field.label}: {why}. {error}"])
+                return Diagnosis(refusals=[f"{field.label}: {why}. {error}"])
             is_lost = stored.name in self._filled and all(each is None for each in values)
             lost = [f"{field.label}: {field.source} finds nothing, and {why}."] * is_lost
-            return Findings(refusals=lost) if is_new else Findings(notes=lost)
+            return Diagnosis(refusals=lost) if is_new else Diagnosis(notes=lost)
         if not field.nested:
             return mend_field(stored, cases, [each for each in self._fields if each is not stored], is_new)
         rows = [several(stored.of(case.row or {})) for case in known]
         scopes = [
-            Scope(case.scope.page, case.part, each, len(each)) for case, each in zip(known, rows, strict=True)
+            RowScope(case.scope.page, case.part, each, len(each))
+            for case, each in zip(known, rows, strict=True)
         ]
-        findings = Table(field.label, field.nested.fields, (), scopes, ()).mend(field)
+        findings = Records(field.label, field.nested.fields, (), scopes, ()).mend(field)
         # The paths in a class of model start anew.
         findings.changes = [
             each
@@ -175,20 +176,20 @@ class Table:
         ]
         return findings
 
-    def _without_rows(self, cases: list[Case], example: Scope) -> Findings:
+    def _without_rows(self, cases: list[Case], example: RowScope) -> Diagnosis:
         """None of last night's rows is to be seen."""
         values = [case.read(each) for case in cases for each in self._fields if each.values]
         if values and 2 * sum(map(_is_value, values)) > len(values):
-            return Findings(notes=[f"{self._label}: all its rows are new, so they could not be checked."])
+            return Diagnosis(notes=[f"{self._label}: all its rows are new, so they could not be checked."])
         reason = f"last night's rows are not on {example.part.url}"
-        return Findings(refusals=[f"{self._label}: {reason}. It may be a block page, an error or a login."])
+        return Diagnosis(refusals=[f"{self._label}: {reason}. It may be a block page, an error or a login."])
 
 
 def _is_value(read: object) -> bool:
     return not isinstance(read, GetgoError | None)
 
 
-def _alternatives(found: list[Listing]) -> list[Listing]:
+def _alternatives(found: list[RecordList]) -> list[RecordList]:
     """Those that could stand in for the first without losing its rows."""
     first = found[0]
     return [
@@ -199,7 +200,7 @@ def _alternatives(found: list[Listing]) -> list[Listing]:
     ]
 
 
-def _doubt_of(best: Listing, found: list[Listing], tried: Callable[[Listing], Findings]) -> str:
+def _doubt_of(best: RecordList, found: list[RecordList], tried: Callable[[RecordList], Diagnosis]) -> str:
     """Why a new `each` is not to be trusted although its fields are proved, if there is a reason."""
     for other in _alternatives([best, *found]):
         if len(other.cases) != len(best.cases) and not (other.strangers or best.overlaps(other)):
@@ -211,7 +212,7 @@ def _doubt_of(best: Listing, found: list[Listing], tried: Callable[[Listing], Fi
     return ""
 
 
-def _two_lists(one: Listing, other: Listing) -> str:
+def _two_lists(one: RecordList, other: RecordList) -> str:
     found = (f"{each.each.source} finds {counted(len(each.cases), 'record')}" for each in (one, other))
     return f"two readings fit: {' and '.join(found)}"
 

@@ -14,7 +14,7 @@ from getgo.errors import GetgoError, UsageError
 from getgo.learn.finding.elements import PageIndex, Sighting
 from getgo.learn.finding.examples import Example, Value, fold
 from getgo.learn.finding.routes import followers
-from getgo.learn.mending.findings import Change
+from getgo.learn.mending.findings import RuleChange
 from getgo.learn.mending.values import Row, Sort, Stored, plain
 from getgo.learn.names import lineage
 from getgo.messages.response import Response
@@ -45,13 +45,13 @@ def recompiled(old: Field, options: Any) -> Field | None:
         return None
 
 
-def as_mended(old: Field, changes: Sequence[Change]) -> Field:
+def as_mended(old: Field, changes: Sequence[RuleChange]) -> Field:
     options = next((each.options for each in changes if each.path == old.path), None)
     return (options and recompiled(old, options)) or old
 
 
 @dataclass(eq=False)
-class Page:
+class SampledPage:
     """A page that was fetched again."""
 
     part: Part
@@ -78,10 +78,10 @@ class Page:
 
 
 @dataclass(eq=False)
-class Scope:
+class RowScope:
     """What holds records: a page, or for a field with fields of its own, a record."""
 
-    page: Page
+    page: SampledPage
     part: Part
     rows: list[Row]
     """The first that it had."""
@@ -93,7 +93,7 @@ class Scope:
 class Case:
     """A record, and the row that it gave last night, if that is known."""
 
-    scope: Scope
+    scope: RowScope
     part: Part
     row: Row | None = None
 
@@ -123,7 +123,7 @@ class Case:
 class Identities:
     """Tells which row a record is, by the fields whose values set rows apart."""
 
-    def __init__(self, fields: Sequence[Stored], key: Collection[str], scopes: Sequence[Scope]) -> None:
+    def __init__(self, fields: Sequence[Stored], key: Collection[str], scopes: Sequence[RowScope]) -> None:
         def merit(each: Stored) -> tuple[bool, float]:
             return each.name in key, each.variety * (1 if each.sort in (Sort.TEXT, Sort.URL) else 0.5)
 
@@ -153,7 +153,7 @@ class Identities:
         values = ((each, each.of(row)) for each in self.fields)
         return frozenset((each.name, each.key(value)) for each, value in values if value is not None)
 
-    def rows_for(self, scope: Scope) -> list[Row]:
+    def rows_for(self, scope: RowScope) -> list[Row]:
         own = {self._clues[id(row)] for row in scope.rows}
         return scope.rows + [row for row in self._pool if self._clues[id(row)] not in own]
 
@@ -165,7 +165,7 @@ class Identities:
         values = ((each, case.read(each)) for each in self.fields)
         return {(each.name, each.key(value)) for each, value in values if not isinstance(value, Exception)}
 
-    def align(self, scope: Scope, shown: dict[Case, set[Clue]]) -> None:
+    def align(self, scope: RowScope, shown: dict[Case, set[Clue]]) -> None:
         """Give each record the row that is most like it, if no other record is as like that row."""
         holders = defaultdict(list)
         for case, clues in shown.items():

@@ -8,11 +8,11 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
-from getgo.learn.mending.findings import Change
+from getgo.learn.mending.findings import RuleChange
 from getgo.pages.spec.options import SOURCES
 
 
-def edited_rules(text: str, changes: Sequence[Change]) -> str:
+def edited_rules(text: str, changes: Sequence[RuleChange]) -> str:
     body = text.removeprefix("\ufeff")
     document = tomlkit.parse(body)
     for change in changes:
