@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos nights bench bench-width reference lock
+.PHONY: demo test lint chaos nights bench bench-width bench-mending reference lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
@@ -26,6 +26,10 @@ nights: .venv/dev
 bench: .venv/dev
 	benchmarks/set-up
 	$(BIN)/python benchmarks/compare.py $(ARGS)
+
+bench-mending: .venv/dev
+	$(BIN)/python benchmarks/mending/build.py build/themes
+	$(BIN)/python benchmarks/mending/score.py build/themes $(or $(ARGS),held-out)
 
 bench-width: .venv/dev
 	$(BIN)/python -m compileall -q getgo backends

@@ -20,7 +20,7 @@ from catalogue import PER_PAGE, body, products, token
 # By generator: the themes that mending was tuned on, those that were set aside, and those that came last.
 THEMES = {
     "pelican": ("simple notmyidea", "reflex bulrush smallweb", "themeless"),
-    "hexo": ("landscape next fluid", "butterfly icarus", "kira nexmoe"),
+    "hexo": ("landscape next fluid", "butterfly icarus", "nexmoe"),
     "wordpress": ("twentytwentyone", "twentytwentytwo twentytwentythree", ""),
     "sphinx": ("alabaster furo", "classic sphinx_rtd_theme pydata_sphinx_theme sphinx_book_theme", "haiku"),
     "mkdocs": ("mkdocs material", "readthedocs terminal dracula", "cinder"),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 from itertools import islice, product
 from typing import Any
 
@@ -36,7 +37,9 @@ class Proposer:
     def __init__(self, stored: Stored, cases: Sequence[Case]) -> None:
         self.learnt_from: set[Case] = set()
         self._stored, self._cases, self._old = stored, cases, stored.field
-        self._tried: set[tuple[str, str]] = set()
+        self._matches = cache(
+            lambda css, way: [locate(css, each.node, way) if each.node else [] for each in cases]
+        )
         self._found: set[object] = set()
         self._kept = {name: each for name, each in self._old.options.items() if name not in _OF_SOURCE}
 
@@ -117,19 +120,19 @@ class Proposer:
     def _by_selectors(
         self, case: Case, sighting: Sighting, found: Iterator[Selector]
     ) -> Iterator[FieldReading]:
-        way, many = sighting.way, self._old.type.many
+        way, many, tried = sighting.way, self._old.type.many, set()
         for css, cost in sorted(found, key=lambda step: step.cost):
-            if (css, way) in self._tried:
+            matches = self._matches(css, way)
+            read_here = tuple(tuple(each if many else each[:1]) for each in matches), way
+            if read_here in tried or read_here in self._found:
                 continue
-            self._tried.add((css, way))
-            matches = [locate(css, each.node, way) if each.node else [] for each in self._cases]
-            if not self._is_new(tuple(tuple(each if many else each[:1]) for each in matches), way):
-                continue
+            tried.add(read_here)
             texts = [read(*each[0]) for each in matches if each]
             nodes = [each[0][0] if each else None for each in matches]
             is_link = self._stored.sort is Sort.URL and way in LINKS[:2]
             source = source_options(css, TEXT if is_link else way)
             for extra, options in self._fitting(case, source, self._patterns(sighting, texts)):
+                self._found.add(read_here)
                 doubt = cost + extra + sum(len(each) > 1 for each in matches) / len(matches) * (not many)
                 yield FieldReading(self._stored, options, self._cases, nodes, doubt)
 
