@@ -147,7 +147,10 @@ def test_what_cannot_be_mended_fails_as_it_would_have_and_says_why(shop, getgo):
 def test_rules_that_would_give_wrong_values_are_not_run(shop, getgo):
     getgo("run shop.toml -o out.jsonl")
     good = Path("out.jsonl").read_text()
-    shop.show(shop.OLD.replace('<span class="cost">', '<span class="cost was">'))
+    sale = (
+        '<div class="card"><h2>{name}</h2><del class="cost">${was}</del> <i>${price}</i> <u>$1.00</u></div>'
+    )
+    shop.redesign(shop.OLD, moved=sale)
     assert "Nothing was run" in getgo("run shop.toml -o out.jsonl --mend", 1).stderr
     assert Path("out.jsonl").read_text() == good
 

@@ -135,6 +135,21 @@ def test_an_ordinary_night_changes_nothing(shop, getgo, seed):
     assert getgo("mend shop.toml out.jsonl").stdout == Path("shop.toml").read_text()
 
 
+def test_a_field_that_is_meant_to_read_the_struck_price_and_sales_that_end(shop, getgo):
+    sale = shop.OLD.replace("</div>", ' <del><i class="k">${was}</i></del></div>')
+    shop.write(shop.RULES + 'streichpreis = { css = ".k", type = "decimal" }')
+    shop.pass_night()
+    shop.show(shop.OLD, moved=sale)
+    getgo("run shop.toml -o out.jsonl")
+    assert "Nothing to mend" in getgo("mend shop.toml out.jsonl").stderr
+    for number, row in enumerate(shop.rows):
+        is_on_sale = not row["moved"] and number % 2
+        row.update(moved=is_on_sale, price=row["was"] - is_on_sale)
+    shop.show(shop.OLD, moved=sale)
+    getgo("run shop.toml -o out.jsonl --mend")
+    assert shop.is_in() and not Path("shop.mended.toml").exists()
+
+
 def test_detail_pages_and_the_links_to_them(shop, mended, site):
     def change():
         shop.redesign(page=NEW_PAGE, frame='<aside><a href="/p/500">Gift card</a> <dd>$5.00</dd></aside>{}')

@@ -20,7 +20,6 @@ T = TypeVar("T")
 _LEARNT_FROM, _MOST_ASKED = 3, 16
 _MOST_JUDGED = 60
 _POSITION = re.compile(r":nth|:eq|:first|:last|\[\d")
-_SILENT = (Fault.FORMER, Fault.DISPLACED)
 
 
 class _Unproved(Exception):
@@ -32,35 +31,56 @@ def mend_field(stored: Stored, cases: Sequence[Case], others: Sequence[Stored], 
     old, label = FieldReading(stored, stored.field, cases), stored.field.label
     if old.fits and not old.faults and 2 * old.exact >= len(old.agreeing):
         return Diagnosis()
-    gravity = Counter(old.faults.values())
-    filled = sum(old.values[each] is not None for each in old.known)
-    is_slight = len(old.faults) - gravity[Fault.CONTESTED] - gravity[Fault.STRAY] <= len(cases) / 10
-    is_working = is_slight and not (old.errors or gravity[Fault.FORMER]) and filled >= 0.8 * len(old.known)
-    # It may have come to read one element of the site's frame on every page.
-    is_working &= old.fits or len(set(old.keys.values())) > min(2, stored.variety - 1)
+    is_working = _is_working(old)
     # Figures and dates may all change in a night, while another element shows what they were.
     may_have_moved = is_working and not old.fits and (old.is_volatile or stored.sort is Sort.DATE)
     is_named = not _POSITION.search(str(old)) and bool(re.search(r"[.#[]", str(old)))
-    misreads = any(map(gravity.get, _SILENT)) or (filled > len(old.known) / 2 and not old.fits)
+    misreads = not is_working and (
+        old.has_come_to_read_old_prices
+        or Fault.DISPLACED in old.faults.values()
+        or (not old.fits and 2 * len(old.changed) > len(old.known))
+    )
     try:
         new, evidence = _search(stored, cases, others)
     except _Unproved as error:
         if is_working and (old.fits or may_have_moved) and not (is_new and (old.faults or not is_named)):
             moved = f"{label}: most of its values have changed, so {old} could not be checked."
-            return Diagnosis(notes=[moved] * (not old.fits))
-        is_rare = len(old.known) < min(3, sum(each.row is not None for each in cases))
-        if is_rare and not (is_new or old.errors or any(each.sightings(stored) for each in old.known)):
-            return Diagnosis(notes=[f"{label}: too few of the sampled rows have a value to check it by."])
+            return Diagnosis(
+                notes=[f"{label}: {_complaint(old)}."] * bool(old.faults) if old.fits else [moved]
+            )
+        if not (is_new or misreads) and _may_have_lapsed(old):
+            return Diagnosis(
+                notes=[f"{label}: too few of the sampled rows still have a value to check it by."]
+            )
         reason = f"{label}: {_complaint(old)}, and {error}."
-        if is_working:
-            return Diagnosis(doubts=[reason])
-        return Diagnosis(refusals=[reason], misreads=misreads)
+        return Diagnosis(doubts=[reason]) if is_working else Diagnosis(refusals=[reason], misreads=misreads)
     if new.keys == old.keys and not old.errors and new.exact <= 2 * old.exact:
         return Diagnosis()
     if may_have_moved and (is_named or not is_new):
         return Diagnosis(doubts=[f"{label}: {_two_readings(old, new)}."])
     change = RuleChange(label, stored.field.path, dict(new.field.options), f"{_complaint(old)}. {evidence}")
     return Diagnosis([change], misreads=misreads)
+
+
+def _is_working(old: FieldReading) -> bool:
+    """Whether its faults, if it has any, may be as old as the rules."""
+    grave = sum(each in (Fault.MISSING, Fault.DISPLACED, Fault.PARTIAL) for each in old.faults.values())
+    # It may have come to read one element of the site's frame on every page.
+    is_varied = old.fits or len(set(old.keys.values())) > min(2, old.stored.variety - 1)
+    return (
+        is_varied
+        and grave <= len(old.values) / 10
+        and len(old.agreeing) + len(old.changed) >= 0.8 * len(old.known)
+        and not (old.errors or old.has_come_to_read_old_prices)
+    )
+
+
+def _may_have_lapsed(old: FieldReading) -> bool:
+    """Whether it is a value that only some rows have for a while, such as a badge."""
+    if old.errors or all(case in old.known for case in old.values if case.row):
+        return False
+    is_shown = any(each.sightings(old.stored) for each in old.known)
+    return any(each is not None for each in old.values.values()) or (len(old.known) < 3 and not is_shown)
 
 
 def _search(stored: Stored, cases: Sequence[Case], others: Sequence[Stored]) -> tuple[FieldReading, str]:

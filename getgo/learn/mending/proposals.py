@@ -131,10 +131,10 @@ class Proposer:
             nodes = [each[0][0] if each else None for each in matches]
             is_link = self._stored.sort is Sort.URL and way in LINKS[:2]
             source = source_options(css, TEXT if is_link else way)
-            for extra, options in self._fitting(case, source, self._patterns(sighting, texts)):
+            for extra, field in self._fitting(case, source, self._patterns(sighting, texts)):
                 self._found.add(read_here)
                 doubt = cost + extra + sum(len(each) > 1 for each in matches) / len(matches) * (not many)
-                yield FieldReading(self._stored, options, self._cases, nodes, doubt)
+                yield FieldReading(self._stored, field, self._cases, nodes, doubt)
 
     def _fitting(self, case: Case, source: dict[str, Any], patterns: list[str]) -> list[tuple[float, Field]]:
         """The plainest few fields with this source that read the record's value, each with its extra cost."""
@@ -145,7 +145,7 @@ class Proposer:
         marks: list[dict[str, str]] = [{}]
         marks += [{"decimal": each} for each in ",." if kind in NUMBERS]
         marks += [{"order": each} for each in ("dmy", "mdy") if kind in DATES]
-        shapings = [bare | marks[0], self._kept]
+        shapings = [bare, self._kept]
         shapings += [
             bare | pick | mark for pick in [{}, *({"re": each} for each in patterns)] for mark in marks
         ]
@@ -199,12 +199,11 @@ class Proposer:
 
     def _marks(self, case: Case) -> Iterator[FieldReading]:
         """For `exists`. Any element may be there by chance, so its name must share a word with the field."""
-        if not self._old.options.get("exists"):
+        if not (self._old.options.get("exists") and case.node):
             return
-        words = {each for each in words_of(f"{self._old.name} {self._old.source}") if len(each) > 3} - {
-            "span"
-        }
-        for css, cost in {step for node in case.node.css("*") for step in steps(node)} if case.node else ():
+        words = {each for each in words_of(f"{self._old.name} {self._old.source}") if len(each) > 3}
+        words.discard("span")
+        for css, cost in sorted({step for node in case.node.css("*") for step in steps(node)}):
             is_named = not words.isdisjoint(words_of(css)) and self._is_new(css, "")
             if is_named and (field := recompiled(self._old, {"css": css} | self._kept)):
                 yield FieldReading(self._stored, field, self._cases, None, cost)

@@ -135,6 +135,14 @@ class FieldReading:
             found = dict.fromkeys(gained, Fault.STRAY) | found
         return dict.fromkeys(self._contested(), Fault.CONTESTED) | found
 
+    @cached_property
+    def has_come_to_read_old_prices(self) -> bool:
+        """It passes over the price that holds in some records. To do so in all may be what it is for."""
+        former = [(case.node, self.nodes[case]) for case, each in self.faults.items() if each is Fault.FORMER]
+        beside = (each for record, node in former if record and node for each in amounts_around(node, record))
+        is_partly = len(former) < sum(each is not None for each in self.values.values())
+        return is_partly and any(not each.is_former for each in beside)
+
     def _fault(self, case: Case) -> Fault | None:
         value, key, node, then = self.values[case], self.keys[case], self.nodes[case], self.known.get(case)
         if case in self.errors:
