@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos nights bench bench-width reference lock
+.PHONY: demo test lint chaos nights bench bench-width bench-content fit-content reference lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
@@ -32,6 +32,17 @@ bench-width: .venv/dev
 	$(BIN)/python benchmarks/width $(ARGS)
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/rough.py
+
+bench-content: build/content/ready
+	build/content/bin/python benchmarks/content/compare.py $(ARGS)
+
+fit-content: build/content/ready
+	build/content/bin/python benchmarks/content/fit.py $(ARGS)
+
+build/content/ready: benchmarks/content/requirements.txt requirements.lock
+	$(PYTHON) -m venv build/content
+	build/content/bin/pip install --quiet --disable-pip-version-check -c requirements.lock -r $< -e .
+	@touch $@
 
 reference: .venv/core
 	$(BIN)/python scripts/reference.py > docs/settings.md

@@ -27,9 +27,9 @@ _BACKGROUNDS = (
     "data-bg-src",
     "data-original",
 )
-_PLACEHOLDER = re.compile(
-    r"""(?ix) \A(?:data:|about:|blob:|javascript:|\#|//:0|\Z) | placeholder
-    | (?<![a-z0-9])(?:blank|spacer|pixel|transparent|trans|clear|cleardot|empty|loading|loader|spinner|lazy
+_NO_FILE = ("data:", "about:", "blob:", "javascript:", "#", "//:0")
+_BLANK_FILE = re.compile(
+    r"""(?x) (?<![a-z0-9])(?:blank|spacer|pixel|transparent|trans|clear|cleardot|empty|loading|loader|spinner|lazy
         |lazyload|dummy|1x1|1px|gr[ae]y|lqip) (?:[-_.][\w-]{0,12})? \.(?:gif|png|svg|jpe?g|webp)(?:\?|\Z)"""
 )
 _ADDRESS = re.compile(r"(?i)(?!data:)(?=.*(?:/|\?|\.[a-z]{3,4}\Z))[^{}<>\"\n]+")
@@ -69,8 +69,8 @@ def _addresses(element: Element) -> Iterator[str]:
     """The real addresses, the most trusted first."""
     src = (element.attr("src") or "").strip()
     lazy = list(_stated(element, _LAZY))
-    yield from (each for each in lazy if not _PLACEHOLDER.search(each))
-    is_real = not _PLACEHOLDER.search(src)
+    yield from (each for each in lazy if not _is_placeholder(each))
+    is_real = not _is_placeholder(src)
     # Any file may be a placeholder, and then only a class or a lazy <source> gives it away.
     sources = _sources(element)
     yield from (each for source in sources for each in _stated(source, _LAZY))
@@ -82,12 +82,20 @@ def _addresses(element: Element) -> Iterator[str]:
     if is_real:
         yield src
     offered = (_largest(each.attr("srcset") or "") or each.attr("src") or "" for each in (element, *sources))
-    yield from (each for each in offered if not _PLACEHOLDER.search(each))
+    yield from (each for each in offered if not _is_placeholder(each))
     yield from lazy
     if not src and (href := _largest(element.attr("srcset") or "")):
         yield href
     if element.tag in ("img", "amp-img"):
         yield from _stated(element, _SPARE)
+
+
+def _is_placeholder(href: str) -> bool:
+    href = href.lower()
+    if not href or href.startswith(_NO_FILE) or "placeholder" in href:
+        return True
+    # Such a name is short, and ends the path or the query.
+    return bool(_BLANK_FILE.search(href, len(href.partition("?")[0]) - 30))
 
 
 def _stated(element: Element, names: re.Pattern[str]) -> Iterator[str]:

@@ -7,60 +7,62 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from turbohtml import Element
-from turbohtml.extract import DateExtraction, dates
 
-from getgo.dom.content.choose import choose
-from getgo.dom.content.excerpt import excerpt_of
-from getgo.dom.content.outline import boxes_of
+from getgo.dom.content.byline import find_author, find_date
+from getgo.dom.content.choose import Choice
+from getgo.dom.content.excerpt import excerpt_of, text_of
+from getgo.dom.content.head import Head
+from getgo.dom.content.language import find_language
+from getgo.dom.content.model import fitted_weights
+from getgo.dom.content.title import find_title
 from getgo.dom.document import Document
-from getgo.dom.text import collapse
 
 if TYPE_CHECKING:
     from getgo.dom.node import Node
 
 
 class Content:
-    """The main content of a page or an element. Each value is worked out when it is first read."""
+    """The main content of a page, or of one element. Each value is worked out when it is first read."""
 
     def __init__(self, element: Element, document: Document, as_node: Callable[[Element, Document], Node]):
         self._document, self._as_node = document, as_node
-        self._boxes, self._runs = boxes_of(element)
-        choose(self._boxes)
+        self._choice = Choice(element, Head(document if element == document.root else None))
+        self._choice.choose(fitted_weights())
 
     @cached_property
     def title(self) -> str | None:
-        """The heading of the content, without the site's name."""
-        heading = self._document.tree.select_one("h1") or self._document.tree.select_one("title")
-        return collapse(heading.text).rstrip("¶") if heading else None
+        """Its headline, or the page's title without the site's name."""
+        return find_title(self._choice.headline, self._choice.head)
 
     @cached_property
     def author(self) -> str | None:
-        """Who wrote it."""
-        meta = self._document.tree.select_one("meta[name=author]")
-        return meta.attr("content") if meta else None
+        """Who wrote it. Commas join several names."""
+        return find_author(self._choice)
 
     @cached_property
     def date(self) -> str | None:
         """The day on which it was published, as `2024-03-01`."""
-        found = dates(self._document.root.html, DateExtraction(original=True, extensive_search=False))
-        return found.date if found else None
+        return find_date(self._choice)
 
     @cached_property
     def language(self) -> str | None:
-        """The language that the page declares, such as `en` or `pt-BR`."""
-        return self._document.root.attr("lang") or None
+        """A language tag, such as `en` or `pt-BR`: the declared one, or else one told from the text."""
+        return find_language(self._choice)
 
     @cached_property
     def text(self) -> str:
         """Plain text, with a line for each paragraph."""
-        return "\n".join(text for box, text in self._runs if box.kept)
+        return text_of(self._choice)
 
     @cached_property
     def markdown(self) -> str:
-        """Markdown, with absolute links."""
+        """Markdown, with the headline, pictures and absolute links."""
         return self.node.markdown()
 
     @cached_property
     def node(self) -> Node:
-        """A copy of the content's elements, with all else taken out."""
-        return self._as_node(*excerpt_of(self._boxes, self._document))
+        """A `<body>` that holds a copy of the content's elements."""
+        return self._as_node(*excerpt_of(self._choice, self._document))
+
+    def __repr__(self) -> str:
+        return f"<Content {self.title!r} {self.text[:40]!r}>"

@@ -1,28 +1,46 @@
 """Which boxes are the main content."""
 
-import re
+from turbohtml import Element
 
-from getgo.dom.content.outline import Box
+from getgo.dom.content.clues import Surroundings, inherit_roles
+from getgo.dom.content.head import Head
+from getgo.dom.content.model import Weights
+from getgo.dom.content.outline import Box, Outline
+from getgo.dom.content.title import find_headline
+from getgo.dom.content.whole import make_whole
 
-_FURNITURE = re.compile(
-    r"nav|menu|footer|sidebar|aside|cookie|share|social|related|breadcrumb|comments|banner"
-)
+
+class Choice:
+    """An element's boxes, of which `choose` marks some as kept."""
+
+    def __init__(self, element: Element, head: Head) -> None:
+        outline = Outline(element)
+        self.head, self.boxes, self.runs = head, outline.boxes, outline.runs
+        self.set_apart = outline.set_apart
+        self.texts = list(dict.fromkeys(box for box, _ in self.runs))
+        self.core = self.boxes[0]
+        """The smallest box that holds nearly all that is kept."""
+        inherit_roles(self.boxes)
+        self.headline = find_headline(self.texts, head)
+
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.boxes, self.texts, self.headline, self.head)
+
+    def choose(self, weights: Weights) -> None:
+        if self.texts:
+            weights.give_first_chances(self.texts)
+            weights.give_second_chances(self.texts, self.surroundings())
+            least = _least_chance(self.texts)
+            for box in self.texts:
+                box.kept = box.chance >= least
+            self.core = make_whole(self.boxes, self.texts, self.headline, self.head)
 
 
-def choose(boxes: list[Box]) -> None:
-    """Keep the box with the most prose and the least else, less the furniture in it."""
-    furniture: set[Box | None] = set()
-    prose = boxes[0].total - boxes[0].total_linked
-    for box in boxes[1:]:
-        names = f"{box.element.tag} {box.element.attr('class')} {box.element.attr('role')}".lower()
-        is_small = box.total - box.total_linked < prose / 2
-        if box.parent in furniture or (is_small and _FURNITURE.search(names)):
-            furniture.add(box)
-    worth = dict.fromkeys(boxes, 0.0)
-    for box in reversed(boxes):
-        worth[box] += -box.size / 2 if box in furniture else box.size - 1.5 * box.linked
-        if box.parent:
-            worth[box.parent] += worth[box]
-    best = max(boxes, key=worth.__getitem__)
-    for box in boxes:
-        box.kept = box is best or bool(box.parent and box.parent.kept and box not in furniture)
+def _least_chance(texts: list[Box]) -> float:
+    """The chance down to which keeping boxes raises the expected F1, which is half of the best F1."""
+    expected = sum(box.chance * box.size for box in texts)
+    best = right = size = 0.0
+    for box in sorted(texts, key=lambda box: -box.chance):
+        right, size = right + box.chance * box.size, size + box.size
+        best = max(best, right / (size + expected))
+    return best

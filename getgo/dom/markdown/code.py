@@ -1,6 +1,7 @@
 """Blocks of code, with their language and without their line numbers."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from turbohtml import Element, Text
@@ -11,6 +12,7 @@ _IN_CLASS = re.compile(
         | gatsby-code- | sp-(?=javascript|typescript)
         | (?:sourceCode|highlight|hljs)\s+(?=[\w+\#]+\s*$) ) ([\w+\#]+(?:-(?:session|repl|c)\b)?)"""
 )
+_in_class = lru_cache(maxsize=256)(_IN_CLASS.findall)
 _NAME = re.compile(r"[\w+#.-]{1,30}")
 _NO_LANGUAGE = {
     "none",
@@ -25,9 +27,8 @@ _NO_LANGUAGE = {
     "rouge",
 }
 _NO_LANGUAGE |= {"sourcecode", "undefined", "auto", "container", "wrap", "wrapper", "chroma", "code"}
-_NUMBERS = """td.gutter, td.linenos, td.rouge-gutter, td.lntd:first-child:not(:last-child),
-    td.hljs-ln-numbers, td.blob-num,
-    pre :is(.linenos, .lineno, .ln, .lnt, .line-number, .line-numbers-rows, .linenumber)"""
+_GUTTERS = "td:is(.gutter, .linenos, .rouge-gutter, .lntd:first-child:not(:last-child), .hljs-ln-numbers, .blob-num)"
+_NUMBERS = "[class*=l]:is(.linenos, .lineno, .ln, .lnt, .line-number, .line-numbers-rows, .linenumber)"
 # Hexo puts a figure, a table, its body, a row and a cell around its <pre>.
 _MOST_WRAPPERS = 5
 
@@ -44,8 +45,10 @@ def label_code(element: Element, copy: Element) -> None:
 
 
 def tidy_code(holder: Element) -> None:
-    holder.remove(_NUMBERS)
+    if holder.select_one("td[class]"):
+        holder.remove(_GUTTERS)
     for block in holder.select("pre"):
+        block.remove(_NUMBERS)
         for code in block.select("code"):
             code.attrs["class"] = block.attr("class") or ""
         # Some highlighters break their lines only by a style.
@@ -66,7 +69,7 @@ def _language(block: Element) -> str:
             continue
         classes = each.attr("class") or ""
         if place < 4 or "highlight" in classes:
-            stated = [each.attr("data-language"), each.attr("data-lang"), *_IN_CLASS.findall(classes)]
+            stated = [each.attr("data-language"), each.attr("data-lang"), *_in_class(classes)]
             for name in [*stated, each.attr("lang") if place == 1 else None]:
                 if name and _NAME.fullmatch(name) and name.lower() not in _NO_LANGUAGE:
                     return name.lower()

@@ -1,6 +1,7 @@
 """Bold and italics. turbohtml writes them all as HTML tags once one of them is hard to mark."""
 
 import re
+from functools import partial
 
 from turbohtml import Element, Text
 
@@ -15,7 +16,10 @@ def note_emphasis(holder: Element) -> None:
     for tags, start, end, _ in _KINDS:
         holder.strip_tags(f":is({tags}, pre, code, kbd, samp, tt) :is({tags})")
         for element in holder.select(tags):
-            if (text := element.text).strip() and element.select_one(_UNMARKABLE) is None:
+            text = element.text
+            if text.strip() and len(element) == 1 and type(element[0]) is Text:
+                element.set_text(f"{' ' * text[0].isspace()}{start}{text}{end}{' ' * text[-1].isspace()}")
+            elif text.strip() and element.select_one(_UNMARKABLE) is None:
                 element.insert_before(Text(" " * text[0].isspace() + start))
                 element.insert_after(Text(end + " " * text[-1].isspace()))
             element.tag = "span"
@@ -24,15 +28,20 @@ def note_emphasis(holder: Element) -> None:
 def mark_emphasis(markdown: str) -> str:
     """An emphasis that no reader of Markdown would see as one, as in `**(a)**b`, is left plain."""
     for _, start, end, mark in _KINDS:
-        emphasis = re.compile(f"{start}([^{start}{end}\n]*+){end}")
-        markdown = emphasis.sub(lambda found: _marked(found, mark), markdown.replace(end + start, ""))  # noqa: B023
-    return re.sub(f"[{_ENDS}]", "", markdown)
+        if start in markdown:
+            emphasis = re.compile(f"{start}([^{start}{end}\n]*+){end}")
+            markdown = emphasis.sub(partial(_marked, mark), markdown.replace(end + start, ""))
+    for each in _ENDS:
+        markdown = markdown.replace(each, "")
+    return markdown
 
 
-def _marked(found: re.Match[str], mark: str) -> str:
+def _marked(mark: str, found: re.Match[str]) -> str:
+    words = found[1].strip()
+    if words[:1].isalnum() and words[-1].isalnum():
+        return f"{mark}{words}{mark}"
     before = found.string[max(found.start() - 2, 0) : found.start()].rstrip(_ENDS)[-1:]
     after = found.string[found.end() : found.end() + 2].lstrip(_ENDS)[:1]
-    words = found[1].strip()
     bare = words.strip(_ENDS)
     is_stuck = (before.isalnum() and not bare[:1].isalnum()) or (after.isalnum() and not bare[-1:].isalnum())
     return words if is_stuck or not bare else f"{mark}{words}{mark}"

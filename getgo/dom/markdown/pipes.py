@@ -1,5 +1,6 @@
 """Tables, remade as the even grid with one heading row that Markdown has, or else as plain blocks."""
 
+from collections import Counter
 from copy import deepcopy
 
 from turbohtml import Element, Text
@@ -10,6 +11,8 @@ from getgo.dom.text import is_hidden
 _PARTS = (
     ":scope > :is(caption, thead, tbody, tfoot, tr), :scope > tr > *, :scope > * > tr, :scope > * > tr > *"
 )
+_NOT_PLAIN = """pre, table, li, tfoot, thead > tr + tr, [colspan], [rowspan], [hidden], [style*=none i],
+    [style*=hidden i], .sortkey, :is(thead, tbody, tr) > :not(tr, td, th)"""
 # Spans may make a grid this many times its cells, and repeat a cell of this much markup.
 _MOST_SPREAD = 20
 _LONGEST_REPEATED = 400
@@ -22,6 +25,9 @@ def fit_tables(holder: Element) -> None:
     if (loose := holder.select_one(":scope > :is(thead, tbody, tfoot, tr)")) is not None:
         tables.insert(0, loose.wrap(Element("table")))
     for table in reversed(tables):
+        if _is_plain(table):
+            _lift_caption(table)
+            continue
         parts = table.select(_PARTS)
         try:
             grid = lay_out(table, _MOST_SPREAD * len(parts))
@@ -32,6 +38,27 @@ def fit_tables(holder: Element) -> None:
                 part.tag = "div"
         else:
             _rebuild(table, grid)
+
+
+def _is_plain(table: Element) -> bool:
+    """True if it is already an even grid of simple cells under one row of headings, as most are."""
+    if table.attr("role") or table.select_one(_NOT_PLAIN):
+        return False
+    head, *rows = table.select("tr") or [table]
+    width = len(head.select("th"))
+    return (
+        width > 1
+        and len(table.select("th")) == width
+        and head.select_one("td") is None
+        and bool(head.text.strip())
+        and all(len(row.select("td")) == width and row.text.strip() for row in rows)
+    )
+
+
+def _lift_caption(table: Element) -> None:
+    for caption in table.select("caption"):
+        caption.tag = "div"
+        table.insert_before(caption)
 
 
 def _is_layout(table: Element, grid: Grid) -> bool:
@@ -57,32 +84,47 @@ def _rebuild(table: Element, grid: Grid) -> None:
             item.append(Text(";"))
     for part in table.select("ul, ol, li"):
         part.tag = "div"
+    places = Counter(cell for line in (*grid.headings, *grid.body) for cell in line.cells)
     repeats: dict[Element, Element | None] = {}
 
-    def content(cell: Element | None) -> Element:
+    def add(parent: Element, tag: str) -> Element:
+        # An element is copied whenever it moves between trees, so each joins the page while it is empty.
+        parent.append(child := Element(tag))
+        return child
+
+    def fill(place: Element, cell: Element | None) -> None:
         if cell is None or is_hidden(cell):
-            return Element("span")
+            return
         if cell not in repeats:
-            whole = Element("span", children=list(cell))
-            repeats[cell] = deepcopy(whole) if len(whole.html) <= _LONGEST_REPEATED else None
-            return whole
-        return deepcopy(repeats[cell]) or Element("span")
+            cell.tag = "span"
+            is_repeated = places[cell] > 1 and len(cell.inner_html) <= _LONGEST_REPEATED
+            repeats[cell] = deepcopy(cell) if is_repeated else None
+            place.append(cell)
+        elif repeat := repeats[cell]:
+            place.append(deepcopy(repeat))
 
-    def row(line: Line) -> Element:
-        cells = [content(cell) for cell in ([line.banner] if line.banner else line.cells)]
-        if line.banner is not None and line.banner.tag == "th" and not cells[0].select_one("b, strong"):
-            cells[0].tag = "b"
-        cells += [Element("span") for _ in range(grid.width - len(cells))]
-        return Element("tr", children=[Element("td", children=[each]) for each in cells])
-
-    titles = [*table.select(":scope > caption"), *(line.banner for line in grid.titles)]
-    above = [Element("div", children=[content(title)]) for title in titles]
-    head = Element("tr")
+    table.insert_before(whole := Element("div"))
+    for title in [*table.select(":scope > caption"), *(line.banner for line in grid.titles)]:
+        fill(add(whole, "div"), title)
+    even = add(whole, "table")
+    head = add(even, "tr")
     for column in range(grid.width):
-        stacked = dict.fromkeys(line.cells[column] for line in grid.headings)
-        head.append(Element("th", children=[part for cell in stacked for part in (content(cell), Text(" "))]))
-    rows = [each for each in map(row, grid.body) if each.text.strip() or each.select_one("img")]
-    table.replace_with(*above, *([Element("table", children=[head, *rows])] if rows or grid.headings else []))
+        heading = add(head, "th")
+        for cell in dict.fromkeys(line.cells[column] for line in grid.headings):
+            fill(heading, cell)
+            heading.append(Text(" "))
+    for line in grid.body:
+        row, banner = add(even, "tr"), line.banner
+        is_title = banner is not None and banner.tag == "th" and not banner.select_one("b, strong")
+        for column, cell in enumerate(line.cells):
+            place = add(row, "td")
+            if not (banner and column):
+                fill(add(place, "b") if is_title else place, banner or cell)
+        if not (row.text.strip() or row.select_one("img")):
+            row.extract()
+    table.extract()
+    if len(even) == 1 and not grid.headings:
+        even.extract()
 
 
 def _is_bold(cell: Element | None) -> bool:

@@ -1,6 +1,5 @@
 """An element as Markdown."""
 
-import re
 from copy import deepcopy
 
 from turbohtml import Element, Markdown, Text
@@ -9,36 +8,44 @@ from getgo.dom.document import Document
 from getgo.dom.markdown.code import label_code, tidy_code
 from getgo.dom.markdown.emphasis import mark_emphasis, note_emphasis
 from getgo.dom.markdown.formulas import show_formulas, write_formulas, write_small_print
+from getgo.dom.markdown.links import settle_links
 from getgo.dom.markdown.pipes import fit_tables
 from getgo.dom.pictures import picture_href, twin_of
 from getgo.dom.text import BLOCKS, UNSEEN, is_hidden
 
 _OPTIONS = Markdown(tables=Markdown.Tables(cell_blocks="text"))
-_NO_PROSE = ", ".join([*UNSEEN, "svg", "rp", "video > :not(a)", ".mw-editsection", "pre button"])
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
+_NO_PROSE = UNSEEN | {"svg", "rp"}
+_CONTROLS = "video > :not(a), .mw-editsection, pre button"
+_SPACED = {"button", "option", "label", "textarea"}
+_UNKNOWN_BLOCKS = {"center", "legend", "hgroup", "search", "dialog"}
 _ANY_BLOCK = ", ".join(BLOCKS - {"br", "button"})
-_PERMALINK = re.compile(r"(?i)[\s\u200b¶§#🔗⚓\ufe0f\ue000-\uf8ff]*+(?:permalink|link|anchor)?\s*")
 _LONGEST_LABEL = 200
 
 
 def to_markdown(element: Element, document: Document) -> str:
     """GitHub-flavoured Markdown of what a reader sees, with links and pictures made absolute."""
-    # The copy gets a parent, so that the element itself is rewritten too.
-    holder = Element("div", children=[copy := deepcopy(element)])
+    # The copy gets a parent, so that the element itself is rewritten too. The parent joins the copy's tree
+    # first, since whatever moves between trees is copied again.
+    (copy := deepcopy(element)).append(holder := Element("div"))
+    holder.extract()
+    holder.append(copy)
     # These two look around the element, and so need the original.
     label_code(element, copy)
     _show_pictures(element, copy, document)
     formulas = write_formulas(holder)
-    holder.remove(_NO_PROSE)
+    for unseen in list(holder.iter_elements(_NO_PROSE)):
+        unseen.extract()
+    holder.remove(_CONTROLS)
     _drop_hidden(holder, copy)
-    _settle_links(holder, document)
+    settle_links(holder, document)
     tidy_code(holder)
     write_small_print(holder)
     fit_tables(holder)
-    for control in holder.select("button, option, label, textarea"):
-        control.append(Text(" "))
-    for block in holder.select("center, legend, hgroup, search, dialog"):
-        block.tag = "div"
+    for each in list(holder.iter_elements(_SPACED | _UNKNOWN_BLOCKS)):
+        if each.tag in _SPACED:
+            each.append(Text(" "))
+        else:
+            each.tag = "div"
     note_emphasis(holder)
     return show_formulas(mark_emphasis(holder.to_markdown(_OPTIONS)), formulas)
 
@@ -84,25 +91,3 @@ def _drop_hidden(holder: Element, top: Element) -> None:
             )
             if is_inline and element.select_one(_ANY_BLOCK) is None and len(element.text) < _LONGEST_LABEL:
                 element.extract()
-
-
-def _settle_links(holder: Element, document: Document) -> None:
-    here = document.url.partition("#")[0] + "#"
-    for link in holder.select("a[href]"):
-        href = link.attr("href") or ""
-        url = document.resolve(href) or href
-        text, is_local = link.text, href.startswith("#") or url.startswith(here)
-        in_heading = is_local and link.closest(_HEADINGS) is not None
-        is_mark = is_local and _PERMALINK.fullmatch(text) and (in_heading or not text.strip().isalpha())
-        if (is_mark or not text.strip()) and link.select_one("img") is None:
-            link.replace_with(Text(" " if text[:1].isspace() else ""))
-        elif (in_heading and link.closest("sup") is None) or url.lower().startswith(("javascript:", "data:")):
-            link.unwrap()
-        elif heading := link.select_one(_HEADINGS):
-            # A link cannot hold blocks, so a card's goes on its heading.
-            if not is_local and heading.select_one("a") is None:
-                heading.wrap_children(Element("a", {"href": url}))
-            link.tag = "div"
-        else:
-            link.attrs["href"] = url
-            link.attrs.pop("title", None)

@@ -1,0 +1,82 @@
+"""The headline among a page's boxes, and the title without the site's name."""
+
+import re
+
+from getgo.dom.content.head import Head
+from getgo.dom.content.outline import HEADINGS, Box
+from getgo.dom.content.roles import roles
+from getgo.urls import host_of
+
+_ELSEWHERE = roles("nav navigation footer bottom popup hidden noscript side")
+_NOT_WORD = re.compile(r"[\W_]+")
+_SEPARATOR = re.compile(r"( [-|–—·•»«/:>]{1,2} |\s?[|｜]\s?|(?<=[^\x00-\u2e7f])(?:_|--?|——))")
+_FOR_SHARING = {"og:title", "description"}
+_LONGEST = 500
+
+
+def find_headline(texts: list[Box], head: Head) -> Box | None:
+    """The heading that agrees best with the page's stated titles, or else its first `<h1>` of any use."""
+    titles, sites = [_bare(each) for each in _stated(head)], _site_names(head)
+
+    def worth(box: Box) -> float:
+        text = _bare(box.text)
+        agreement = max((_agreement(text, title) for title in titles), default=0)
+        return (
+            (box.tag == "h1")
+            + (agreement > 0.25) * (0.5 + agreement)
+            - 0.7 * bool(box.roles & _ELSEWHERE)
+            - 0.4 * bool(box.linked)
+            - 1.5 * any(_agreement(text, site) > 0.7 for site in sites)
+        )
+
+    best = max((box for box in texts if box.tag in HEADINGS), key=worth, default=None)
+    return best if best and worth(best) > 0.2 else None
+
+
+def find_title(headline: Box | None, head: Head) -> str | None:
+    """The headline, unless it is a slogan: it has few words of a title that was made for sharing."""
+    stated = _stated(head)
+    if headline:
+        words = set(_NOT_WORD.split(headline.text[:_LONGEST].lower()))
+        told = " ".join([head.title, *stated]).lower()
+        if not (stated and head.meta.keys() & _FOR_SHARING) or sum(
+            word in told for word in words
+        ) >= 0.4 * len(words):
+            return headline.text
+    return stated[0] if stated else head.title or None
+
+
+def _stated(head: Head) -> list[str]:
+    """The titles for machines, each without the site's name."""
+    sites, found = _site_names(head), []
+    for title in (head.meta.get("og:title", ""), head.title):
+        parts = _SEPARATOR.split(title[:_LONGEST])
+        if len(parts) > 1 and _bare(parts[0]) in sites:
+            del parts[:2]
+        while len(parts) > 1:
+            # What follows a bar is a site or a section. A dash may be part of the title.
+            longest = 40 if parts[-2].strip() in "|｜_" else 25 * (title == head.title and len(parts) == 3)
+            if len(parts[-1]) > longest and not any(
+                _agreement(_bare(parts[-1]), site) > 0.3 for site in sites
+            ):
+                break
+            del parts[-2:]
+        if (title := "".join(parts).strip()) and _bare(title) not in sites:
+            found.append(title)
+    return found
+
+
+def _site_names(head: Head) -> set[str]:
+    host = host_of(head.url).removeprefix("www.") if "//" in head.url else ""
+    names = map(_bare, (head.meta.get("og:site_name", ""), host, *host.split(".")[:-1]))
+    return {name for name in names if len(name) > 2}
+
+
+def _agreement(one: str, other: str) -> float:
+    """How much of the longer text the shorter is, if it is in it."""
+    short, long = sorted((one, other), key=len)
+    return len(short) / len(long) if short and short in long else 0
+
+
+def _bare(text: str) -> str:
+    return _NOT_WORD.sub("", text[:_LONGEST].lower())
