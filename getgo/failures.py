@@ -6,11 +6,13 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from traceback import walk_tb
 
+from msgspec.structs import replace
+
 from getgo.counts import Measure, SkipKind, count_of
-from getgo.errors import GetgoError, Halt, Skip, StatusError
+from getgo.errors import FetchError, GetgoError, Halt, Skip, StatusError
 from getgo.items.shape import fields_of
 from getgo.messages.response import Response
-from getgo.protocols import Outcome, Ticket
+from getgo.protocols import Outcome, Routed, Ticket
 from getgo.report import Failure, Skipped
 from getgo.secrets import Secrets
 from getgo.urls import redact
@@ -62,11 +64,24 @@ def skipped(ticket: Ticket, kind: SkipKind, reason: str) -> Outcome:
     )
 
 
+def passed_over(outcome: Outcome, kind: SkipKind) -> Outcome:
+    """A page that was handled, as a skip: its items and downloads are dropped, and its links followed."""
+    skip = skipped(outcome.ticket, kind, kind.value)
+    counts = {key: amount for key, amount in outcome.counts.items() if key.measure is not Measure.OWN}
+    return replace(outcome, items=(), files=(), claims=(), counts=counts | skip.counts, skipped=skip.skipped)
+
+
 def failed(ticket: Ticket, error: BaseException, response: Response | None = None) -> Outcome:
     """The outcome of a failure, with the task's URL in its message."""
     message = describe(error)
     if ticket.url not in message:
         message = f"{message.removesuffix('.')}, on {ticket.url}"
+    if isinstance(ticket.task, Routed) and ticket.task.source:
+        message = f"{message.removesuffix('.')} (from {ticket.task.source})"
+    if response and not isinstance(error, FetchError):
+        from getgo.dom.unbuilt import with_advice
+
+        message = with_advice(message, response)
     if response is None and isinstance(error, StatusError):
         response = error.response
     cause = error.cause if isinstance(error, GetgoError) else type(error).__name__

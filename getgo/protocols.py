@@ -7,9 +7,18 @@ such as that a task lists pages, a class declares by a base class from here.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -87,6 +96,24 @@ class KeepsBaseline(Protocol):
 
     async def write_baseline(self, name: str, data: bytes, /) -> None:
         """An output is asked after `end_run`. Raises `StorageError`, which is then a warning."""
+
+
+class Notebooks(Protocol):
+    """An output or a frontier with room for notes on every page, in numbered books that outlast a crawl."""
+
+    async def read_notes(self, book: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        """Those of `names` that it has."""
+
+    async def write_notes(self, book: int, notes: Mapping[str, bytes], /) -> None: ...
+
+    async def drop_notes(self, book: int, /) -> None: ...
+
+
+class NamesNotesFile(Protocol):
+    """A keeper of baselines that has a file beside it, in place of `Notebooks` of its own."""
+
+    @property
+    def notes_path(self) -> Path: ...
 
 
 class Revising(Backend, Protocol):
@@ -212,6 +239,15 @@ class Context(Protocol):
     ) -> Awaitable[None]:
         """`follow` each of them."""
 
+    def claim(self, identity: str | bytes, /) -> None:
+        """Store this task's items only if no other task of the crawl has claimed `identity`.
+
+        If one has, this one is skipped as a copy. Its links are followed either way.
+        """
+
+    def stamp(self, url: str, value: object, /) -> None:
+        """For `incremental`: the page at `url`, which this task follows, is unchanged while `value` is."""
+
     def count(self, name: str, amount: int = 1, /) -> None:
         """Add to `Report.tally[name]`."""
 
@@ -249,8 +285,58 @@ class ListsPages:
         return False
 
 
+class ChecksLink:
+    """A task that only sees whether its URL answers. Of the scope, only `deny` and `max_url` apply to it."""
+
+
+class KnowsItsSite:
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page.
+
+    All its pages link to each other, so `incremental` carries one over together with its links.
+    """
+
+    def admits(self, url: str, /) -> bool:
+        """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
+        raise NotImplementedError
+
+    def plainer(self, url: str, /) -> str:
+        """An address that may have the page at `url` too. It is checked as a canonical link is."""
+        raise NotImplementedError
+
+
 class Routed:
     """A task that the run's `router` gives its meaning."""
+
+    known_as: ClassVar[type | None] = None
+    """The class whose tasks it shares identities with, unless its `salt` sets it apart."""
+
+    @property
+    def salt(self) -> bytes:
+        return b""
+
+    @property
+    def judges_its_end(self) -> bool:
+        """It tells the end of a list from a fault by itself, so it reads even a redirect to a known page."""
+        return False
+
+    @property
+    def may_be_empty(self) -> bool:
+        """Its giving nothing, or the same as another, breaks no sequence of pages."""
+        return False
+
+    @property
+    def source(self) -> str:
+        """Where the input that it descends from is, if it has one."""
+        return ""
+
+    @property
+    def is_reserve(self) -> bool:
+        """A link to it is followed last, unless another task has stood in for it by then."""
+        return False
+
+    def reserve_at(self, url: str, /) -> AnyTask | None:
+        """The task that it stands in for, if it reads the page at `url`."""
+        return None
 
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""
@@ -264,8 +350,15 @@ class Routed:
 class Routing(Protocol):
     """What the engine asks of the `router` setting."""
 
+    @property
+    def has_reserves(self) -> bool:
+        """Whether some of its tasks may be reserves."""
+
     def digest(self) -> str | None:
         """Stands for the rules that pages are read with. None if they may change during the run."""
+
+    def edition(self) -> object:
+        """Plain data that differs after any change to the rules, or to the code that they name."""
 
 
 Tasks = AnyTask | Iterable[AnyTask] | AsyncIterable[AnyTask]
@@ -354,10 +447,14 @@ class SharedHostLimits(Protocol):
 # The frontier
 
 
+NO_HOST = "carried over"
+"""The host of a ticket whose rows are to come from the last good run."""
+
+
 class Ticket(Struct):
     """A task that waits its turn.
 
-    A durable frontier stores every field but `retries` and `task`, which the engine rebuilds from `packed`.
+    A durable frontier stores every field but `in_reserve`, `retries` and `task`, which `packed` rebuilds.
     """
 
     key: bytes
@@ -374,6 +471,8 @@ class Ticket(Struct):
     """A 404 or 410 fails it."""
     second_look: bool = False
     """It reads a list once more, for rows that the first reading missed."""
+    in_reserve: bool = False
+    """It is not queued before all else has ended, and then only if no task has stood in for it."""
     retries: int = 0
     """How often this run has put it back."""
 
@@ -403,6 +502,20 @@ class Outcome(Struct):
     """How many tasks the handler followed, known ones included."""
     failure: Failure | None = None
     skipped: Skipped | None = None
+    claims: Sequence[bytes] = ()
+    """Further keys that the task must be the first to have, for its items to be stored."""
+    url: str = ""
+    """Where its page was found, after any redirect."""
+    linked: Sequence[str] = ()
+    """Under `check_links`, every URL that the page points to."""
+    stamps: Sequence[tuple[bytes, bytes]] = ()
+    """Under `incremental`, the keys of tasks that it followed, each with a digest of what it says of them."""
+    kept: bytes | None = None
+    """Under `incremental`, all that a later run needs of a page that led nowhere."""
+    followed: Sequence[str] = ()
+    """Under `incremental`, every task that a `KnowsItsSite` task followed, packed."""
+    misses: Collection[str] = ()
+    """The handler's selectors that found nothing."""
 
 
 class Frontier(Protocol):
@@ -441,7 +554,7 @@ class Frontier(Protocol):
         """
 
     async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
-        """Give `ticket` the identity of its redirect's target. False if that is another task's."""
+        """Give `ticket` a further identity, such as its redirect's target's. False if that is another's."""
 
     async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
         """Commit `tx`, which holds the outcomes' items, with their follow-ups and marks.
@@ -462,6 +575,13 @@ class Frontier(Protocol):
         """Give back any leases. After `finished`, the next `open` starts anew."""
 
 
+class ClaimsKeys(Protocol):
+    """A frontier for which each `claim_redirect` is a round trip."""
+
+    async def claim_keys(self, claims: Sequence[tuple[bytes, Ticket]], /) -> list[bool]:
+        """What `claim_redirect` gives for each in turn."""
+
+
 class SharesCensus(Protocol):
     """A frontier whose crawl may have several runs and machines, each of which sees a part of it."""
 
@@ -470,6 +590,20 @@ class SharesCensus(Protocol):
 
     async def read_censuses(self) -> list[bytes]:
         """Those of all other workers, past and present."""
+
+
+RESERVE_NOTE = b"R"
+"""What begins the notes on reserves. The other users of a scratchpad pass over them."""
+
+
+class Scratchpad(Protocol):
+    """A frontier that keeps notes on a crawl's pages, for all of its runs and machines."""
+
+    async def jot(self, notes: Mapping[str, bytes], /) -> None:
+        """Keep these by name, in place of any that had the name, for as long as the crawl's counts."""
+
+    def jottings(self) -> AsyncIterator[list[bytes]]:
+        """All of them, about a thousand at a time and in any order."""
 
 
 # Plug-ins

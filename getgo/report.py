@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from getgo.counts import Count, Measure, SkipKind
+from getgo.counts import CARRIED, Count, Measure, SkipKind
 
 if TYPE_CHECKING:
     from getgo.messages.response import Response
 
 LISTED = 10_000
 """A report lists this many failures and this many skips. It counts them all."""
+MOST_LINKING = 1000
+"""It lists this many pages for each dead link."""
+_LINKS_SHOWN, _PAGES_SHOWN = 100, 10
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -45,6 +49,17 @@ class Skipped:
     kind: SkipKind = SkipKind.OWN
     referer: str | None = None
     """The page that linked to it."""
+
+
+@dataclass
+class DeadLink:
+    """A URL that does not answer, and the pages that link to it."""
+
+    url: str
+    cause: str
+    pages: list[str] = field(default_factory=list)
+    count: int = 0
+    """How many pages link to it, listed or not."""
 
 
 class Guarantee(StrEnum):
@@ -88,7 +103,25 @@ class _Counts:
     @property
     def unfollowed(self) -> dict[str, tuple[int, list[str]]]:
         """The links and entries that were picked and became no task: by reason, how many, and examples."""
-        counts = [each for each in list(self.counts.items()) if each[0].measure is Measure.UNFOLLOWED]
+        return self._with_examples(Measure.UNFOLLOWED)
+
+    @property
+    def ignored(self) -> dict[str, tuple[int, list[str]]]:
+        """Wrong canonical links, and links with a parameter in `ignore_params`: how many, and examples."""
+        return self._with_examples(Measure.IGNORED)
+
+    @property
+    def carried(self) -> int:
+        """Under `incremental`, how many pages were not fetched. They and their rows count as done."""
+        return self.counts[CARRIED]
+
+    @property
+    def reread(self) -> dict[str, tuple[int, list[str]]]:
+        """Under `incremental`, pages that were fetched for want of evidence: how many, and examples."""
+        return self._with_examples(Measure.REREAD)
+
+    def _with_examples(self, measure: Measure) -> dict[str, tuple[int, list[str]]]:
+        counts = [each for each in list(self.counts.items()) if each[0].measure is measure]
         return {
             key.subject: (
                 amount,
@@ -128,6 +161,8 @@ class Report(_Counts):
     """For each `page.field`, the share of items in which it matched."""
     dead_ends: int = 0
     """How many `follow` selectors of pages never matched."""
+    dead_links: list[DeadLink] | None = None
+    """Under `check_links`, those of the whole crawl when this run ended."""
     repeats: int = 0
     """When the crawl has finished, how many start tasks and links were for a task that was known."""
     problems: list[str] = field(default_factory=list)
@@ -169,8 +204,15 @@ class Report(_Counts):
         for reason, count in self.reasons.most_common():
             detail = f": {skip.url}" if (skip := skips.get(reason)) else ""
             lines.append(f"  skipped, {reason} ({count:,}){detail}{linked_from(skip)}")
-        for reason, (count, urls) in self.unfollowed.items():
-            lines.append(f"  not followed, {reason} ({count:,}){': ' * bool(urls)}{', '.join(urls[:3])}")
+        if self.carried:
+            lines.append(f"  unchanged, and carried over from the last good run ({self.carried:,})")
+        for what, counted in {
+            "not followed": self.unfollowed,
+            "ignored": self.ignored,
+            "fetched again": self.reread,
+        }.items():
+            for reason, (count, urls) in counted.items():
+                lines.append(f"  {what}, {reason} ({count:,}){': ' * bool(urls)}{', '.join(urls[:3])}")
         if looks := self.counts[Count(Measure.LOOKED_AGAIN, "")]:
             lines.append(f"  lists read again, to be sure of the rows that have gone ({looks:,})")
         if self.repeats:
@@ -178,6 +220,8 @@ class Report(_Counts):
         if self.crawl and (others := self.crawl.failed - self.failed) > 0:
             remedy = "retry_failed=True (--retry-failed) redoes them"
             lines.append(f"  failed elsewhere in this crawl ({others:,}); {remedy}")
+        if self.dead_links is not None:
+            lines += _dead_links(self.dead_links)
         lines += [f"  error: {problem}" for problem in self.problems]
         lines += [f"  warning: {warning}" for warning in self.warnings]
         return printable("\n".join(lines))
@@ -185,13 +229,27 @@ class Report(_Counts):
     def as_json(self) -> dict[str, Any]:
         """The report as plain values."""
         nested = {"skips": list(map(asdict, self.skips)), "crawl": self.crawl and self.crawl.as_json()}
-        plain = super().as_json() | nested | {"ok": self.ok, "unfollowed": self.unfollowed}
+        derived: dict[str, Any] = {"ok": self.ok, "unfollowed": self.unfollowed, "ignored": self.ignored}
+        derived |= {"carried": self.carried, "reread": self.reread}
+        derived["dead_links"] = self.dead_links and list(map(asdict, self.dead_links))
+        plain = super().as_json() | nested | derived
         del plain["verdict"]
         return plain
 
 
 def linked_from(ended: Failure | Skipped | None) -> str:
     return f" (linked from {ended.referer})" if ended and ended.referer else ""
+
+
+def _dead_links(links: list[DeadLink]) -> Iterator[str]:
+    yield f"  dead links: {len(links):,}"
+    for link in links[:_LINKS_SHOWN]:
+        yield f"    {link.url} ({link.cause})"
+        yield from (f"      linked from {page}" for page in link.pages[:_PAGES_SHOWN])
+        if link.count > _PAGES_SHOWN:
+            yield f"      and {link.count - _PAGES_SHOWN:,} more pages; the JSON report (--report) lists them"
+    if len(links) > _LINKS_SHOWN:
+        yield f"    and {len(links) - _LINKS_SHOWN:,} more; the JSON report (--report) lists them"
 
 
 def _plain(failure: Failure) -> dict[str, Any]:

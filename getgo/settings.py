@@ -58,6 +58,16 @@ class Settings:
     )
     allow: tuple[str, ...] = _setting((), "Follow only URLs that match one of these regexes.", flag=list)
     deny: tuple[str, ...] = _setting((), "Follow no URL that matches one of these regexes.", flag=list)
+    nofollow: bool = _setting(False, "Follow no link that its page marks nofollow.", flag=bool)
+    noindex: bool = _setting(False, "Store nothing of a page that is marked noindex.", flag=bool)
+    canonical: bool = _setting(
+        False, "Store a page once, under its canonical URL, if that gives the same rows.", flag=bool
+    )
+    ignore_params: tuple[str, ...] = _setting(
+        (),
+        "Query parameters that make no other page: names, globs, or tracking for the usual ones.",
+        flag=list,
+    )
     max_pages: Natural | None = _setting(None, "Stop after this many pages; the rest is pending.", flag=int)
     max_depth: Natural | None = _setting(None, "Skip links deeper than this; starts are 0.", flag=int)
     max_barren: Positive = _setting(1000, "Take this many alike pages with no new row for a trap.", flag=int)
@@ -70,6 +80,11 @@ class Settings:
     )
     check_pages: bool = _setting(
         True, "Fail a page that is unlike those of its kind, as a block page is.", flag=bool
+    )
+    check_links: bool = _setting(
+        False,
+        "Check every link on each page, and report the dead ones with the pages that have them.",
+        flag=bool,
     )
     baseline: str | None = _setting(
         None, "A file for the baseline. Unset, it is kept beside the output or state.", flag=str
@@ -95,7 +110,11 @@ class Settings:
     login: Any = _setting(None, "A Login, run first and again when the session expires.", secret=True)
     cache: str | None = _setting(None, "A folder that keeps responses and replays them.", flag=str)
     revalidate: bool = _setting(False, "Ask the server whether a cached response still holds.", flag=bool)
-    render: Any = _setting(False, "Load pages in headless Chromium: true, or a Render.", flag=bool)
+    render: Any = _setting(
+        False,
+        "Load pages in headless Chromium: true, a Render, or auto for those that scripts build.",
+        flag=bool,
+    )
     chromium: str | None = _setting(None, "The Chromium program. Unset, it is found on PATH.", flag=str)
     client: Any = _setting("http", "The transport: http, curl, an installed name, or a Client.", flag=str)
     plugins: tuple[Any, ...] = _setting((), "Plug-ins, or the names of installed ones.", flag=list)
@@ -110,8 +129,13 @@ class Settings:
     fresh: bool = _setting(False, "Drop an unfinished crawl's state and start anew.", flag=bool)
     retry_failed: bool = _setting(False, "Redo the failed tasks of the last crawl.", flag=bool)
     lease: Span = _setting(30.0, "Seconds of silence before a machine's tasks go to others.", flag=float)
-    workers: Positive = _setting(1, "Processes that parse and handle pages.", flag=int)
+    workers: Positive = _setting(1, "Processes that fetch and handle pages.", flag=int)
     repeat: Span | None = _setting(None, "Run again this many seconds after each start.", flag=float)
+    incremental: bool = _setting(
+        False,
+        "Keep the last good run's rows of pages whose sitemap date or listing row is the same.",
+        flag=bool,
+    )
     track: bool = _setting(False, "Record new, changed and gone rows, in SQLite or PostgreSQL.", flag=bool)
 
     progress: bool = _setting(False, "Show live progress and a summary on standard error.")
@@ -152,6 +176,10 @@ class Keywords(TypedDict, total=False):
     hosts: _Texts
     allow: _Texts
     deny: _Texts
+    nofollow: bool | None
+    noindex: bool | None
+    canonical: bool | None
+    ignore_params: _Texts
     max_pages: int | None
     max_depth: int | None
     max_barren: int | None
@@ -161,6 +189,7 @@ class Keywords(TypedDict, total=False):
     min_items: int | None
     max_loss: float | None
     check_pages: bool | None
+    check_links: bool | None
     baseline: _Path
     private: bool | None
     headers: Mapping[str, str] | None
@@ -171,7 +200,7 @@ class Keywords(TypedDict, total=False):
     login: Authenticator | Callable[[Client], object] | None
     cache: _Path
     revalidate: bool | None
-    render: bool | Render | Mapping[str, Any] | None
+    render: bool | Literal["auto"] | Render | Mapping[str, Any] | None
     chromium: _Path
     client: str | Client | None
     plugins: Sequence[object] | None
@@ -184,6 +213,7 @@ class Keywords(TypedDict, total=False):
     lease: float | None
     workers: int | None
     repeat: float | None
+    incremental: bool | None
     track: bool | None
     progress: bool | None
     metrics: int | str | None

@@ -30,7 +30,7 @@ LAYERS = [
     "pages.spec",
     "pages.read",
     "pages",
-    "dryrun",
+    "dryrun website",
     "learn testing",
     "backends",
     "cli __main__",
@@ -102,7 +102,7 @@ def test_the_dependencies_are_what_is_imported():
 
 def test_turbohtml_only_parses_and_decodes():
     users = {name for name, tree in modules() if any(each.startswith("turbohtml") for each in imports(tree))}
-    assert {name.split(".")[0] for name in users - {"messages.encoding"}} == {"dom"}
+    assert {name.split(".")[0] for name in users - {"messages.bulk", "messages.encoding"}} == {"dom"}
 
 
 def test_the_public_names_are_the_promised_ones():
@@ -113,8 +113,8 @@ def test_the_public_names_are_the_promised_ones():
         PageContext ParseError Part Plugin Receipts ReceiptsExist Render Report Request Response Rules
         RunFailed Runner Scraper SelectorError SequentialRunner Settings Sitemap Skip SkipKind Skipped
         StatusError StorableTask StorageError Storer Task TextTask Ticket Tx UnexpectedPage UsageError
-        Visit XMLTask acrawl ajax arun content crawl css field js json json_ld load_rules microdata
-        next_data nuxt_data opengraph param request run start stream xpath"""
+        Visit Website XMLTask acrawl ajax arun column content count crawl css field js json json_ld link
+        load_rules microdata next_data nuxt_data opengraph param parent request run start stream xpath"""
     assert getgo.__all__ == dir(getgo) == promised.split()
 
 

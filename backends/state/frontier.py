@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack
 
-from getgo.backends.state.catalog import CATALOG, Membership, census_of, read_totals
+from getgo.backends.state.catalog import CATALOG, Membership, census_of, read_totals, scratchpad_of
 from getgo.backends.state.claims import ClaimSizer
 from getgo.backends.state.hostlimits import StoredHostLimits
 from getgo.backends.state.leases import Heartbeat
@@ -104,7 +104,10 @@ class DurableFrontier:
         return ()
 
     async def claim_redirect(self, key: bytes, ticket: Ticket, /) -> bool:
-        return key == ticket.key or await self._store.claim_redirect(self._seat, key, ticket.key)
+        return key == ticket.key or all(await self.claim_keys([(key, ticket)]))
+
+    async def claim_keys(self, claims: Sequence[tuple[bytes, Ticket]], /) -> list[bool]:
+        return await self._store.claim_keys(self._seat, [(key, ticket.key) for key, ticket in claims])
 
     async def commit(self, outcomes: Sequence[Outcome], tx: Tx | None, /) -> None:
         try:
@@ -145,6 +148,24 @@ class DurableFrontier:
     async def read_censuses(self) -> list[bytes]:
         notes = await self._store.notes(census_of(self._seat.crawl))
         return [census for worker, census in notes.items() if worker != self._seat.worker]
+
+    async def jot(self, notes: Mapping[str, bytes], /) -> None:
+        await self._store.put_notes(scratchpad_of(self._seat.crawl), notes)
+
+    async def jottings(self) -> AsyncIterator[list[bytes]]:
+        cursor = None
+        while cursor != "":
+            cursor, notes = await self._store.notes_after(scratchpad_of(self._seat.crawl), cursor or "")
+            yield notes
+
+    async def read_notes(self, book: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        return await self._store.notes(book, names)
+
+    async def write_notes(self, book: int, notes: Mapping[str, bytes], /) -> None:
+        await self._store.put_notes(book, notes)
+
+    async def drop_notes(self, book: int, /) -> None:
+        await self._store.drop_notes(book)
 
     async def read_baseline(self, name: str, /) -> bytes | None:
         return (await self._store.notes(CATALOG, [note := _BASELINE + printable(name)])).get(note)

@@ -23,7 +23,7 @@ from getgo.backends.state.records import (
     Seat,
     StateBatch,
 )
-from getgo.backends.state.store import Requeued, Swaps, public_url
+from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps, public_url
 from getgo.errors import LeaseLost, ReceiptsExist, StorageError
 from getgo.protocols import HookedTx
 
@@ -78,6 +78,8 @@ made AS (
     INSERT INTO getgo_notes SELECT $1, name, new FROM swaps WHERE old IS NULL ORDER BY name
     ON CONFLICT DO NOTHING RETURNING name)
 SELECT name FROM held UNION ALL SELECT name FROM made"""
+_PUT = """INSERT INTO getgo_notes SELECT $1, * FROM unnest($2::text[], $3::bytea[]) ORDER BY 2
+    ON CONFLICT (crawl, name) DO UPDATE SET value = excluded.value"""
 _RECEIVE = """INSERT INTO getgo_notes SELECT $1, * FROM unnest($2::text[], $3::bytea[]) ORDER BY 2
     ON CONFLICT DO NOTHING RETURNING name"""
 
@@ -142,9 +144,10 @@ _CLAIM_SUSPECTS = f"""WITH taken AS MATERIALIZED (
 _LOST = """SELECT k FROM unnest($3::bytea[]) AS k
     WHERE $2 IS DISTINCT FROM (SELECT worker FROM getgo_tasks WHERE key = k AND crawl = $1)"""
 
-_CLAIM_REDIRECT = f"""INSERT INTO getgo_tasks (crawl, key, state, body) VALUES ($1, $2, {DONE}, $3)
-    ON CONFLICT DO NOTHING"""
-_HAS_REDIRECT = "SELECT body = $3 FROM getgo_tasks WHERE crawl = $1 AND key = $2"
+_CLAIM_KEYS = f"""INSERT INTO getgo_tasks (crawl, state, key, body)
+    SELECT $1, {DONE}, * FROM unnest($2::bytea[], $3::bytea[]) ORDER BY 3 ON CONFLICT DO NOTHING"""
+_OWNERS = """SELECT t.* FROM unnest($2::bytea[]) AS k (key),
+    LATERAL (SELECT key, body FROM getgo_tasks WHERE key = k.key AND crawl = $1 LIMIT 1) t"""
 
 
 def _requeue(where: str, strikes: str) -> str:
@@ -219,6 +222,13 @@ class PostgresStore:
         rows = await self._fetch(_SWAP, crawl, list(swaps), *zip(*swaps.values(), strict=True))
         return {name for (name,) in rows}
 
+    async def put_notes(self, crawl: int, notes: Mapping[str, bytes], /) -> None:
+        await self._fetch(_PUT, crawl, list(notes), list(notes.values()))
+
+    async def notes_after(self, crawl: int, cursor: str, /) -> tuple[str, list[bytes]]:
+        rows = await self._fetch(f"{_NOTES} AND name > $2 ORDER BY name LIMIT {NOTES_AT_ONCE}", crawl, cursor)
+        return rows[-1][0] if rows else "", [value for _, value in rows]
+
     async def write(
         self, seat: Seat, batch: StateBatch, /, *, fenced: bool, tx: HookedTx | None = None
     ) -> int:
@@ -247,10 +257,13 @@ class PostgresStore:
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return [key for (key,) in await self._fetch(_LOST, seat.crawl, seat.worker, keys)]
 
-    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        async def step(db: Connection[Any]) -> bool:
-            await db.execute(_CLAIM_REDIRECT, seat.crawl, key, by)
-            return bool(await db.fetchval(_HAS_REDIRECT, seat.crawl, key, by))
+    async def claim_keys(self, seat: Seat, claims: Sequence[tuple[bytes, bytes]], /) -> list[bool]:
+        firsts = dict(reversed(claims))
+
+        async def step(db: Connection[Any]) -> list[bool]:
+            await db.execute(_CLAIM_KEYS, seat.crawl, list(firsts), list(firsts.values()))
+            owners = dict(map(tuple, await db.fetch(_OWNERS, seat.crawl, list(firsts))))
+            return [owners.get(key) == by for key, by in claims]
 
         return await self._run(step)
 

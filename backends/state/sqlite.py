@@ -24,7 +24,7 @@ from getgo.backends.state.records import (
     StateBatch,
     heads,
 )
-from getgo.backends.state.store import Requeued, Swaps
+from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps
 from getgo.errors import ReceiptsExist, StorageError, UsageError
 from getgo.protocols import HookedTx
 
@@ -121,6 +121,16 @@ class SQLiteStore:
             db.executemany(f"REPLACE INTO getgo_notes VALUES ({crawl}, ?, ?)", new.items())
         return set(new)
 
+    async def put_notes(self, crawl: int, notes: Mapping[str, bytes], /) -> None:
+        with self._writing() as db:
+            db.executemany(f"REPLACE INTO getgo_notes VALUES ({crawl}, ?, ?)", notes.items())
+
+    async def notes_after(self, crawl: int, cursor: str, /) -> tuple[str, list[bytes]]:
+        select = "SELECT name, value FROM getgo_notes WHERE crawl = ? AND name > ? ORDER BY name LIMIT ?"
+        with self._using() as db:
+            rows = db.execute(select, (crawl, cursor, NOTES_AT_ONCE)).fetchall()
+        return rows[-1][0] if rows else "", [value for _, value in rows]
+
     async def write(
         self, seat: Seat, batch: StateBatch, /, *, fenced: bool, tx: HookedTx | None = None
     ) -> int:
@@ -153,11 +163,11 @@ class SQLiteStore:
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return []
 
-    async def claim_redirect(self, seat: Seat, key: bytes, by: bytes, /) -> bool:
-        known, values = "crawl = ?1 AND key = ?2", (seat.crawl, key, by)
+    async def claim_keys(self, seat: Seat, claims: Sequence[tuple[bytes, bytes]], /) -> list[bool]:
+        known = f"SELECT 1 FROM getgo_tasks WHERE crawl = {seat.crawl} AND key = ? AND body = ?"
         with self._writing() as db:
-            db.execute(_ADD.format(seat.crawl), (key, None, None, 0, DONE, by))
-            return any(db.execute(f"SELECT 1 FROM getgo_tasks WHERE {known} AND body = ?3", values))
+            db.executemany(_ADD.format(seat.crawl), [(key, None, None, 0, DONE, by) for key, by in claims])
+            return [any(db.execute(known, each)) for each in claims]
 
     async def requeue(self, seat: Seat, which: Requeued, /) -> None:
         where, strikes = _REQUEUED[which]

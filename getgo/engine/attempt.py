@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
-from getgo.awaiting import settled
 from getgo.counts import SkipKind
-from getgo.engine.context import Handlers
+from getgo.engine.context import Handlers, piped
+from getgo.engine.scripted import read_with_browser
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
+from getgo.frontier.traps import Traps
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Ticket
+from getgo.protocols import AnyTask, Client, Outcome, ReadsMarkup, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
+
+if TYPE_CHECKING:
+    from getgo.engine.manners import Manners
 
 
 class Attempt:
@@ -68,19 +73,33 @@ class Performer:
         settings: Settings,
         client: Client,
         scope: Scope,
+        traps: Traps,
         tickets: Tickets,
         handlers: Handlers,
         inspect: Callable[[Outcome, Sequence[Response]], None],
         claim_redirect: Callable[[bytes, Ticket], Awaitable[bool]],
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
+        self._traps = traps
         self._handlers, self._inspect, self._claim_redirect = handlers, inspect, claim_redirect
+        self._manners: Manners | None = None
+        if settings.nofollow or settings.noindex or settings.canonical or settings.ignore_params:
+            from getgo.engine import manners
+
+            self._manners = manners.Manners(settings, tickets, self._read_aside, claim_redirect)
+        self._keep_rows = None
+        if settings.incremental:
+            from getgo.engine.incremental import keeper_of_rows
+
+            self._keep_rows = keeper_of_rows(settings, tickets)
 
     def prepare(self, ticket: Ticket, begin: Callable[[Attempt], None]) -> Attempt:
         """Unpack the task, check its scope, and make its requests."""
         first, *others = members(self._tickets.task_of(ticket))
         if kind := self._scope.refusal(ticket):
             raise Skip(kind)
+        if self._traps.holds(ticket):
+            raise Skip(SkipKind.TRAP)
         requests = [self._request(ticket, first)]
         for task in others:
             requests.append(self._request(ticket, task))
@@ -101,24 +120,29 @@ class Performer:
             responses.append(result)
         return responses
 
-    async def handle(self, attempt: Attempt, responses: Sequence[Response], seeding: bool) -> Outcome:
+    async def handle(self, attempt: Attempt, responses: list[Response], seeding: bool) -> Outcome:
         """Run the handler, the page check and the pipelines. While `seeding`, start tasks may still come."""
         subrequests = LocalSubrequests(self._client, self._settings, attempt.ticket)
         try:
             attempt.handling = self._settings.workers == 1
             try:
-                outcome = await self._handlers.handle(attempt.ticket, responses, subrequests)
+                outcome = await self._read(attempt.ticket, attempt.requests, responses, subrequests)
             except Skip as skip:
                 if skip.kind is SkipKind.NO_PAGE:  # It may have been sent to a wall.
                     self._inspect(Outcome(attempt.ticket), responses)
                 raise
             self._inspect(outcome, responses)
-            self._scope.traps.note(outcome, responses[0])
+            if self._manners:
+                outcome = await self._manners.observe(outcome, responses[0])
+            if self._keep_rows:
+                self._keep_rows(outcome, subrequests.files)
+            self._traps.note(outcome, responses[0])
             attempt.handling = True
             for pipeline in self._settings.pipelines:
-                outcome.items = await _through(pipeline, outcome.items)
+                outcome.items = await piped(pipeline, outcome.items)
             outcome.follows = self._scope.defer_out_of_scope(outcome.follows, self._tickets, seeding)
-            outcome.files, subrequests.files = subrequests.files, []
+            if not outcome.skipped:
+                outcome.files, subrequests.files = subrequests.files, []
             return outcome
         except UnexpectedPage as error:
             error.may_ask_again = only_reads(attempt.request())
@@ -126,6 +150,32 @@ class Performer:
         finally:
             attempt.handling = False
             subrequests.close()
+
+    async def _read_aside(self, ticket: Ticket) -> tuple[Outcome, Response]:
+        """What a task would give. Nothing of it takes effect."""
+        request = self.prepare(ticket, lambda attempt: None).request()
+        responses = [accepted(request, await self._client.fetch(request))]
+        with closing(LocalSubrequests(self._client, self._settings, ticket)) as subrequests:
+            return await self._read(ticket, [request], responses, subrequests), responses[0]
+
+    async def _read(
+        self,
+        ticket: Ticket,
+        requests: list[Request],
+        responses: list[Response],
+        subrequests: LocalSubrequests,
+    ) -> Outcome:
+        """Run the handler. An answer that turns out to need the browser is replaced in `responses`."""
+
+        def read(responses: list[Response]) -> Awaitable[Outcome]:
+            if self._manners:
+                self._manners.prepare(responses)
+            return self._handlers.handle(ticket, responses, subrequests)
+
+        if any(each.template or each.picture for each in responses):
+            kind = self._tickets.kind_of(ticket.task, responses[0].url)
+            return await read_with_browser(read, ticket, kind, requests, responses, subrequests)
+        return await read(responses)
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
         request = afresh(self._tickets.request_of(task), ticket, self._settings)
@@ -143,11 +193,10 @@ class Performer:
             raise Skip(SkipKind.MISSING)
         accepted(request, response)
         # Only the last hop is claimed: many pages may pass through one address that sets a cookie.
-        alias = None if response.url == request.url else self._tickets.alias(ticket, response.url)
+        stays = response.url == request.url or (
+            isinstance(ticket.task, Routed) and ticket.task.judges_its_end
+        )
+        alias = None if stays else self._tickets.alias(ticket, response.url)
         if alias and not await self._claim_redirect(alias, ticket):
             raise Skip(SkipKind.KNOWN_REDIRECT)
         return response
-
-
-async def _through(pipeline: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    return [kept for item in items if (kept := await settled(pipeline(item))) is not None]

@@ -1,23 +1,29 @@
 """Runs a task's handler, and collects what it asks for without yet doing any of it."""
 
-from collections.abc import Awaitable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any, Protocol
 
+from getgo.awaiting import settled
 from getgo.counts import Count, Measure
-from getgo.dom.links import resolve
+from getgo.dom.links import page_of, resolve
+from getgo.dom.select.selectors import watch_misses
 from getgo.engine.subrequests import Subrequests
-from getgo.errors import BadURL, UsageError
+from getgo.errors import BadURL, ItemError, UsageError
 from getgo.failures import gravest
-from getgo.frontier.tickets import Tickets
+from getgo.frontier.code import sources_of
+from getgo.frontier.codec import fields_of_task
+from getgo.frontier.tickets import Tickets, digest
+from getgo.items.encode import to_json
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, Outcome, Ticket
+from getgo.protocols import AnyTask, ChecksLink, KnowsItsSite, Outcome, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
+from getgo.urls import normalize, route_of
 
 
 class Handlers(Protocol):
@@ -34,12 +40,24 @@ class LocalHandlers:
     def __init__(self, settings: Settings, tickets: Tickets) -> None:
         self._settings = settings
         self._tickets = tickets
+        if settings.check_links:
+            # Now, so that a worker process knows the task's class before it is sent one.
+            from getgo.discover.check import links_to_check
+
+            self._links_to_check = links_to_check
 
     async def handle(
         self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
     ) -> Outcome:
         """Give each member of the task its response. Raises what the handler raises."""
         ctx = TaskContext(self._settings, self._tickets, ticket, subrequests)
+        if self._settings.incremental:
+            ctx.followed, ctx.stamps = [], {}
+        elif self._settings.check_links:
+            ctx.followed = []
+            for response in responses:
+                response.trees = response.trees or {}
+        misses = watch_misses()
         try:
             for task, ctx.response in zip(members(self._tickets.task_of(ticket)), responses, strict=True):
                 result: object = task.adapt(ctx.response, ctx)
@@ -52,9 +70,47 @@ class LocalHandlers:
             raise gravest(group) from None
         finally:
             ctx.ended = True
-        if self._tickets.differences:
-            ctx.measure(self._tickets.take_differences())
-        return Outcome(ticket, ctx.items, ctx.follows, counts=ctx.counts, links=ctx.links)
+        if misses and not (ctx.items or ctx.links):
+            from getgo.dom.unbuilt import refuse_shell
+
+            refuse_shell(responses[0])
+        if self._tickets.counts:
+            ctx.measure(self._tickets.take_counts())
+        outcome = Outcome(
+            ticket,
+            ctx.items,
+            ctx.follows,
+            counts=ctx.counts,
+            links=ctx.links,
+            claims=ctx.claims,
+            url=responses[0].url,
+            misses=misses or (),
+        )
+        if self._settings.check_links and not isinstance(ticket.task, ChecksLink):
+            outcome.linked = [
+                url for each in responses for url in self._links_to_check(each, self._settings.parser)
+            ]
+            outcome.linked += [url for each in ctx.followed or () if type(url := each.request()) is str]
+        if ctx.followed and self._settings.incremental and isinstance(ticket.task, KnowsItsSite):
+            pack = self._tickets.codec.pack
+            # Following them again would take no notice of `nofollow`.
+            outcome.followed = (
+                [] if self._settings.nofollow else [pack(each).decode() for each in ctx.followed]
+            )
+        if ctx.stamps:
+            outcome.stamps = list(self._stamps(ctx.followed or (), ctx.stamps))
+        return outcome
+
+    def _stamps(self, tasks: Iterable[AnyTask], stamps: Mapping[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
+        for task in tasks:
+            with suppress(BadURL):
+                request = task.request()
+                url = request if isinstance(request, str) else request.url + request.route
+                if stamp := stamps.get(url) or stamps.get(page_of(normalize(url) + route_of(url), True)):
+                    if not isinstance(task, Routed):  # Its rows may hold its fields, and its code may change.
+                        fields = fields_of_task(task) | {"url": sources_of(type(task))}
+                        stamp = digest(_text_of(fields), stamp)
+                    yield self._tickets.key_of(task), stamp
 
 
 class _Done:
@@ -69,6 +125,10 @@ class TaskContext:
     """The `Context` of one try at one task."""
 
     response: Response
+    claims: tuple[bytes, ...] = ()
+    followed: list[AnyTask] | None = None
+    """Every task that was followed, known ones included, where the run needs them."""
+    stamps: dict[str, bytes] | None = None
 
     def __init__(
         self, settings: Settings, tickets: Tickets, ticket: Ticket, subrequests: Subrequests
@@ -100,6 +160,8 @@ class TaskContext:
         if self.ended:
             raise _too_late("follow")
         tickets, known_urls = self._tickets, {} if again or self._second_look else self._tickets.known_urls
+        if self.followed is not None:
+            self.followed += (tasks := list(tasks))
         task: Any
         for task in tasks:
             self.links += 1
@@ -112,6 +174,21 @@ class TaskContext:
                 with suppress(BadURL):
                     self.follows.append(tickets.for_second_look(task, self._depth, self.response.url))
         return _DONE
+
+    def claim(self, identity: str | bytes, /) -> None:
+        if self.ended:
+            raise _too_late("claim")
+        if not isinstance(identity, str | bytes):
+            raise UsageError(f"ctx.claim takes text or bytes, not a {type(identity).__name__}")
+        data = identity.encode(errors="surrogatepass") if isinstance(identity, str) else identity
+        self.claims += (digest("claim", data),)
+
+    def stamp(self, url: str, value: object, /) -> None:
+        if self.ended:
+            raise _too_late("stamp")
+        if self.stamps is not None and value not in (None, "") and (found := resolve(self.response.url, url)):
+            found = page_of(found, True)
+            self.stamps[found] = digest(_text_of(value), self.stamps.get(found, b""))
 
     def count(self, name: str, amount: int = 1, /) -> None:
         self.measure({Count(Measure.OWN, name): amount})
@@ -136,6 +213,18 @@ class TaskContext:
             request = resolve(self.response.url, request) or request
         request = as_request(request)
         return request.derive(found=True, referer=request.referer or self.response.url)
+
+
+async def piped(pipeline: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """The items that `pipeline` gives back."""
+    return [kept for item in items if (kept := await settled(pipeline(item))) is not None]
+
+
+def _text_of(value: object) -> str:
+    try:
+        return to_json(value).decode()
+    except ItemError:
+        return repr(value)
 
 
 def _too_late(method: str) -> UsageError:

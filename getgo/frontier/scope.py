@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from getgo.counts import SkipKind
 from getgo.errors import BadURL, Skip, UsageError
 from getgo.frontier.tickets import Tickets, digest
-from getgo.frontier.traps import Traps
-from getgo.protocols import ListsPages, Ticket
+from getgo.protocols import ChecksLink, KnowsItsSite, ListsPages, Ticket
 from getgo.settings import Settings
 from getgo.urls import host_of, normalize
 
@@ -17,7 +16,7 @@ _DEFERRABLE = {kind.value: kind for kind in (SkipKind.OUT_OF_SCOPE, SkipKind.TOO
 
 
 class Scope:
-    """The settings that limit links, from `hosts` to `max_barren`. Start tasks are exempt."""
+    """The settings that limit links, from `hosts` to `max_url`. Start tasks are exempt."""
 
     def __init__(self, settings: Settings) -> None:
         self._anywhere = settings.hosts is None
@@ -27,7 +26,6 @@ class Scope:
         self._max_url = settings.max_url
         self._max_depth = math.inf if settings.max_depth is None else settings.max_depth
         self._starts: set[str] = set()
-        self.traps = Traps(settings.max_barren)
 
     def add_start(self, host: str) -> None:
         if not self._anywhere:
@@ -41,8 +39,8 @@ class Scope:
             return SkipKind.NOT_HTTP
         if ticket.host in _DEFERRABLE:
             return _DEFERRABLE[ticket.host]
-        if self.traps.holds(ticket):
-            return SkipKind.TRAP
+        if isinstance(ticket.task, ChecksLink):
+            return self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
         kind = self._refusal(ticket.task, ticket.url, ticket.host, ticket.referer)
         return kind or (SkipKind.TOO_DEEP if ticket.depth > self._max_depth else None)
 
@@ -80,6 +78,12 @@ class Scope:
     def _refusal(self, task: object, url: str, host: str, source: str) -> SkipKind | None:
         if len(url) > self._max_url:
             return SkipKind.TOO_LONG
+        if self._deny and any(pattern.search(url) for pattern in self._deny):
+            return SkipKind.OUT_OF_SCOPE
+        if isinstance(task, ChecksLink):
+            return None
+        if isinstance(task, KnowsItsSite) and not task.admits(url):
+            return SkipKind.OUT_OF_SCOPE
         # Staying on the source's host is what lets a crawl go on where its start URL redirected to.
         if not (
             self._anywhere
@@ -91,8 +95,6 @@ class Scope:
         # `allow` describes the wanted pages, which the sitemaps and feeds that list them do not resemble.
         allow = () if isinstance(task, ListsPages) else self._allow
         if allow and not any(pattern.search(url) for pattern in allow):
-            return SkipKind.OUT_OF_SCOPE
-        if self._deny and any(pattern.search(url) for pattern in self._deny):
             return SkipKind.OUT_OF_SCOPE
         return None
 

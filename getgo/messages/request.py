@@ -34,7 +34,7 @@ class RequestChanges(TypedDict, total=False):
     idempotent: bool
     priority: int
     timeout: float | None
-    render: bool | Render | None
+    render: bool | Literal["auto"] | Render | None
     client: str | None
     plugins: Sequence[object]
 
@@ -66,7 +66,7 @@ class Request:
     idempotent = False
     priority = 0
     timeout: float | None = None
-    render: bool | Render | None = None
+    render: bool | Literal["auto"] | Render | None = None
     client: str | None = None
     plugins: Sequence[object] = ()
 
@@ -85,6 +85,8 @@ class Request:
     """The most decoded bytes to take, in place of the run's `max_body`."""
     caching: Literal["use", "refresh", "off"] = "use"
     """With `refresh` the cache is written but not read; with `off` it is left alone."""
+    paced = False
+    """Its turn was timed, so it must go on the wire at once."""
     proxy: str | None = None
     """The URL of the proxy to go through."""
 
@@ -101,7 +103,7 @@ class Request:
         idempotent: bool = False,
         priority: int = 0,
         timeout: float | None = None,
-        render: bool | Render | None = None,
+        render: bool | Literal["auto"] | Render | None = None,
         client: str | None = None,
         plugins: Sequence[object] = (),
     ) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from getgo.counts import Count, Measure, count_of
 from getgo.errors import ItemError, UnexpectedPage
 from getgo.items.encode import to_json
@@ -16,11 +18,13 @@ from getgo.verdict.census import (
     BARREN,
     LINKS_ONLY,
     MANY_ROWS,
+    MOST_SAMPLES,
     ONE_ROW,
     Census,
     KindCensus,
     Look,
     Sample,
+    abridged,
     is_filled,
     place_of_page,
     thinned,
@@ -32,7 +36,9 @@ _OUTLINES = 5
 """So many pages of each kind and grade have their outline taken. Later, only those of an unusual size."""
 _PRINTS_KEPT = 4096
 _ROWS_AT_ONCE = 100
-_SAMPLE_ROWS, _SAMPLE_LENGTH = 20, 2000
+_SAMPLE_ROWS, _SAMPLE_LENGTH = 20, 4000
+_SAMPLED = 16
+"""So many one-row pages of each grade are kept as samples. Of lists, `_OUTLINES` are."""
 _MOST_GRADES = 40
 
 
@@ -44,9 +50,12 @@ class Inspector:
         """The census has learnt of a new look or break, which is not to be lost in a crash."""
         self.doubted: set[tuple[str, str]] = set()
         """The tables and fields in which a page that was taken gave the same as one that was refused."""
+        self.sampled: Sample | None = None
+        """The last page's sample, if it was taken as one, for the caller to fill in and reset."""
         self._known, self._refusing = known, refusing
         self._lists = {name for name, kind in known.kinds.items() if kind.usual == MANY_ROWS}
         self._census = Census()
+        self._carried: set[tuple[str, int]] = set()
         self._prints: dict[int, str] = {}
         self._uncounted: dict[tuple[str, int], list[tuple[str, Mapping[str, Any]]]] = {}
 
@@ -57,11 +66,11 @@ class Inspector:
         return Census().absorb(self._census)
 
     def inspect(
-        self, name: str, url: str, response: Response, items: Sequence[Any], links: int
+        self, name: str, url: str, response: Response, items: Sequence[Any], links: int, alone: bool = False
     ) -> Count | None:
         """Note the answer to `url`, a page of the kind `name`. Returns what it counts as, if anything.
 
-        Raises `UnexpectedPage`.
+        A page that stands `alone` breaks no sequence. Raises `UnexpectedPage`.
         """
         kind, size = self._census.kinds.get(name) or self._census.kind(name), len(response.body)
         grade, values = _grade(items, links, response.url)
@@ -73,11 +82,13 @@ class Inspector:
         else:
             is_new = self._examine(name, kind, response, items, grade, twin)
         kind.twins += twin is not None
+        if not look or look.pages <= _SAMPLED:
+            self._sample(kind, response.url, items, grade)
         if grade == BARREN or (grade == LINKS_ONLY and self._usual(name) == MANY_ROWS):
-            return self.note_break(name, url, "empty in a new way" if is_new else "empty")
+            return None if alone else self.note_break(name, url, "empty in a new way" if is_new else "empty")
         if grade in (LINKS_ONLY, MANY_ROWS):
             place = place_of_page(url)
-            if twin and place_of_page(twin)[0] == place[0]:
+            if twin and not alone and place_of_page(twin)[0] == place[0]:
                 return self.note_break(name, max(url, twin, key=place_of_page), A_COPY)
             kind.note_number(*place)
         elif name in self._lists:
@@ -85,6 +96,21 @@ class Inspector:
         if items and not links:
             kind.end = url
         return count_of(Measure.PAGES, name)
+
+    def note_carried(self, name: str, url: str, items: Sequence[Any]) -> None:
+        """Note a page that was not fetched. It is taken to look as those of its grade did before."""
+        kind, known = self._census.kind(name), self._known.kind(name)
+        grade, values = _grade(items, 0, url)
+        if name not in {each for each, _ in self._carried}:
+            kind.odd, kind.samples = kind.odd + bool(known.odd), (kind.samples + known.samples)[:MOST_SAMPLES]
+        if (name, grade) not in self._carried and grade in known.looks:
+            self._carried.add((name, grade))
+            kind.looks.setdefault(grade, Look()).absorb(replace(known.looks[grade], pages=0))
+        if look := kind.looks.get(grade):
+            look.pages += 1
+        kind.twins += bool(values and self._twin_of(hash((name, values)), url))
+        if grade == MANY_ROWS or name in self._lists:
+            kind.note_number(*place_of_page(url))
 
     def note_break(self, name: str, url: str, how: str) -> Count | None:
         """Note a page that gave nothing new, if it is one of a sequence of list pages."""
@@ -104,6 +130,12 @@ class Inspector:
             waiting += [(url, dict(_fields(item))) for item in chosen]
             if len(waiting) >= _ROWS_AT_ONCE:
                 self._count_rows(table, stride)
+
+    def _sample(self, kind: KindCensus, url: str, items: Sequence[Any], grade: int) -> None:
+        most = MOST_SAMPLES if len(items) == 1 else _OUTLINES if grade and grade >= kind.usual else 0
+        if len(kind.samples) < most:
+            self.sampled = Sample(url, _as_json(items[:_SAMPLE_ROWS]), len(items))
+            kind.samples.append(self.sampled)
 
     def _count_rows(self, table: str, weight: int) -> None:
         self._census.table(table).count(self._uncounted.pop((table, weight)), weight)
@@ -158,8 +190,6 @@ class Inspector:
         self.news |= not look.pages
         if look.pages or len(kind.looks) < _MOST_GRADES:
             kind.looks.setdefault(grade, look).absorb(this)
-        if grade and grade >= kind.usual and len(kind.samples) < _OUTLINES:
-            kind.samples.append(Sample(response.url, _as_json(items[:_SAMPLE_ROWS])))
         return is_new
 
     def _fault(self, name: str, kind: KindCensus, page: Observed, url: str) -> str | None:
@@ -228,5 +258,5 @@ def _as_json(items: Sequence[Any]) -> list[str]:
     rows = []
     for item in items:
         with suppress(ItemError):
-            rows.append(to_json(_fields(item)).decode())
+            rows.append(to_json(abridged(dict(_fields(item)))).decode())
     return [row for row in rows if len(row) <= _SAMPLE_LENGTH]

@@ -11,6 +11,7 @@ from typing import Any
 from getgo.errors import UsageError, nearest
 from getgo.items.shape import default_key
 from getgo.pages.spec.options import (
+    CARRIED,
     EMBEDDED,
     SOURCES,
     Declaration,
@@ -50,13 +51,22 @@ def check_page(page: PageSpec) -> PageSpec:
 def _key(page: PageSpec) -> tuple[str, ...]:
     names = [*(each.name for each in page.fields), *page.unread]
     key = page.key
-    if key is None:
-        key = tuple(several(page.options["key"])) if "key" in page.options else default_key(names)
+    if key is None and "key" in page.options:
+        key = tuple(several(page.options["key"]))
+    elif key is None and (key := default_key(names)):
+        # One page may be read for several inputs or parents, and each has a row of its own.
+        key += tuple(each.name for each in page.fields if _sets_apart(each))
     with at("key"):
         for name in key:
             if name not in names:
                 raise UsageError(f'key "{name}" is not a field.{nearest(name, names)}')
     return tuple(dict.fromkeys(key))
+
+
+def _sets_apart(field: FieldSpec) -> bool:
+    options, stated = field.options, field.type
+    may_lack = stated.nullable or "default" in options or options.get("required") is False
+    return bool(options.keys() & CARRIED) and not (may_lack or stated.many or options.get("list"))
 
 
 def _selector(page: PageSpec, role: str, given: object, number: int = 0) -> FieldSpec:
@@ -70,7 +80,12 @@ def _selector(page: PageSpec, role: str, given: object, number: int = 0) -> Fiel
         options: Options = checked(given, Options)
         if options.keys() & {"ajax", "download"}:
             raise UsageError("ajax and download are only for fields")
-        if role == "follow":
+        _check_paging(options, role)
+        if role == "follow" and "body" in options:
+            field = FieldSpec(
+                role, options, FieldType(TYPES.get(options.get("type", ""), Any), optional=True)
+            )
+        elif role == "follow":
             field = FieldSpec(role, options | {"follow": True}, FieldType(str, True, optional=True))
         else:
             field = FieldSpec(
@@ -80,6 +95,20 @@ def _selector(page: PageSpec, role: str, given: object, number: int = 0) -> Fiel
     return replace(field, label=label, path=path)
 
 
+def _check_paging(options: Options, role: str) -> None:
+    for name in options.keys() & {"count", "step", "body"} if role != "follow" else ():
+        with at(name):
+            raise UsageError(f"{name} is only for follow")
+    if "count" in options and (others := options.keys() - {"count", "step"}):
+        raise UsageError(
+            f'count takes only step, not {min(others)}. In a body, write count = "variables.page"'
+        )
+    if "step" in options and ("count" not in options or options["step"] < 1):
+        raise UsageError("step is 1 or more, and goes with count")
+    if "body" in options and (others := options.keys() & {"url", "query", "link"}):
+        raise UsageError(f"it has both body and {min(others)}; give one")
+
+
 def _fields(
     fields: tuple[FieldSpec, ...], owner: str, above: tuple[str | int, ...], key: tuple[str, ...]
 ) -> tuple[FieldSpec, ...]:
@@ -87,7 +116,7 @@ def _fields(
     for field in fields:
         label, path = f"{owner}.{field.name}", (*above, "fields", field.name)
         with at(*path, label=label):
-            checked(field.options, Options)
+            _check_paging(checked(field.options, Options), "field")
             field = replace(field, type=_type(field, field.name in key), label=label, path=path)
             _check_together(field)
             if "default" in field.options:
@@ -122,7 +151,7 @@ def _kind(options: Options) -> Any:
         return int
     if mapped and mapped <= {int, float}:
         return float
-    is_json = options.keys() & {"json", *EMBEDDED} - {"opengraph"}
+    is_json = options.keys() & {"json", *EMBEDDED, *CARRIED} - {"opengraph"}
     return Any if is_json and "re" not in options and not is_url(options) else str
 
 
