@@ -80,7 +80,10 @@ def main():
             found = results[getgo_all], results[trafilatura_all]
             matches = (fmean(is_same(each[at][fact], true) for at, true in labelled) for each in found)
             row(f"{fact} matches, {len(labelled)}", *matches)
-        for what, ours, theirs in (("text", getgo_text, trafilatura_text), ("all", getgo_all, trafilatura_all)):
+        for what, ours, theirs in (
+            ("text", getgo_text, trafilatura_text),
+            ("all", getgo_all, trafilatura_all),
+        ):
             ratio = times[ours] / times[theirs]
             row(f"CPU ms, {what}", f"{times[ours]:.1f} ({ratio:.2f} of it)", f"{times[theirs]:.1f}")
 

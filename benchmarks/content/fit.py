@@ -15,7 +15,7 @@ from sets import SCORES, pages_of, site_hash
 
 from getgo.dom.content.choose import Choice
 from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE, look_of, own_clues
-from getgo.dom.content.excerpt import text_of
+from getgo.dom.content.excerpt import plain_text
 from getgo.dom.content.head import Head
 from getgo.dom.content.model import Weights
 from getgo.dom.parse import parse_html
@@ -126,7 +126,7 @@ def cross_validate(examples, folds):
             each.choice.choose(weights)
     for name, score in SCORES.items():
         own = [each for each in examples if each.name == name]
-        print(f"{name}: {score([each.page for each in own], [text_of(each.choice) for each in own]):.3f}")
+        print(f"{name}: {score([each.page for each in own], [plain_text(each.choice) for each in own]):.3f}")
 
 
 if __name__ == "__main__":

@@ -29,8 +29,9 @@ _BACKGROUNDS = (
 )
 _NO_FILE = ("data:", "about:", "blob:", "javascript:", "#", "//:0")
 _BLANK_FILE = re.compile(
-    r"""(?x) (?<![a-z0-9])(?:blank|spacer|pixel|transparent|trans|clear|cleardot|empty|loading|loader|spinner|lazy
-        |lazyload|dummy|1x1|1px|gr[ae]y|lqip) (?:[-_.][\w-]{0,12})? \.(?:gif|png|svg|jpe?g|webp)(?:\?|\Z)"""
+    r"""(?x) (?<![a-z0-9])(?:blank|spacer|pixel|transparent|trans|clear|cleardot|empty|loading|loader
+        |spinner|lazy|lazyload|dummy|1x1|1px|gr[ae]y|lqip) (?:[-_.][\w-]{0,12})?
+        \.(?:gif|png|svg|jpe?g|webp)(?:\?|\Z)"""
 )
 _ADDRESS = re.compile(r"(?i)(?!data:)(?=.*(?:/|\?|\.[a-z]{3,4}\Z))[^{}<>\"\n]+")
 _CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,+|\s*+([^,]*+))")

@@ -1,1 +1,1 @@
-"""A page's main content, found with no selectors: `outline` measures, `choose` decides, `excerpt` copies."""
+"""A page's main content, found with no selectors: `layout` measures, `choose` decides, `excerpt` copies."""

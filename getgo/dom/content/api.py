@@ -10,7 +10,7 @@ from turbohtml import Element
 
 from getgo.dom.content.byline import find_author, find_date
 from getgo.dom.content.choose import Choice
-from getgo.dom.content.excerpt import excerpt_of, text_of
+from getgo.dom.content.excerpt import excerpt_of, plain_text
 from getgo.dom.content.head import Head
 from getgo.dom.content.language import find_language
 from getgo.dom.content.model import fitted_weights
@@ -52,7 +52,7 @@ class Content:
     @cached_property
     def text(self) -> str:
         """Plain text, with a line for each paragraph."""
-        return text_of(self._choice)
+        return plain_text(self._choice)
 
     @cached_property
     def markdown(self) -> str:

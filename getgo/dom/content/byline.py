@@ -11,7 +11,7 @@ from turbohtml import Element
 from turbohtml.extract import DateExtraction, dates
 
 from getgo.dom.content.choose import Choice
-from getgo.dom.content.outline import Box
+from getgo.dom.content.layout import Box
 from getgo.dom.content.roles import ROLES, roles
 from getgo.dom.scripts.things import Thing, types_of
 from getgo.dom.text import collapse, visible_text
@@ -24,8 +24,10 @@ _AUTHOR_METAS = (
 )
 _AUTHORS = """[rel~=author], [itemprop~=author], [class*=author i], [class*=byline i], [class*=username i],
     a[href*='/author/'], a[href*='/authors/']"""
-_BY = (r"(?:(?:written|posted|published|article|story|words)\s)?(?:by|von|par|por|door)\b:?"
-    r"|(?:authors?|autor|作者|文)\s?[:：/]")
+_BY = (
+    r"(?:(?:written|posted|published|article|story|words)\s)?(?:by|von|par|por|door)\b:?"
+    r"|(?:authors?|autor|作者|文)\s?[:：/]"
+)
 _CREDIT = re.compile(rf"(?i)(?:^|[|•·,\d]\s?)(?:{_BY})\s?(.+)")
 _BEFORE_NAME = re.compile(rf"(?i)^(?:{_BY}|author\b)\s?")
 _AFTER_NAME = re.compile(

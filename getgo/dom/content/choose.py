@@ -4,8 +4,8 @@ from turbohtml import Element
 
 from getgo.dom.content.clues import Surroundings, inherit_roles
 from getgo.dom.content.head import Head
+from getgo.dom.content.layout import Box, Layout
 from getgo.dom.content.model import Weights
-from getgo.dom.content.outline import Box, Outline
 from getgo.dom.content.title import find_headline
 from getgo.dom.content.whole import make_whole
 
@@ -14,9 +14,9 @@ class Choice:
     """An element's boxes, of which `choose` marks some as kept."""
 
     def __init__(self, element: Element, head: Head) -> None:
-        outline = Outline(element)
-        self.head, self.boxes, self.runs = head, outline.boxes, outline.runs
-        self.set_apart = outline.set_apart
+        layout = Layout(element)
+        self.head, self.boxes, self.runs = head, layout.boxes, layout.runs
+        self.set_apart = layout.set_apart
         self.texts = list(dict.fromkeys(box for box, _ in self.runs))
         self.core = self.boxes[0]
         """The smallest box that holds nearly all that is kept."""

@@ -10,7 +10,7 @@ from math import log
 from typing import NamedTuple
 
 from getgo.dom.content.head import Head
-from getgo.dom.content.outline import HEADINGS, Box
+from getgo.dom.content.layout import HEADINGS, Box
 from getgo.dom.content.roles import ROLES, roles
 
 TAGS = {"p": "p", "h1": "h1", "pre": "pre", "td": "cell", "th": "cell", "div": "div"}

@@ -7,7 +7,7 @@ import turbohtml
 from turbohtml import Element, Text
 
 from getgo.dom.content.choose import Choice
-from getgo.dom.content.outline import ASIDES, LINE_BREAK, Box
+from getgo.dom.content.layout import ASIDES, LINE_BREAK, Box
 from getgo.dom.content.roles import ROLES, roles
 from getgo.dom.content.whole import FURNITURE, kept_sizes
 from getgo.dom.document import Document
@@ -28,7 +28,7 @@ _NO_FIGURE = FURNITURE | roles("top header hidden")
 _CELLS = ("td", "th")
 
 
-def text_of(choice: Choice) -> str:
+def plain_text(choice: Choice) -> str:
     """A line for each paragraph or row, with tabs between cells. Code keeps its white space."""
     pieces: list[str] = []
     last: Box | None = None

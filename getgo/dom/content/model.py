@@ -11,7 +11,7 @@ from math import tanh
 from operator import add, mul
 
 from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE, Surroundings, look_of, own_clues
-from getgo.dom.content.outline import Box
+from getgo.dom.content.layout import Box
 
 
 class Layer:

@@ -3,7 +3,7 @@
 import re
 
 from getgo.dom.content.head import Head
-from getgo.dom.content.outline import HEADINGS, Box
+from getgo.dom.content.layout import HEADINGS, Box
 from getgo.dom.content.roles import roles
 from getgo.urls import host_of
 

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise, takewhile
 
 from getgo.dom.content.head import Head
-from getgo.dom.content.outline import HEADINGS, Box
+from getgo.dom.content.layout import HEADINGS, Box
 from getgo.dom.content.roles import ROLES, roles
 
 FURNITURE = roles(

@@ -27,7 +27,9 @@ _NO_LANGUAGE = {
     "rouge",
 }
 _NO_LANGUAGE |= {"sourcecode", "undefined", "auto", "container", "wrap", "wrapper", "chroma", "code"}
-_GUTTERS = "td:is(.gutter, .linenos, .rouge-gutter, .lntd:first-child:not(:last-child), .hljs-ln-numbers, .blob-num)"
+_GUTTERS = (
+    "td:is(.gutter, .linenos, .rouge-gutter, .lntd:first-child:not(:last-child), .hljs-ln-numbers, .blob-num)"
+)
 _NUMBERS = "[class*=l]:is(.linenos, .lineno, .ln, .lnt, .line-number, .line-numbers-rows, .linenumber)"
 # Hexo puts a figure, a table, its body, a row and a cell around its <pre>.
 _MOST_WRAPPERS = 5

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from turbohtml import Element, Text
 
-from getgo.dom.grid import Grid, Line, lay_out
+from getgo.dom.grid import Grid, lay_out
 from getgo.dom.text import is_hidden
 
 _PARTS = (

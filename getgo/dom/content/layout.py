@@ -79,7 +79,7 @@ class Box:
             box = box.parent
 
 
-class Outline:
+class Layout:
     """`boxes` are in page order, and so are `runs`, the pieces of text that lie between their edges."""
 
     def __init__(self, root: Element) -> None:
