@@ -130,8 +130,8 @@ class FetchError(GetgoError):
 class StatusError(FetchError):
     """An answer whose status is outside 2xx and the request's `accept`."""
 
-    def __init__(self, response: Response) -> None:
-        super().__init__(f"HTTP {response.status}", response.url)
+    def __init__(self, response: Response, detail: str = "") -> None:
+        super().__init__(f"HTTP {response.status}", response.url, detail)
         self.response = response
         self.status = response.status
 

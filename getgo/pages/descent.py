@@ -21,6 +21,7 @@ from getgo.verdict.census import place_of_page
 _ENDS = 10
 """So many of the first and of the last pages on the way are remembered."""
 _INDEX = re.compile(r"/(?:index|default)\.\w+")
+_ENDING = re.compile(r"(?:\.html?|[-_/,]p?)$")
 _PAGE_NUMBER = re.compile(r"(?i)[/_?&-]page[/=_-]?\d+|\.html?\b|/(?=\?|$)")
 
 
@@ -69,13 +70,19 @@ class Descent:
         return {name: value for name, value in values.items() if name in wanted}
 
     def _is_paging(self, url: str, lead: Lead) -> bool:
+        """Whether it leads to more of the same, for which all that was carried here holds too."""
         plan = self._plan
+        if not (plan.parents or self._given) and self._is_below(url):
+            return True
         if plan.each and lead.rows and not lead.is_computed:
             return False
         if plan.parents and not plan.each:
             # From one post to the next is no paging, though their URLs may differ only in a number.
             return _PAGE_NUMBER.sub("", url) == _PAGE_NUMBER.sub("", self._url)
-        return lead.is_alone or _sequence(url) == _sequence(self._url)
+        return lead.is_alone or _is_same_list(url, self._url)
+
+    def _is_below(self, url: str) -> bool:
+        return url.startswith(_INDEX.sub("", self._url).rstrip("/") + "/")
 
     def _is_branch(self, url: str, target: Plan, lead: Lead) -> bool:
         """Whether it goes down a tree of one kind of page, such as from a category to a subcategory."""
@@ -83,7 +90,7 @@ class Descent:
             return False
         if any(each.url == _checksum(url) for each in self._trail):
             return False
-        if target.each or url.startswith(_INDEX.sub("", self._url).rstrip("/") + "/"):
+        if target.each or self._is_below(url):
             return True
         # Where pages of another kind are its parents, one of its own kind is not.
         *above, here = self._trail
@@ -92,8 +99,14 @@ class Descent:
         return not (is_child or any(each.names & target.parents for each in givers))
 
 
-def _sequence(url: str) -> str:
-    return place_of_page(_INDEX.sub("/", url))[0]
+def _is_same_list(url: str, other: str) -> bool:
+    """Whether they differ only in numbers, or in parameters that one adds, such as an order."""
+    (path, *ours), (other_path, *theirs) = (
+        place_of_page(_INDEX.sub("/", each))[0].split("&") for each in (url, other)
+    )
+    return _ENDING.sub("", path) == _ENDING.sub("", other_path) and (
+        set(ours) <= set(theirs) or set(theirs) <= set(ours)
+    )
 
 
 def _checksum(url: str) -> int:

@@ -235,11 +235,11 @@ class CarryingVisit(Visit):
         return router.named(self.page) if self.page else super()._plan(router, url)
 
     def _open(self, plan: Plan, response: Response, ctx: Context) -> Part:
-        if self.may_be_missing and response.status >= 400:
+        if self.may_be_missing and response.status in (404, 410):
             raise Skip(SkipKind.MISSING)
+        check_answer(self.body, response, ctx)
         page = plan.open(response, ctx.settings.parser, ctx, self.carried)
         if not (self.counted and is_blank(response)):
-            check_answer(self.body, response, ctx)
             plan.check(page)
         return page
 

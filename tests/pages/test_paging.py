@@ -226,6 +226,8 @@ def test_graphql_cursors(site, kept, as_request):
     [
         ({"data": None, "errors": [{"message": "Too costly"}]}, 200, "GraphQL error 'Too costly'"),
         ({"message": "Slow down"}, 200, "is unlike the other Row pages"),
+        ({"errors": [{"message": "No such field"}]}, 400, "HTTP 400 .*: GraphQL error 'No such field'"),
+        ({}, 400, "HTTP 400"),
         ({}, 404, "HTTP 404"),
     ],
 )

@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from datetime import date
 from decimal import Decimal
+from html import escape
 
 import pytest
 from aiohttp import web
@@ -175,6 +176,27 @@ def test_incremental_carries_a_post_over_under_each_of_its_tags(site, rules, tmp
     rows = [json.loads(line) for line in (tmp_path / "out.post.jsonl").read_text().splitlines()]
     assert sorted((row["tag"], row["title"]) for row in rows) == truth()
     assert not [path for path in site.paths if path.startswith("/post/")]
+
+
+@pytest.mark.parametrize(
+    ("first", "more", "other"),
+    [
+        ("/t/tea.html", "/t/tea-2.html", "/t/milk.html"),
+        ("/t/tea/index.html", "/t/tea/page-2.html", "/t/milk/index.html"),
+        ("/t/list?of=tea", "/t/list?of=tea&by=name&page=2", "/t/list?of=milk"),
+        ("/t/tea", "/t/tea/green", "/t/milk"),
+    ],
+)
+def test_a_pager_and_a_sublist_keep_the_parent_and_another_list_does_not(
+    site, rules, kept, first, more, other
+):
+    links = "".join(f'<a href="{escape(each)}">list</a>' for each in (first, more, other))
+    for path, post in {first: "a", more: "b", other: "c"}.items():
+        site.page(path, f'<a href="/post/{post}">post</a>{links}')
+        site.page(f"/post/{post}", f"<h1>{post}</h1>")
+    start = site.page("/", f'<li><b>tea</b><a href="{first}">t</a><li><b>milk</b><a href="{other}">m</a>')
+    crawl(rules(BY_FIELD + '[[page]]\nurl = "/t/{rest:path}"\nfollow = "a"' + POSTS), start, kept)
+    assert pairs(kept) == [("milk", "c"), ("tea", "a"), ("tea", "b")]
 
 
 def test_a_page_that_asks_for_nothing_is_read_once(site, rules, kept):

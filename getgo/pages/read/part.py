@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,12 +13,11 @@ from getgo.dom.links import resolve
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_page, parse_xml
 from getgo.dom.runs import declared_language
-from getgo.errors import ExtractError, PageRefused
+from getgo.errors import ExtractError, PageRefused, ParseError, StatusError
 from getgo.messages.jsondata import read_json
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.pages.read.carried import UNKNOWN
-from getgo.pages.spec.options import several
 from getgo.pages.spec.requests import Address, Payload
 from getgo.pages.values.locales import Given, Language
 from getgo.protocols import Context
@@ -173,18 +173,17 @@ def whole_page(response: Response, parser: str) -> Part:
 
 
 def check_answer(body: Payload | None, response: Response, ctx: Context) -> None:
-    """GraphQL fails with status 200. Raises `PageRefused` if this is such an answer to `body`."""
-    if (
-        body
-        and response.status < 300
-        and b'"errors"' in response.body
-        and body.is_graphql
-        and ctx.settings.check_pages
-    ):
-        answer = response.json()
-        for error in several(answer.get("errors") or None) if isinstance(answer, dict) else ():
-            said = error.get("message", error) if isinstance(error, dict) else error
-            raise PageRefused(f"{response.url} answered with the GraphQL error {str(said)[:300]!r}")
+    """Raise what a GraphQL server says is wrong, if `body` is a query. It says so with status 200 or 400."""
+    if not (body and (response.status == 400 or b'"errors"' in response.body) and body.is_graphql):
+        return
+    said = ""
+    with suppress(ParseError, LookupError, TypeError):
+        error = response.json()["errors"][0]
+        said = f"GraphQL error {str(error.get('message', error) if type(error) is dict else error)[:300]!r}"
+    if response.status == 400:
+        raise StatusError(response, said)
+    if said and ctx.settings.check_pages:
+        raise PageRefused(f"{response.url} answered with the {said}")
 
 
 def json_in(value: Node | str, url: str) -> Any:

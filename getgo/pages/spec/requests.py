@@ -79,6 +79,8 @@ class Address(Struct, frozen=True):
             return Request(self.url, **options)
         headers = {"Content-Type": self.body.media_type}
         options |= {"idempotent": True, "render": False}
+        if self.body.is_graphql:  # `check_answer` gives the server's reason.
+            options["accept"] = (400, *options.get("accept", ()))
         return Request(self.url, data=self.body.text.encode(), headers=headers, **options)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from html import unescape
+from typing import Literal
 from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
 
 from getgo.errors import ExtractError, UsageError, nearest
@@ -20,18 +21,12 @@ _STAND_IN = re.compile(r"zqhole(\d+)qz")
 
 
 class Text:
-    """Text with holes, as in a body. In JSON or GraphQL, only strings and values can have them."""
+    """Text with holes, as in a body. Within JSON or GraphQL, only strings and values can have them."""
 
     def __init__(self, text: str, holes: re.Pattern[str] = _NAMED_HOLE) -> None:
         self.text = text
-        self._holes = list(holes.finditer(text))
-        self._is_code = bool(re.search("[{}]", holes.sub("", text)))
-        if self._is_code:
-            self._holes = [
-                hole
-                for hole in self._holes
-                if self._is_quoted(hole) or (text[: hole.start()].rstrip()[-1:] in ":=/" and hole.start())
-            ]
+        self._places = [(hole, place) for hole in holes.finditer(text) if (place := _place_of(hole))]
+        self._holes = [hole for hole, _ in self._places]
         self.names = [hole[1] for hole in self._holes]
         self.required = {hole[1] for hole in self._holes if not hole[3]}
 
@@ -43,21 +38,26 @@ class Text:
 
     def _filled(self, values: Mapping[str, object], escape: Callable[[re.Match[str], str], str]) -> str:
         parts, end = [], 0
-        for hole in self._holes:
-            value = _value_for(hole, values, self._is_code)
-            if isinstance(value, dict | list) and not self._is_code:
-                raise ExtractError(f"{hole[0]} takes one value, not a JSON object or array")
-            text = "" if value is None else str(value).lower() if type(value) is bool else str(value)
-            if self._is_code and self._is_quoted(hole):
-                text = to_json(text).decode()[1:-1]
-            elif self._is_code and self.text[: hole.start()].rstrip().endswith(":"):
+        for hole, place in self._places:
+            value = _value_for(hole, values, place == "value")
+            if place == "value":
                 text = to_json(value).decode()
+            elif isinstance(value, dict | list):
+                raise ExtractError(f"{hole[0]} takes one value, not a JSON object or array")
+            else:
+                text = "" if value is None else str(value).lower() if type(value) is bool else str(value)
+                text = to_json(text).decode()[1:-1] if place == "string" else text
             parts += [self.text[end : hole.start()], escape(hole, text)]
             end = hole.end()
         return "".join(parts) + self.text[end:]
 
-    def _is_quoted(self, hole: re.Match[str]) -> bool:
-        return re.sub(r"\\.", "", self.text[: hole.start()]).count('"') % 2 == 1
+
+def _place_of(hole: re.Match[str]) -> Literal["text", "string", "value", None]:
+    """Within other braces, what looks like a hole may be GraphQL's list of fields."""
+    before = re.sub(r"\\.", "", hole.string[: hole.start()]).rstrip()
+    if before.count("{") <= before.count("}") and not before.startswith("["):
+        return "text"
+    return "string" if before.count('"') % 2 else "value" if before.endswith((":", "[", ",")) else None
 
 
 def _value_for(hole: re.Match[str], values: Mapping[str, object], is_typed: bool) -> object:
@@ -74,7 +74,7 @@ class Template(Text):
 
     def __init__(self, text: str, *, literal_braces: bool = False) -> None:
         super().__init__(text, _NAMED_HOLE if literal_braces else _HOLE)
-        if not literal_braces and (self._is_code or not all(self.names)):
+        if not literal_braces and (re.search("[{}]", _HOLE.sub("", text)) or not all(self.names)):
             raise UsageError(f"{text!r} has a stray brace. Write {{name}}, or %7B and %7D for braces")
         for hole in self._holes:
             if hole[2] is not None and hole[2] not in _KINDS:
