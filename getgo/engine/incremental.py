@@ -68,7 +68,7 @@ def keeper_of_rows(settings: Settings, tickets: Tickets) -> Callable[[Outcome, S
             claims, paths = [*outcome.claims, *filter(None, [alias])], [str(each.path) for each in files]
             try:
                 outcome.kept = preserver.dumps(
-                    (list(outcome.items), counts, claims, paths, list(outcome.followed))
+                    (list(outcome.items), counts, claims, outcome.url, paths, list(outcome.followed))
                 )
             except ItemError:
                 outcome.kept = b""
@@ -119,14 +119,8 @@ class Carrier:
                 now.setdefault(ticket.key, _Page()).is_leaf = outcome.kept is not None
             if outcome.kept is not None:
                 notes[_ROWS + ticket.key.hex()] = outcome.kept
-                if (
-                    (old := then.get(ticket.key))
-                    and old.is_leaf
-                    and not (old.stamps or now[ticket.key].stamps)
-                ):
-                    self._examples.count(outcome.counts, _UNSTAMPED, self._secrets.conceal(ticket.url))
-                elif ticket.host != NO_HOST and _is_unchanged(old, now[ticket.key]):
-                    self._examples.count(outcome.counts, _UNKEPT, self._secrets.conceal(ticket.url))
+            if ticket.key in fetched and (why := _why_reread(then.get(ticket.key), now[ticket.key])):
+                self._examples.count(outcome.counts, why, self._secrets.conceal(ticket.url))
             if self._holding and outcome.follows:
                 held |= self._hold_back(outcome, then, now)
             elif outcome.kept is not None:  # It was released, and may link to a page that is about to be.
@@ -185,14 +179,14 @@ class Carrier:
 
     def _recall(self, ticket: Ticket, kept: bytes) -> Outcome | None:
         try:
-            items, amounts, claims, paths, followed = self._preserver.loads(kept)
+            items, amounts, claims, url, paths, followed = self._preserver.loads(kept)
             self._tickets.task_of(ticket)
             follows = self._follow_again(ticket, followed)
         except (ItemError, UsageError):
             return None
         counts = {Count(Measure(measure), subject): n for measure, subject, n in amounts} | {CARRIED: 1}
         return (
-            Outcome(ticket, items, follows, counts=counts, claims=claims, kept=kept)
+            Outcome(ticket, items, follows, counts=counts, claims=claims, url=url, kept=kept)
             if all(map(exists, paths))
             else None
         )
@@ -254,6 +248,13 @@ def _names(keys: Iterable[bytes]) -> list[str]:
 
 def _may_be_carried(page: _Page) -> bool:
     return page.is_leaf and 0 < len(page.stamps) <= _MOST_STAMPS
+
+
+def _why_reread(then: _Page | None, now: _Page) -> Count | None:
+    """For a page that was fetched. None if it is new or has changed."""
+    if then and then.is_leaf and not (then.stamps or now.stamps):
+        return _UNSTAMPED
+    return _UNKEPT if _is_unchanged(then, now) else None
 
 
 def _is_unchanged(then: _Page | None, now: _Page | None) -> bool:
