@@ -73,13 +73,11 @@ def part_of(response: Response, settings: dict[str, Any]) -> Part:
 
 
 async def _fetch(url: str, settings: Settings) -> Response:
+    from getgo.dryrun.fetching import fetch_page
     from getgo.fetch.session import Session
     from getgo.messages.request import Request
 
     request = Request(url)
     async with Session(settings) as session:
         session.add_start(request)
-        response = await session.fetch(request)
-        if response.template and response.template.signs.waiting:
-            response = await session.fetch(request.derive(render=True))
-        return response
+        return await fetch_page(session, request)

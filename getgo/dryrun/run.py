@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from getgo.counts import SkipKind
 from getgo.dryrun.fakes import FakeClient
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
     from getgo.protocols import Client, Outcome, Ticket
 
+T = TypeVar("T")
 NOWHERE = "http://example.test/"
 """The URL of a page that was given none."""
 
@@ -95,8 +97,12 @@ async def dry_run(subject: Any, url: str | None, page: Response | None, settings
 
 
 def dry_run_now(subject: Any, url: str | None, page: Response | None, settings: dict[str, Any]) -> Result:
-    """`dry_run`, blocking. Inside a running loop it takes a thread."""
-    work = dry_run(subject, url, page, settings)
+    """`dry_run`, blocking."""
+    return finish_now(dry_run(subject, url, page, settings))
+
+
+def finish_now(work: Coroutine[Any, Any, T]) -> T:
+    """The result of `work`, blocking. Inside a running loop it takes a thread."""
     if running_loop() is None:
         return asyncio.run(work)
     with ThreadPoolExecutor(1) as thread:

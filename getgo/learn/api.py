@@ -1,84 +1,92 @@
-"""From a page and a few of its values to a rules file that has been tried on that page."""
+"""From a page and a few of its values to a rules file that has been tried on that page and on others."""
 
 from __future__ import annotations
 
-import tomllib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
-from heapq import nlargest
-from itertools import chain
-from textwrap import shorten
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
-from getgo.dryrun.fakes import response_of
-from getgo.dryrun.run import NOWHERE, dry_run_now
-from getgo.errors import ExtractError, NoMatch, UsageError
-from getgo.learn.choosing.paging import choose_follow
-from getgo.learn.choosing.types import choose_type
-from getgo.learn.finding.data import JsonSource, documents
-from getgo.learn.finding.elements import PageIndex
-from getgo.learn.finding.examples import Example, Likeness
-from getgo.learn.markup import markup_table
+from getgo.dryrun.fetching import fetch_page
+from getgo.dryrun.run import NOWHERE, finish_now
+from getgo.errors import GetgoError, NoMatch, StatusError, UsageError
+from getgo.fetch.session import Session
+from getgo.learn.choosing.keys import choose_key
+from getgo.learn.choosing.links import LinkField
+from getgo.learn.drafts import Draft
+from getgo.learn.finding.examples import Example
+from getgo.learn.trials import Check, Row, Table, add_types, fill_of, read_page, rows_of, warnings_of
 from getgo.learn.writing import write_rules
+from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.pages.read.part import Part, whole_page
-from getgo.pages.rules import compile_pages
-from getgo.pages.spec.options import several
-from getgo.urls import redact
+from getgo.settings import Settings
+from getgo.urls import canonical, host_of, origin_of, redact
+
+Values = Mapping[str, str | Sequence[str]]
+_FURTHER_RECORDS = 2
+_MOST_LINKS = 3
+_PAGED = re.compile(r"\d|pag[ei]|cursor|after|from|offset|start")
 
 
 @dataclass(frozen=True)
 class Learned:
-    """A rules file's text, with the items and the links that it gives on the page it was learnt from."""
+    """A rules file's text, the items and links that it gives on the example's page, and what was checked.
+
+    A field that is read from a record's own page is not in `items`, but in the `checks` of such pages.
+    """
 
     rules: str
-    items: list[dict[str, Any]]
+    items: list[Row]
     links: list[str]
+    checks: list[Check] = field(default_factory=list)
+    key: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def fill(self) -> dict[str, int]:
         """For each field, how many items have a value."""
-        return {name: sum(item[name] not in (None, "", []) for item in self.items) for name in self.items[0]}
+        return fill_of(self.items)
+
+    @property
+    def ok(self) -> bool:
+        """False if the rules read nothing on a page that was given as `also`."""
+        return not any(each.problem for each in self.checks if each.role == "also")
 
 
 def learn(
-    response: Response,
-    values: Mapping[str, str | Sequence[str]],
+    response: Response | str,
+    values: Values | None = None,
     *,
-    also: Sequence[Response] = (),
-    render: bool = False,
-    parser: str = "html5",
+    also: Sequence[Response | str] = (),
+    **settings: Any,
 ) -> Learned:
-    """Rules that read `values`, which are one record's, and every record like it.
+    """Rules that read `values`, which are one record's, and every record like it; or the page's main list.
 
-    `render` says that a browser made the response; it and `parser` become settings of the rules. Raises
-    `NoMatch` for a value that is not in the page, `ExtractError` if no rules can read it, and `UsageError`.
+    Given a URL, it also fetches the list's next page, and a few records' pages if a value is only there.
+    Given a response, it follows no link. `also` are further pages of the same kind. Of the `settings`,
+    `render` and `parser` are written into the rules. Raises `NoMatch` for a value that is not found,
+    `ExtractError` if no rules can read it, `FetchError` and `UsageError`.
     """
-    examples = [_example(name, given) for name, given in values.items()]
-    if not examples:
-        raise UsageError("give at least one value that the page shows, as name=VALUE")
-    page = whole_page(response, parser)
-    is_json = "json" in response.content_type
-    table: dict[str, Any] = {"name": "items"} | (
-        _answer_table(page, examples)
-        if is_json
-        else _page_table(page, examples, render, [whole_page(e, parser).node for e in also])
-    )
-    drafts, _ = _run(table, response, parser)
-    for example in examples:
-        field = table["fields"][example.name]
-        found = [value for item in drafts for value in several(item[example.name])]
-        if not (found if "type" in field else any(map(example.is_shown_by, found))):
-            raise ExtractError(
-                f"{example.name} is in the page, but no rule was found to read it. Try another record"
-            )
-        if "type" not in field:
-            field |= choose_type(example, found)
-    start = redact(page.url) if page.url.startswith(("http://", "https://")) else ""
-    settings = ({"render": True} if render else {}) | ({} if parser == "html5" else {"parser": parser})
-    rules = write_rules(start, table, settings)
-    return Learned(rules, *_run(tomllib.loads(rules)["page"][0], response, parser))
+    return finish_now(alearn(response, values, also=also, **settings))
+
+
+async def alearn(
+    response: Response | str,
+    values: Values | None = None,
+    *,
+    also: Sequence[Response | str] = (),
+    **settings: Any,
+) -> Learned:
+    """As `learn`, inside a loop."""
+    examples = [_example(name, given) for name, given in (values or {}).items()]
+    checked = Settings.of(**settings)
+    async with Session(checked) as session:
+        lesson = _Lesson(session, checked, follows=isinstance(response, str))
+        await lesson.open(response, [also] if isinstance(also, str | Response) else also)
+        return await lesson.learn(examples)
 
 
 def _example(name: str, given: str | Sequence[str]) -> Example:
@@ -88,74 +96,135 @@ def _example(name: str, given: str | Sequence[str]) -> Example:
     return Example(name, typed)
 
 
-def _run(table: dict[str, Any], response: Response, parser: str) -> tuple[list[dict[str, Any]], list[str]]:
-    """The items and links that a crawl would take from the page."""
-    page = response_of(response)
-    page.url = page.url if page.url.startswith(("http://", "https://")) else NOWHERE
-    result = dry_run_now(compile_pages([table]), page.url, page, {"parser": parser, "hosts": "*"})
-    if not result.report.done:
-        result.check()
-    return list(map(dict, result.items)), result.urls
+class _Lesson:
+    """The pages of one call, and the order in which they are fetched and learnt from."""
 
+    def __init__(self, session: Session, settings: Settings, follows: bool) -> None:
+        self._session, self._settings, self._follows = session, settings, follows
+        self._is_rendered = bool(settings.render) and settings.render != "auto"
+        self._checks: list[Check] = []
 
-def _answer_table(page: Part, examples: list[Example]) -> dict[str, Any]:
-    document = JsonSource({}, page.data)
-    if found := document.table(examples):
-        return found[1]
-    missing = [each for each in examples if not document.find(each)]
-    raise _missing(missing, (text for _, text in document.leaves), page, "")
+    async def open(self, first: Response | str, also: Sequence[Response | str]) -> None:
+        self._page = await self._part(first, is_given=True)
+        pages = [self._page, *[await self._part(each, is_given=True) for each in also]]
+        # A page that is given twice proves nothing.
+        bodies = {each.response.body: each for each in reversed(pages) if each.response}
+        self._also = [each for each in pages[1:] if each in bodies.values()]
 
+    async def learn(self, examples: list[Example]) -> Learned:
+        draft = Draft(self._page, examples, self._also)
+        if self._follows and (listed := draft.only_listed()):
+            try:
+                return await self._finish(
+                    listed, [each for each in examples if each not in listed.examples], examples
+                )
+            except NoMatch:
+                # The page shows every value somewhere, so it may be about one thing after all.
+                if draft.missing:
+                    raise
+                self._checks.clear()
+        if draft.missing:
+            raise draft.not_found(self._advice())
+        return await self._finish(draft, [], examples)
 
-def _page_table(page: Part, examples: list[Example], render: bool, others: Any) -> dict[str, Any]:
-    root = page.node
-    index = PageIndex(root)
-    seen = {each: found for each in examples if (found := index.sightings(each))}
-    unsure = [each for each in examples if each not in seen or seen[each][0].doubt > Likeness.NUMBER + 0.5]
-    data = list(documents(root, examples)) if unsure else []
-    held = {}
-    for example in unsure:
-        if leaves := [(leaf, document) for document in data for leaf in document.find(example)[:1]]:
-            leaf, document = min(leaves, key=lambda pair: pair[0].doubt)
-            held[example.name] = document.field(leaf)
-    if missing := [each for each in unsure if each not in seen and each.name not in held]:
-        advice = "" if render else "\nIf a script adds it after the page has loaded, try again with --render."
-        raise _missing(
-            missing, chain(index.texts(), (text for each in data for _, text in each.leaves)), page, advice
+    async def _finish(self, draft: Draft, elsewhere: list[Example], asked: list[Example]) -> Learned:
+        page, others = self._page, self._also
+        address = "" if page.url == NOWHERE else page.url
+        table = draft.table(others)
+        if following := await self._next_page(table):
+            table = draft.table([*others, following])
+            if rows_of(table, following) or _PAGED.search(
+                following.url.removeprefix(origin_of(following.url))
+            ):
+                others = [*others, following]
+            else:
+                del table["follow"]
+                self._checks.append(
+                    Check(following.url, "next", [], "it has no such records, so it is not followed")
+                )
+        rows = add_types(table, draft.examples, [page, *others])
+        links = draft.links(table, rows[0], others)
+        key = choose_key(table, rows, links, address)
+        linked = (
+            await self._linked_fields(table, draft.example_row(rows[0]), links, elsewhere)
+            if elsewhere
+            else {}
         )
-    if not held:
-        return markup_table(index, list(seen.values()), others)
-    tables = [pair for document in data if (pair := document.table(examples))]
-    whole = min(tables, key=lambda pair: pair[0])[1] if tables else {}
-    if "each" in whole:
-        follow = choose_follow(root, [])
-        return whole | {"follow": follow} if follow else whole
-    shown = [found for each, found in seen.items() if each.name not in held]
-    table = markup_table(index, shown) if shown else {"fields": {}}
-    if "each" not in table:
-        return {"fields": {each.name: (table["fields"] | held)[each.name] for each in examples}}
-    if whole:
-        return whole
-    if len(seen) == len(examples):
-        return markup_table(index, list(seen.values()))
-    raise ExtractError(
-        f"{', '.join(held)}: only in a script, while the other values are in a list of elements "
-        f"({table['each']}), and rules cannot join the two. Learn them separately, or try --render."
-    )
+        items, urls = read_page(table, page)
+        checks = [
+            Check.of(table, each, "next" if each is following else "also") for each in others
+        ] + self._checks
+        fields = table["fields"] | linked
+        table["fields"] = {each.name: fields[each.name] for each in asked} | fields
+        settings = {"render": True} if self._is_rendered else {}
+        parser = {} if self._settings.parser == "html5" else {"parser": self._settings.parser}
+        rules = write_rules(address, table, settings | parser)
+        return Learned(rules, items, urls, checks, key, warnings_of(table, items, checks))
 
+    async def _next_page(self, table: Table) -> Part | None:
+        if not (self._follows and "follow" in table):
+            return None
+        known = {canonical(each.url) for each in (self._page, *self._also)}
+        links = read_page(table, self._page, records=False)[1]
+        url = next((each for each in links if self._is_on_site(each) and canonical(each) not in known), None)
+        try:
+            return await self._part(url) if url else None
+        except GetgoError as error:
+            self._checks.append(Check(redact(url or ""), "next", [], redact(str(error))))
+            return None
 
-def _missing(examples: list[Example], texts: Iterable[str], page: Part, advice: str) -> NoMatch:
-    lines, known = [], dict.fromkeys(texts)
-    for example in examples:
-        near = _nearest(example.whole.text, known)
-        line = f"{example.name}: {example.whole.text[:80]!r} is not in {redact(page.url) or 'the page'}."
-        lines.append(line + (f" The nearest text is {shorten(near, 80, placeholder='…')!r}." if near else ""))
-    return NoMatch("\n".join(lines) + advice)
+    async def _linked_fields(
+        self, table: Table, at: int, links: list[LinkField], examples: list[Example]
+    ) -> Table:
+        """The fields for values on a page that the record number `at` links to. Adds that link to `table`."""
+        tried, missing = [], examples
+        for link in [each for each in links if self._is_on_site(each.urls[at])][:_MOST_LINKS]:
+            url = link.urls[at]
+            tried.append(redact(url))
+            with suppress(GetgoError):
+                draft = Draft(await self._part(url), examples, [], is_single=True)
+                missing = min(missing, draft.missing, key=len)
+                if not draft.missing:
+                    return await self._fields_behind(draft, table, link, url)
+        looked = f"\nNor is it on the record's own pages: {', '.join(tried)}" if tried else ""
+        raise Draft(self._page, missing or examples, []).not_found(
+            looked + self._advice(), missing or examples
+        )
 
+    async def _fields_behind(self, draft: Draft, table: Table, link: LinkField, url: str) -> Table:
+        urls = [each for each in dict.fromkeys(link.urls) if each != url and self._is_on_site(each)]
+        pages, failures = [], []
+        # Records that are far apart in a list differ most.
+        for other in urls[:: -max(1, len(urls) // _FURTHER_RECORDS)][:_FURTHER_RECORDS]:
+            try:
+                pages.append(await self._part(other))
+            except GetgoError as error:
+                failures.append(Check(redact(other), "detail", [], redact(str(error))))
+        own = draft.table(pages)
+        add_types(own, draft.examples, [draft.page, *pages])
+        self._checks += [Check.of(own, each, "detail") for each in (draft.page, *pages)] + failures
+        table["fields"].setdefault(link.name, link.options)
+        return {name: {"ajax": f"{{{link.name}}}"} | options for name, options in own["fields"].items()}
 
-def _nearest(typed: str, texts: Iterable[str]) -> str | None:
-    """The text whose start is most like `typed`. Shared letter pairs pick the few worth comparing."""
-    typed = typed[:100].casefold()
-    starts = {text[: len(typed) + 10].casefold(): text for text in texts}
-    pairs = {typed[at : at + 2] for at in range(len(typed) - 1)}
-    likely = nlargest(50, starts, key=lambda start: (sum(pair in start for pair in pairs), -len(start)))
-    return next((starts[each] for each in get_close_matches(typed, likely, n=1)), None)
+    async def _part(self, page: Response | str, is_given: bool = False) -> Part:
+        if isinstance(page, str):
+            request = Request(page)
+            if is_given:
+                self._session.add_start(request)
+            page = await fetch_page(self._session, request)
+            if not 200 <= page.status < 300:
+                raise StatusError(page)
+        elif not isinstance(page, Response):
+            raise UsageError(f"a page to learn from is a URL or a Response, not a {type(page).__name__}")
+        self._is_rendered |= page.rendered
+        page = copy(page)
+        page.url = redact(page.url) if page.url.startswith(("http://", "https://")) else NOWHERE
+        return whole_page(page, self._settings.parser)
+
+    def _is_on_site(self, url: str | None) -> bool:
+        return bool(url) and host_of(url or "") == host_of(self._page.url)
+
+    def _advice(self) -> str:
+        is_markup = self._page.response and "json" not in self._page.response.content_type
+        advice = "\nIf a script adds it after the page has loaded, try again with --render."
+        return advice if is_markup and not self._is_rendered else ""

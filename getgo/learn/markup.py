@@ -9,28 +9,17 @@ from typing import Any
 
 from getgo.dom.node import Node
 from getgo.learn.choosing.each import choose_each
-from getgo.learn.choosing.fields import choose_field
+from getgo.learn.choosing.fields import record_fields
 from getgo.learn.choosing.paging import choose_follow
-from getgo.learn.choosing.single import choose_fields
 from getgo.learn.finding.elements import PageIndex, Sighting
+from getgo.learn.finding.examples import Example, Likeness
 from getgo.learn.finding.records import RecordGuess, find_records, is_page_heading
 from getgo.learn.names import lineage
 
-_SAMPLE = 150
 _MOST_GROUPS = 6
+_MOST_ANCHORS = 3
 _ELEMENTS_TRIED = 60_000
 """Each group costs a pass over the page, so a large page gets fewer."""
-
-
-def markup_table(
-    index: PageIndex, found: list[list[Sighting]], others: Sequence[Node] = ()
-) -> dict[str, Any]:
-    """The `fields` for these sightings of each example and, for a list, `name`, `each` and `follow`.
-
-    `others` are further pages of the same kind.
-    """
-    group, levels = best_group(index, found)
-    return list_table(levels, others) if levels else {"fields": choose_fields(index, found, group, others)}
 
 
 def list_table(levels: list[RecordGuess], others: Sequence[Node]) -> dict[str, Any]:
@@ -42,17 +31,6 @@ def list_table(levels: list[RecordGuess], others: Sequence[Node]) -> dict[str, A
     table: dict[str, Any] = {"name": named[1].replace("-", "_")} if named else {}
     follow = choose_follow(root, records)
     return table | {"each": selector} | ({"follow": follow} if follow else {}) | {"fields": fields}
-
-
-def record_fields(record: RecordGuess, records: list[Node]) -> dict[str, dict[str, Any]]:
-    """The options that read each of the record's values, in it and in `records`."""
-    sample = [record.node, *records[:: len(records) // _SAMPLE + 1]]
-    return {
-        each.example.name: choose_field(
-            each, record.group, record.node, {other: route.walk(other) for other in sample}
-        )
-        for each, route in zip(record.group, record.routes, strict=True)
-    }
 
 
 def best_group(index: PageIndex, found: list[list[Sighting]]) -> tuple[list[Sighting], list[RecordGuess]]:
@@ -67,3 +45,27 @@ def best_group(index: PageIndex, found: list[list[Sighting]]) -> tuple[list[Sigh
             merit = 1 if is_headed else min(0.8, log(len(levels[0].peers)) / 5) if levels else 0
             ranked.append((doubt - merit, group, levels))
     return min(ranked, key=lambda entry: entry[0])[1:]
+
+
+def listed_examples(
+    index: PageIndex, found: list[list[Sighting]], levels: list[RecordGuess]
+) -> list[Example]:
+    """The examples that one record of a list shows. `levels` are the records that show them all, if any."""
+    if levels:
+        return [each[0].example for each in found]
+    best: list[Example] = []
+    for sightings in found[:_MOST_ANCHORS] if len(found) > 1 else ():
+        if records := best_group(index, [sightings])[1]:
+            inside = {records[-1].node, *records[-1].node.css("*")}
+            shown = [
+                each
+                for each in found
+                if any(one.node in inside and one.likeness < Likeness.PART for one in each)
+            ]
+            # A lone brand or genre in a menu makes no list of a page about one thing.
+            is_enough = len(shown) > 1 or sightings is found[0]
+            if is_enough and len(best) < len(shown) < len(found) and best_group(index, shown)[1]:
+                best = [each[0].example for each in shown]
+        elif sightings is found[0]:
+            break
+    return best

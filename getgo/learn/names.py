@@ -11,6 +11,8 @@ from getgo.dom.node import Node
 GOOD, WEAK, BARE, POSITION = 1.0, 3.0, 2.0, 4.0
 """The costs of a meaningful name, a name for layout, a tag alone and a position."""
 
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
 _CHOSEN = re.compile(r"(?:^|[-_])(?:active|selected|current|checked|chosen)$", re.IGNORECASE)
 # ASP.NET puts the containers' names and numbers before the one that the author gave.
 _NESTED_ID = re.compile(r".*(?:ctl|ctrl)\d+.*?(_[A-Za-z][A-Za-z\d]{3,})")
@@ -35,9 +37,7 @@ _LAYOUT = re.compile(
 )
 _NAMING = ("itemprop", "itemtype", "data-testid", "data-test", "data-qa", "data-cy", "property", "name")
 _RELATIONS = ("next", "prev", "author", "tag", "bookmark", "canonical")
-_TELLING = frozenset(
-    {"h1", "h2", "h3", "h4", "h5", "h6", "time", "article", "address", "del", "title", "main"}
-)
+_TELLING = frozenset({*HEADINGS, "time", "article", "address", "del", "title", "main"})
 
 
 class Selector(NamedTuple):
@@ -77,8 +77,13 @@ def steps(node: Node) -> list[Selector]:
 
 def meaningful_names(node: Node) -> frozenset[str]:
     """The element's meaningful classes, and its item property."""
-    names = _meaningful(node.attr("class", default=""))
+    names = frozenset(_meaningful(node.attr("class", default="")))
     return names | {role} if (role := node.attr("itemprop", default=None)) else names
+
+
+def first_name(node: Node) -> str:
+    """The element's first meaningful class, as a selector spells it, or ""."""
+    return next(iter(_meaningful(node.attr("class", default=""))), "")
 
 
 def choice(node: Node) -> str:
@@ -137,8 +142,8 @@ def lineage(node: Node, top: Node | None = None) -> list[Node]:
 
 
 @lru_cache(maxsize=4096)
-def _meaningful(classes: str) -> frozenset[str]:
-    return frozenset(name for name, cost in _classes(classes) if cost < BARE)
+def _meaningful(classes: str) -> tuple[str, ...]:
+    return tuple(name for name, cost in _classes(classes) if cost < BARE)
 
 
 def _classes(classes: str) -> list[tuple[str, float]]:

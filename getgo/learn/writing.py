@@ -15,7 +15,9 @@ def write_rules(start: str, page: dict[str, Any], settings: dict[str, Any]) -> s
     ]
     if settings:
         blocks.append("[settings]\n" + _pairs(settings))
-    blocks.append("[[page]]\n" + _pairs({key: value for key, value in page.items() if key != "fields"}))
+    blocks.append(
+        "[[page]]\n" + _pairs({key: page[key] for key in ("name", "each", "follow", "key") if key in page})
+    )
     fields = {name: each["css"] if each.keys() == {"css"} else each for name, each in page["fields"].items()}
     return "\n".join([*blocks, "[page.fields]\n" + _pairs(fields)])
 

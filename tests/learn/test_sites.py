@@ -1,7 +1,4 @@
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from servers import need
@@ -11,18 +8,17 @@ from getgo.dom.parse import parse_html
 from getgo.learn import learn
 
 
-def getgo(*arguments):
-    command = [Path(sys.executable).with_name("getgo"), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8")
+@pytest.fixture
+def learn_and_run(getgo, tmp_path):
+    def learn_and_run(url, *pairs):
+        learnt = getgo("learn", url, *pairs)
+        assert learnt.returncode == 0, learnt.stderr
+        (rules := tmp_path / "rules.toml").write_text(learnt.stdout, "utf-8")
+        ran = getgo("run", rules)
+        assert ran.returncode == 0, ran.stderr
+        return learnt.stderr, [json.loads(line) for line in ran.stdout.splitlines()]
 
-
-def learn_and_run(tmp_path, url, *pairs):
-    learnt = getgo("learn", url, *pairs)
-    assert learnt.returncode == 0, learnt.stderr
-    (rules := tmp_path / "rules.toml").write_text(learnt.stdout, "utf-8")
-    ran = getgo("run", rules)
-    assert ran.returncode == 0, ran.stderr
-    return learnt.stderr, [json.loads(line) for line in ran.stdout.splitlines()]
+    return learn_and_run
 
 
 def quote_values(quote):
@@ -35,41 +31,39 @@ def quote_values(quote):
 
 
 @pytest.mark.parametrize("page", ["", "page/1/", "page/6/", "page/10/"])
-def test_one_quote_from_any_page_gives_all_100(site, data, tmp_path, page):
+def test_one_quote_from_any_page_gives_all_100(site, data, learn_and_run, page):
     folder = data / "sites" / "quotes"
     values = quote_values(parse_html((folder / page / "index.html").read_bytes()).first("div.quote"))
-    told, items = learn_and_run(tmp_path, site.folder(folder) + page, *map("=".join, values.items()))
+    told, items = learn_and_run(site.folder(folder) + page, *map("=".join, values.items()))
     assert "10 records" in told
     assert "author  10/10" in told
     assert len(items) == len({item["text"] for item in items}) == 100
 
 
-def test_one_book_gives_all_980(site, data, tmp_path):
-    _, items = learn_and_run(
-        tmp_path, site.folder(data / "sites" / "books"), "title=A Light in the ...", "price=51.77"
-    )
+def test_one_book_gives_all_980(site, data, learn_and_run):
+    _, items = learn_and_run(site.folder(data / "sites" / "books"), "title=A Light in the ...", "price=51.77")
     assert len(items) == 980
     assert items[0]["title"] == "A Light in the Attic"
     assert not any(item["title"].endswith(" ...") for item in items)
 
 
-def test_a_book_from_a_later_page_leads_back_to_the_first(site, data, tmp_path):
+def test_a_book_from_a_later_page_leads_back_to_the_first(site, data, learn_and_run):
     folder = data / "sites" / "books"
     # The site serves its first page here too; the saved copy lacks that address.
     site.page(
         "/catalogue/page-1.html", (folder / "index.html").read_text("utf-8").replace('"catalogue/', '"')
     )
     url = site.folder(folder) + "catalogue/page-3.html"
-    _, items = learn_and_run(tmp_path, url, "title=slow states of collapse", "price=£57.31")
+    _, items = learn_and_run(url, "title=slow states of collapse", "price=£57.31")
     assert len(items) == 980
 
 
-def test_a_value_that_a_script_computes_is_learnt_with_render(site, tmp_path):
+def test_a_value_that_a_script_computes_is_learnt_with_render(site, getgo, learn_and_run):
     need("chromium", "chromium")
     script = "for (n of [2, 3]) document.body.innerHTML += `<p class=sum><b>N${n}</b><i>${n * 111}</i></p>`"
     url = site.page("/", f"<body><script>{script}</script>")
     assert "--render" in getgo("learn", url, "name=N2", "sum=222").stderr
-    _, items = learn_and_run(tmp_path, url, "name=N2", "sum=222", "--render")
+    _, items = learn_and_run(url, "name=N2", "sum=222", "--render")
     assert items == [{"name": "N2", "sum": 222}, {"name": "N3", "sum": 333}]
 
 
@@ -82,25 +76,26 @@ def test_every_book_on_a_page_teaches_the_same_rules(data):
     }
     assert rules == {
         'start = ["http://books.test/"]\n\n[[page]]\nname = "product_pod"\neach = "article.product_pod"\n'
-        'follow = ["li.next a"]\n\n[page.fields]\ntitle = "h3 a::attr(title)"\n'
+        'follow = ["li.next a"]\nkey = ["url"]\n\n[page.fields]\ntitle = "h3 a::attr(title)"\n'
         'price = { css = "p.price_color", type = "decimal" }\n'
+        'url = { css = "h3 a::attr(href)", type = "url" }\n'
     }
 
 
-def test_a_missing_value_exits_1_and_prints_no_rules(site):
+def test_a_missing_value_exits_1_and_prints_no_rules(site, getgo):
     result = getgo("learn", site.page("/", "<h1>Anvils</h1>"), "title=Anvlis")
     assert (result.returncode, result.stdout) == (1, "")
     assert "'Anvils'" in result.stderr
     assert "--render" in result.stderr
 
 
-def test_a_value_without_quotes_exits_2_and_says_so(site):
+def test_a_value_without_quotes_exits_2_and_says_so(site, getgo):
     result = getgo("learn", site.url(), "title=Two", "words")
     assert (result.returncode, site.hits) == (2, [])
     assert "in quotes" in result.stderr
 
 
-def test_rules_from_a_file_run_on_a_given_url(site, tmp_path):
+def test_rules_from_a_file_run_on_a_given_url(site, getgo, tmp_path):
     markup = "<li><b>A</b><i>x</i><i>y</i><li><b>B</b><i>z</i>"
     (saved := tmp_path / "saved.html").write_text(markup)
     (rules := tmp_path / "rules.toml").write_text(getgo("learn", saved, "name=A", "tag=x", "tag=y").stdout)

@@ -19,7 +19,10 @@ def listing(*cells):
 
 
 def column(teach, cells, typed, name="v"):
-    return [item[name] for item in teach(listing(*cells), title="Thing 0", **{name: typed})[1]]
+    return [
+        item[name]
+        for item in teach(listing(*cells), url="http://shop.test/list", title="Thing 0", **{name: typed})[1]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +155,13 @@ def test_a_script_value_is_not_joined_to_a_list_of_elements(teach):
 
 def test_each_missing_value_is_named_with_the_nearest_text(teach):
     with pytest.raises(NoMatch) as caught:
-        teach(listing("Albert Einstein", "Jane Austen"), title="Thing 0", by="Albert Einstien", price="9.99")
+        teach(
+            listing("Albert Einstein", "Jane Austen"),
+            url="http://shop.test/list",
+            title="Thing 0",
+            by="Albert Einstien",
+            price="9.99",
+        )
     by, price, advice = str(caught.value).splitlines()
     assert (
         by == "by: 'Albert Einstien' is not in http://shop.test/list. The nearest text is 'Albert Einstein'."
@@ -161,7 +170,7 @@ def test_each_missing_value_is_named_with_the_nearest_text(teach):
     assert "--render" in advice
 
 
-@pytest.mark.parametrize("values", [{}, {"a": " "}, {"": "x"}, {"a": []}, {"a": 5}])
+@pytest.mark.parametrize("values", [{"a": " "}, {"": "x"}, {"a": []}, {"a": 5}])
 def test_an_empty_name_or_value_is_refused(values):
     with pytest.raises(UsageError):
         learn(Response("", body=b"x"), values)
@@ -173,7 +182,7 @@ def test_scraped_text_stays_text_in_the_rules(tmp_path_factory, noise):
     label, url = f"Key{noise}", "http://me:secret@shop.test/?q=${HOME}"
     markup = f"<meta charset=utf-8><table><tr><th>Other<td>no<tr><th>{escape(label)}<td>value</table>"
     learned = learn(Response(url, body=markup.encode()), {label: "value"})
-    assert learned.items == [{label: "value"}]
+    assert learned.items == [{label: "value", "url": "http://shop.test/?q=${HOME}"}]
     assert learned.rules.replace("\n", "").isprintable()
     assert "\\" in label or "Key" in str(tomllib.loads(learned.rules)["page"][0]["fields"][label])
     path = tmp_path_factory.mktemp("rules") / "rules.toml"

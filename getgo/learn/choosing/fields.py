@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from itertools import chain, takewhile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice, takewhile
 from math import inf, sqrt
 from typing import Any
 
@@ -19,22 +20,50 @@ from getgo.learn.finding.elements import (
     OWN,
     TEXT,
     Sighting,
+    later_paragraphs,
     line_number,
-    more_paragraphs,
     read,
 )
-from getgo.learn.finding.examples import Likeness, fold, is_cut_from
+from getgo.learn.finding.examples import Likeness, fold, is_cut_from, is_money
+from getgo.learn.finding.records import RecordGuess
+from getgo.learn.finding.routes import Route
 from getgo.learn.labels import LINES
-from getgo.learn.names import BARE, Selector, is_struck, lineage, meaningful_names
+from getgo.learn.names import BARE, POSITION, Selector, is_struck, lineage, meaningful_names
 
 Expected = dict[Node, Node | None]
 """By record, the element that should hold the field, where that is known."""
 Place = tuple[Node, str]
 """An element, and the way to read it."""
+_SAMPLE = 150
 _LOOK_AHEAD = 1
+_MOST_SECONDS = 8
+_CHAINS = re.compile(r'(?! )(?:"[^"]*"|\((?:"[^"]*"|[^")])*\)|[^,"(])+')
 _FULL_FORMS = ("title", "aria-label", "alt")
 MEMBER = r"[^,\s](?:[^,]*[^,\s])?"
 """One of the values in a text that has commas between them."""
+
+
+def record_fields(record: RecordGuess, records: list[Node]) -> dict[str, dict[str, Any]]:
+    """The options that read each of the record's values, in it and in `records`."""
+    sample = [record.node, *records[:: len(records) // _SAMPLE + 1]]
+    return {
+        each.example.name: choose_field(each, record.group, record.node, _expected(each, route, sample))
+        for each, route in zip(record.group, record.routes, strict=True)
+    }
+
+
+def _expected(sighting: Sighting, route: Route, records: list[Node]) -> Expected:
+    """Where the route leads. In a sale, a price has other markup, but is the only one not struck out."""
+    expected = {each: route.walk(each) for each in records}
+    if sighting.example.words == ["price"] and sighting.way == TEXT and not is_struck(sighting.node):
+        for record, node in expected.items():
+            if node is None or is_struck(node):
+                live = [
+                    each for each in record.css("*")[:200] if is_money(each.text()) and not is_struck(each)
+                ]
+                live = [each for each in live if each.first("del, s") is None]
+                expected[record] = live[-1] if len({each.text() for each in live}) == 1 else None
+    return expected
 
 
 def choose_field(
@@ -43,14 +72,29 @@ def choose_field(
     """The field's options, apart from its type. On a page about one thing, `record` is the root."""
     nodes = [each for each in expected.values() if each]
     way = _full_form(nodes) or TEXT if sighting.way == TEXT else sighting.way
-    best = (inf, "")
-    for step in fitting_selectors(sighting, group, record):
-        if step.cost > best[0] + _LOOK_AHEAD:
+    best = _surest(fitting_selectors(sighting, group, record), sighting, record, expected, way)
+    missed = ((each, node) for each, node in expected.items() if node and not locate(best.css, each, way))
+    other, node = next(missed, (None, None))
+    # Records of two designs may need a selector for each.
+    if other and node and not (is_xpath(best.css) or sighting.others or line_number(way)):
+        seconds = islice(fitting_selectors(replace(sighting, node=node), group, other), _MOST_SECONDS)
+        both = (best.then(", ", each) for each in seconds if each.cost < POSITION and not is_xpath(each.css))
+        best = _surest([best, *both], sighting, record, expected, way)
+    places = [place for each in expected for place in locate(best.css, each, way)[:1]]
+    return field_options(sighting, group, record, best.css, places, list(expected))
+
+
+def _surest(
+    steps: Iterable[Selector], sighting: Sighting, record: Node, expected: Expected, way: str
+) -> Selector:
+    """The selector with the least doubt. `steps` are by cost, so the rest need no trial once one is sound."""
+    least, best = inf, Selector("", inf)
+    for step in steps:
+        if step.cost > least + _LOOK_AHEAD:
             break
-        doubt = step.cost + _faults(step, sighting, record, expected, way)
-        best = min(best, (doubt, step.css), key=lambda pair: pair[0])
-    places = [place for each in expected for place in locate(best[1], each, way)[:1]]
-    return field_options(sighting, group, record, best[1], places, list(expected))
+        if (doubt := step.cost + _faults(step, sighting, record, expected, way)) < least:
+            least, best = doubt, step
+    return best
 
 
 def fitting_selectors(sighting: Sighting, group: list[Sighting], record: Node) -> Iterator[Selector]:
@@ -96,10 +140,12 @@ def field_options(
     way = places[0][1] if way == TEXT and places else way
     if not many and (run := _run(sighting, group, record, scopes)):
         selector, many = run, True
-    options = source_options(selector, way)
+    # Without the attribute's name, a picture that loads late gives its real address too.
+    is_picture = sighting.node.tag == "img" and sighting.example.whole.text == sighting.node.url(default=None)
+    options = source_options(selector, TEXT if is_picture else way)
     if sighting.example.is_list and not many:
         options["re"], many = MEMBER, True
-    elif way in LINKS and sighting.likeness < Likeness.START:
+    elif is_picture or (way in LINKS and sighting.likeness < Likeness.START):
         options["type"] = "url"
     elif not many:
         pattern = pattern_for(
@@ -119,7 +165,7 @@ def source_options(selector: str, way: str) -> dict[str, Any]:
     if line_number(way) and is_xpath(selector):
         return {"xpath": f"normalize-space({selector})"}
     if way in (CHOSEN, CHOSEN_VALUE):
-        selector = ", ".join(f"{each} option:selected" for each in re.split(r", (?=\+)", selector))
+        selector = ", ".join(f"{each} option:selected" for each in _CHAINS.findall(selector))
         way = TEXT if way == CHOSEN else "value"
     own = {"own": True} if way == OWN or line_number(way) else {}
     if way.startswith("::"):
@@ -188,9 +234,8 @@ def _run(sighting: Sighting, group: list[Sighting], record: Node, scopes: list[N
     node = sighting.node
     if node == record or node.tag in ("td", "th") or sighting.way.startswith((LINE, CHOSEN)):
         return None
-    # Paragraphs that have no element to themselves are kept as a list, so that none is lost.
-    goes_on = node.tag == "p" and sighting.likeness is Likeness.START and bool(rest := more_paragraphs(node))
-    goes_on = goes_on and not any(each.node in rest for each in group)
+    rest = later_paragraphs(sighting)
+    goes_on = bool(rest) and not any(each.node in rest for each in group)
     if not (goes_on or meaningful_names(node) or node.tag in ("a", "li")):
         return None
     for step in [each for each in _proposals(sighting, group, record) if not is_xpath(each.css)][:12]:

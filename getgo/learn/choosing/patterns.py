@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import product
+from math import inf
 
 from getgo.learn.finding.examples import Likeness, Value, unlikeness
 
@@ -39,12 +40,12 @@ def pattern_for(value: Value, text: str, texts: list[str]) -> str | None:
             return None
     elif len(before + after) > _LONGEST_FRAME and not (value.is_number or before.rstrip().endswith(":")):
         return None
-    doubts = {}
+    doubts: dict[str, float] = {}
     for pieces in product(_starts(before, others), _middles(wanted, value), _ends(after, value, others)):
         pattern = "".join(piece for piece, _ in pieces)
         if pieces[1][0] != _ANY or pieces[2][0]:
-            doubts[pattern] = sum(doubt for _, doubt in pieces)
-    best: tuple[float, str | None] = (20, None)
+            doubts[pattern] = min(doubts.get(pattern, inf), sum(doubt for _, doubt in pieces))
+    best: tuple[float, str | None] = (inf, None)
     for pattern in sorted(doubts, key=doubts.__getitem__):
         if doubts[pattern] < best[0] and picked(pattern, text) == wanted:
             found = [picked(pattern, each) for each in others]
@@ -71,7 +72,11 @@ def _is_set_off(after: str, texts: list[str]) -> bool:
         return sum(not set(_ASIDE).isdisjoint(each) for each in texts) > 0.6 * len(texts)
     token = _TOKEN.findall(after)[0]
     is_mark = token in (", ", " - ", " – ", " — ", " / ") and longest <= _LONGEST_FRAME
-    return (is_mark or len(texts) > 2) and all(re.search(_literal(token), each) for each in texts)
+    return (
+        (is_mark or len(texts) > 2)
+        and (longest <= _LONGEST_FRAME or not mark.isalnum())
+        and all(re.search(_literal(token), each) for each in texts)
+    )
 
 
 def _starts(before: str, others: list[str]) -> Iterator[Piece]:

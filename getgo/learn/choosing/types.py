@@ -17,6 +17,7 @@ _MONEY = re.compile(r"price|cost|amount|total|[$¢-¥₠-₿]", re.I)
 _CLOCK = re.compile(
     r"\d:\d\d|\d ?(?:[ap]\.?m\b|h ?\d|uhr|[時时시])|\d{4}[ ,]\D*\d\d?\.\d\d|noon|midnight", re.I
 )
+_WHEN = re.compile(r"date|time|day|when|ed(?:_at|_on)?$", re.I)
 _LONGEST_DATE = 45
 
 
@@ -25,11 +26,13 @@ def choose_type(example: Example, values: list[Any]) -> dict[str, str]:
     if not all(isinstance(each, str) for each in values) or _CODE.search(example.name):
         return {}
     texts = set(values) - {""}
-    if not texts:
+    if not texts or not {"title", "name", "headline"}.isdisjoint(example.words):
         return {}
     if (example.members or [example.whole])[0].is_number or all(map(AMOUNT.fullmatch, texts)):
         return _number(example, texts) or _date(texts)
-    return _date(texts)
+    # A date takes two words at most. Others would be lost, unless the field is there for the date.
+    is_wordy = any(len(re.findall(r"[^\W\d]{4,}|(?<!\S)[^\W\d]{3}(?!\S)", each)) > 2 for each in texts)
+    return {} if is_wordy and not _WHEN.search(example.name) else _date(texts)
 
 
 def _number(example: Example, texts: set[str]) -> dict[str, str]:

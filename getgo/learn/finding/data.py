@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from getgo.dom.node import Node
 from getgo.errors import GetgoError
-from getgo.learn.finding.examples import Example, Likeness, fold
+from getgo.learn.finding.examples import Example, Likeness, fold, without_markup, words_of
 from getgo.pages.read.part import json_in
 from getgo.pages.values.convert import as_text
 
@@ -20,6 +21,11 @@ Path = tuple[str | int, ...]
 _ASSIGNMENT = re.compile(r"""(?<![\w$.])([A-Za-z_$][\w$.]{0,80})\s{0,9}=\s*(?:([\[{]|JSON\.parse)|["'`\d])""")
 _MOST_VARIABLES = 40
 _MOST_ANCHORS = 20
+_MOST_FIELDS = 30
+_BY_POSITION = 0.25
+"""The doubt of taking one member of an array. It is less than that of any inexact match."""
+_NEXT = {"next", "nextpage", "nexturl", "nextpageurl", "nextlink"}
+_LINK = re.compile(r"(?:https?:/)?/\S+|\?\S+")
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,17 @@ class JsonSource:
 
     def find(self, example: Example) -> list[Leaf]:
         """The places that hold `example`, the likeliest first."""
+        if example.path is not None:
+            return [Leaf(example.path, 0, example.is_plural)]
         found = []
         for path, text in self.leaves:
             likeness = example.whole.likeness(text)
+            if likeness is None and re.search(r"&#?\w+;|</\w", text):
+                likeness = example.whole.likeness(without_markup(text))
             if likeness is not None and likeness <= Likeness.START:
-                doubt = likeness - example.name_overlap(str(path[-1:])) / 4
+                keys = [each for each in path if isinstance(each, str)][-2:]
+                overlap = 0.4 * example.name_overlap(str(keys)) + 0.05 * example.name_overlap(str(keys[-1:]))
+                doubt = likeness - overlap
                 found.append(Leaf(path, doubt, example.is_plural and _is_in_array(path[-1:])))
             elif example.members and _is_in_array(path[-2:]):
                 likeness = example.members[0].likeness(text)
@@ -58,18 +70,18 @@ class JsonSource:
         options = self._source | ({"json": _query(path)} if path or not self._source else {})
         return options | {"list": True} if leaf.many else options
 
-    def table(self, examples: list[Example]) -> tuple[float, dict[str, Any]] | None:
-        """A page's `each` and `fields`, with their doubt, if all the examples are here."""
+    def table(self, examples: list[Example], is_single: bool = False) -> tuple[float, dict[str, Any]] | None:
+        """A page's table and its doubt, if all the examples are here. With `is_single`, it has no `each`."""
         found = [self.find(each) for each in examples]
         if not all(found):
             return None
-        groups = [
-            [_nearest(anchor, each) for each in found] for anchor in min(found, key=len)[:_MOST_ANCHORS]
-        ]
-        group = min(groups, key=lambda leaves: sum(each.doubt for each in leaves) - len(_shared(leaves)))
-        record = _shared(group)
-        while record and not (isinstance(record[-1], int) and len(self._at(record[:-1])) > 1):
-            record = record[:-1]
+        anchors = [] if is_single else min(found, key=len)[:_MOST_ANCHORS]
+        records = dict.fromkeys([(), *(each for leaf in anchors for each in self._members(leaf))])
+        groups = [(each, self._group(each, found)) for each in records]
+        record, group = min(
+            ((each, group) for each, group in groups if group),
+            key=lambda pair: sum(each.doubt for each in pair[1]),
+        )
         named = {example.name: leaf for example, leaf in zip(examples, group, strict=True)}
         doubt = max(each.doubt for each in group)
         if not record:
@@ -79,7 +91,54 @@ class JsonSource:
             name: {"json": _query(_spread(leaf)[len(record) :])} | ({"list": True} if leaf.many else {})
             for name, leaf in named.items()
         }
-        return doubt - 0.1, {"each": self.field(Leaf(every, 0)), "fields": fields}
+        table = {"each": self.field(Leaf(every, 0))}
+        return doubt - 0.1, table | self._follow() | {"fields": fields}
+
+    def main_examples(self) -> list[Example]:
+        """The plain values of one record of the largest array of objects, named by their keys."""
+        arrays = Counter(path[:at] for path, _ in self.leaves if (at := _first_index(path)) < len(path) - 1)
+        array = next((each for each, _ in arrays.most_common() if len(self._at(each)) > 1), None)
+        if array is None:
+            return []
+        records: dict[str | int, dict[str, Example]] = defaultdict(dict)
+        for path, text in self.leaves:
+            member, *keys = path[len(array) :] if path[: len(array)] == array and path != array else (0,)
+            is_list = _first_index(tuple(keys)) == len(keys) - 1
+            words = [word for each in keys if each != "rendered" for word in words_of(str(each))]
+            if words and text.strip() and len(keys) < 4 and (is_list or not _is_in_array(tuple(keys))):
+                example = Example(name := "_".join(words), [text])
+                example.is_plural, example.members, example.path = is_list, [], path
+                records[member].setdefault(name, example)
+        return list(max(records.values(), key=len, default={}).values())[:_MOST_FIELDS]
+
+    def _members(self, leaf: Leaf) -> list[Path]:
+        """The members of arrays that the leaf is in, outermost first. Any of them may be the record."""
+        path = _spread(leaf)
+        ends = [at for at, key in enumerate(path) if isinstance(key, int) and -1 not in path[: at + 1]]
+        return [path[: at + 1] for at in ends if len(self._at(path[:at])) > 1]
+
+    def _group(self, record: Path, found: list[list[Leaf]]) -> list[Leaf]:
+        """The likeliest leaf of each example in `record`; none unless it has them all."""
+        group = []
+        for leaves in found:
+            inside = [each for each in leaves if _spread(each)[: len(record)] == record][:_MOST_ANCHORS]
+            if not inside:
+                return []
+            deeper = (sum(len(member) > len(record) for member in self._members(each)) for each in inside)
+            weighed = [
+                replace(each, doubt=each.doubt + _BY_POSITION * count)
+                for each, count in zip(inside, deeper, strict=True)
+            ]
+            group.append(min(weighed, key=lambda leaf: leaf.doubt))
+        return group
+
+    def _follow(self) -> dict[str, Any]:
+        """The link to an answer's next page, if it has one."""
+        for path, text in () if self._source else self.leaves:
+            is_next = not _is_in_array(path) and not _NEXT.isdisjoint(fold(str(each)) for each in path[-2:])
+            if is_next and _LINK.fullmatch(text):
+                return {"follow": [{"json": _query(path)}]}
+        return {}
 
     def _at(self, path: Path) -> Any:
         value = self._data
@@ -100,6 +159,12 @@ def documents(root: Node, examples: list[Example]) -> Iterator[JsonSource]:
     for name in _variables(root, examples):
         with suppress(GetgoError):
             yield JsonSource({"js": name}, root.js(name))
+
+
+def links_in(record: Any) -> list[tuple[str, str]]:
+    """The JSONPath of each link in a record, and its key."""
+    found = ((path, text) for path, text in _leaves(record) if 0 < len(path) < 3 and _LINK.fullmatch(text))
+    return [(_query(path), ".".join(map(str, path))) for path, _ in found][:_MOST_ANCHORS]
 
 
 def _variables(root: Node, examples: list[Example]) -> list[str]:
@@ -133,21 +198,16 @@ def _is_in_array(path: Path) -> bool:
     return any(isinstance(key, int) for key in path)
 
 
+def _first_index(path: Path) -> int:
+    return next((at for at, key in enumerate(path) if isinstance(key, int)), len(path))
+
+
 def _spread(leaf: Leaf) -> Path:
     """The leaf's path; for a list, with -1 for every member of its array."""
     if not leaf.many:
         return leaf.path
     last = max(at for at, key in enumerate(leaf.path) if isinstance(key, int))
     return (*leaf.path[:last], -1, *leaf.path[last + 1 :])
-
-
-def _shared(leaves: list[Leaf]) -> Path:
-    levels = zip(*map(_spread, leaves), strict=False)
-    return tuple(keys[0] for keys in takewhile(lambda keys: len(set(keys)) == 1 and keys[0] != -1, levels))
-
-
-def _nearest(anchor: Leaf, leaves: list[Leaf]) -> Leaf:
-    return min(leaves, key=lambda leaf: leaf.doubt - 2 * len(_shared([anchor, leaf])))
 
 
 def _query(path: Path) -> str:

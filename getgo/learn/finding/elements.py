@@ -28,7 +28,8 @@ _MOST_LABELLED = 80
 _PROSE = ("p", "ul", "ol", "pre", "blockquote", "h2", "h3", "h4", "figure", "table")
 _WHOLE_TEXT = {"body", "content", "text", "post", "article", "description", "message", "comment", "review"}
 _FIRST_PART = {"intro", "introduction", "lead", "first", "summary", "teaser", "excerpt", "title", "subtitle"}
-_SENTENCE = 60
+SENTENCE = 60
+"""A text of more characters is prose."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,19 @@ def label_at(node: Node, way: str) -> Label | None:
     return label_before(node, 1 if way == OWN else line_number(way))
 
 
-def more_paragraphs(node: Node) -> list[Node]:
+def later_paragraphs(sighting: Sighting) -> list[Node]:
+    """The rest of a text whose start was given, where its paragraphs have no element to themselves."""
+    is_start = sighting.node.tag == "p" and sighting.likeness is Likeness.START
+    return _more_prose(sighting.node) if is_start and _FIRST_PART.isdisjoint(sighting.example.words) else []
+
+
+def _more_prose(node: Node) -> list[Node]:
     """The blocks that go on with the text of the paragraph `node`, if there is a sentence among them."""
     blocks = [each for each in node.css("~ *")[:50] if each.tag in _PROSE] if node.first("+ *") else []
     plain = [
         each for each in blocks if meaningful_names(each) <= meaningful_names(node) or each.tag != node.tag
     ]
-    return plain if any(len(each.text()) > _SENTENCE for each in plain) else []
+    return plain if any(len(each.text()) > SENTENCE for each in plain) else []
 
 
 class PageIndex:
@@ -158,8 +165,8 @@ class PageIndex:
     def _long_texts(self, example: Example, value: Value) -> Iterator[Sighting]:
         """Elements too large for the index, found by their first paragraph."""
         typed = fold(value.text)
-        for node, way, _, folded in self._texts if len(typed) > _SENTENCE else ():
-            if way == TEXT and len(folded) > _SENTENCE / 3 and typed.startswith(folded):
+        for node, way, _, folded in self._texts if len(typed) > SENTENCE else ():
+            if way == TEXT and len(folded) > SENTENCE / 3 and typed.startswith(folded):
                 large = next((each for each in lineage(node) if self.sizes[each] > _LARGEST_VALUE), None)
                 if large and (likeness := value.likeness(large.text())) is not None:
                     yield Sighting(example, large, TEXT, likeness, likeness)
@@ -230,7 +237,7 @@ def _whole_text(sighting: Sighting) -> Node:
             return (
                 parent
                 if is_alone
-                or more_paragraphs(block)
+                or _more_prose(block)
                 or (is_named and not meaningful_names(block) and block.first("~ p:not([class])"))
                 else whole
             )

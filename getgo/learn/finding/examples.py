@@ -7,12 +7,13 @@ import unicodedata
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
+from html import unescape
 from math import log
 
 from getgo.pages.values.numbers import read_number
 
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL"
-_CURRENCY = rf"(?:[A-Z]{{0,3}} ?[$¢-¥₠-₿]|{_CODES}|zł|Kč|kr\.?|Rp|руб\.?|[円元원])"
+_CURRENCY = rf"(?:[A-Z]{{0,3}} ?[$¢-¥₠-₿]|{_CODES}|zł|Kč|kr\.?|Rp|руб\.?|лв\.?|[円元원])"
 AMOUNT = re.compile(rf"[-−+]?({_CURRENCY}?) ?[-−]?\d(?:[\d.,' ]*\d)? ?({_CURRENCY}?)")
 """A number alone, or with its currency, which is one of the groups."""
 GLUED = re.compile(r"[A-Za-z]-?\d")
@@ -52,6 +53,16 @@ def fold(text: str) -> str:
 def is_cut_from(short: str, full: str) -> bool:
     """Whether `short` is the start of `full` and an ellipsis."""
     return bool(_CUT.search(short[-12:])) and short != full and fold(full).startswith(fold(short))
+
+
+def is_money(text: str) -> bool:
+    """Whether `text` is a number with its currency."""
+    return bool((found := AMOUNT.fullmatch(text)) and any(found.groups()))
+
+
+def without_markup(text: str) -> str:
+    """What a reader would see of the HTML in a JSON string."""
+    return " ".join(unescape(re.sub(r"<[^<>]*>", " ", text)).split())
 
 
 def words_of(text: str) -> list[str]:
@@ -143,11 +154,15 @@ class Example:
         members = [Value(each) for each in pieces if each.strip()]
         self.members = members if 1 < len(members) <= 50 or self.is_list else []
         self.is_plural = bool(re.search(r"[^sui]s$", name))
+        self.path: tuple[str | int, ...] | None = None
+        """Where it is in the JSON, if it was taken from there."""
 
     def is_shown_by(self, value: object) -> bool:
         """Whether a value that rules have read is this example, or its first member."""
-        text = str(value)
-        return any(each.likeness(text) is not None for each in (self.whole, *self.members[:1]))
+        texts = {str(value), without_markup(str(value))}
+        return any(
+            each.likeness(text) is not None for each in (self.whole, *self.members[:1]) for text in texts
+        )
 
     def name_overlap(self, text: str) -> float:
         """The share of the name's words that are in `text`, such as a label or a class."""

@@ -6,11 +6,11 @@ import re
 from functools import cached_property
 
 from getgo.dom.node import Node
-from getgo.learn.finding.elements import Sighting, label_at, read
+from getgo.learn.finding.elements import SENTENCE, Sighting, label_at, read
 from getgo.learn.finding.examples import fold, unlikeness
 from getgo.learn.finding.routes import Route, followers, is_alike
 from getgo.learn.labels import previous
-from getgo.learn.names import lineage, meaningful_names
+from getgo.learn.names import HEADINGS, lineage, meaningful_names
 
 _HIGHEST = 8
 _TITLE_PARTS = re.compile(r"\s[-|–—·»]\s|: | \(")
@@ -36,6 +36,12 @@ class RecordGuess:
         # Some records may lack a value, but elements that all lack it are something else.
         needed = len(self.group) // 2 + 1
         is_item = self.node.tag in _ITEMS or bool(meaningful_names(self.node))
+        if (
+            self._is_value
+            and not (is_item or self.node.tag in HEADINGS)
+            and (len(peers) < 4 or len(self.node.text()) > SENTENCE)
+        ):
+            return []
         others = (each for each in peers if each != self.node)
         repeats = (is_item and len(peers) > 3) or any(
             self._count(each) >= needed and 2 * self._resembling(each) >= len(self.group) for each in others

@@ -1,0 +1,227 @@
+"""Names a list's columns, and takes an example of each, as a user would have typed it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from getgo.dom.node import Node
+from getgo.learn.choosing.links import own_link
+from getgo.learn.choosing.types import choose_type
+from getgo.learn.finding.elements import OWN, SENTENCE, TEXT, Sighting, label_at
+from getgo.learn.finding.examples import AMOUNT, Example, Likeness, is_money, words_of
+from getgo.learn.names import HEADINGS, is_struck, lineage, meaningful_names
+from getgo.learn.proposing.columns import ListColumn
+
+# By field, the other words of a class that suggest it.
+_USUAL = {
+    name: {name, *words.split()}
+    for name, words in {
+        "author": "authors byline user username poster", "date": "published posted", "reviews": "",
+        "rating": "stars", "comments": "replies", "availability": "stock", "brand": "vendor manufacturer",
+        "category": "categories cat", "tag": "tags", "location": "address city", "company": "employer",
+        "description": "excerpt summary desc teaser snippet", "rank": "", "sku": "", "subtitle": "",
+        "price": "",
+    }.items()
+}  # fmt: skip
+_MAY_BE_CONSTANT = ("price", "availability", "brand", "author", "category", "date", "company", "location")
+_EMPTY_WORDS = frozenset(
+    """item card link label value inner wrapper container content info meta block entry post product list root
+    base typography caption body text size style heading primary secondary medium small large black white red
+    green blue grey gray dark light lighter muted sans serif copy bold regular normal desktop mobile padding
+    opacity icon cursor pointer solid inline flex module box tile field element default title""".split()  # noqa: SIM905
+)
+_FORMER = {"old", "was", "compare", "original", "strike", "list", "non", "rrp", "msrp"}
+_COUNTED = re.compile(r"\(?(\d[\d,.]*)(?:\)|\s([^\W\d]{3,}(?: [^\W\d]+)?)\)?)")
+_LEAD = re.compile(r"(?:[^\d:]{2,30}: |(?:[Pp]osted |[Ww]ritten )?[Bb]y )(?=.)")
+_LAST_CLASS = re.compile(r".* (?=.)")
+_MOST_FIELDS = 12
+_UNNAMED = ("text", "number")
+
+
+def named_sightings(record: Node, columns: list[ListColumn]) -> list[Sighting]:
+    """A sighting in `record` for each column that is worth a field, and for its own link."""
+    labels = {label.element for each in columns if (label := label_at(each.nodes[record], each.way))}
+    columns = [
+        each
+        for each in columns
+        if each.text(node := each.nodes[record])
+        and (each.varies or labels.isdisjoint(lineage(node)[:2]) or _is_stated(node))
+    ]
+    link = own_link(record, least=0.4)
+    titles = [(merit, each) for each in columns if (merit := _as_title(each, each.nodes[record], link)) > 0]
+    title = max(titles, key=lambda pair: pair[0])[1] if titles else None
+    # Of a record's prices, the one that most records have is the price.
+    prices = [each for each in columns if is_money(each.texts[0]) and not _is_former(each.nodes[record])]
+    price = max(
+        prices, key=lambda each: (len(each.nodes), -_size(each.text(each.nodes[record]))), default=None
+    )
+    found: dict[str, Sighting] = {}
+    known, times = [], Counter[str]()
+    for column in sorted(columns, key=lambda each: each is not title):
+        node = column.nodes[record]
+        typed, words = _typed(column, node)
+        role = "title" if column is title else "price" if column is price else words
+        name, *others = filter(None, _names(column, record, typed, role, title is not None))
+        if column.texts in known or not _is_wanted(
+            column, node, name, typed, times, column is price or not price
+        ):
+            continue
+        known.append(column.texts)
+        name = next((each for each in (name, *others) if not times[each] and each not in _UNNAMED), name)
+        times[name := _plural(name) if column.is_run else name] += 1
+        example = Example(name if times[name] == 1 else f"{name}_{times[name]}", [typed])
+        example.is_plural, example.members = column.is_run, []
+        likeness = Likeness.SAME if node.tag == "img" else example.whole.likeness(column.text(node))
+        if likeness is not None:
+            found[example.name] = Sighting(example, node, column.way, likeness, 0)
+    spare = [name for name in found if name.startswith(_UNNAMED) or name[-1].isdigit()]
+    dropped = spare[::-1][: max(0, len(found) - _MOST_FIELDS, len(spare) - 3)] if record.tag != "tr" else []
+    group = [each for name, each in found.items() if name not in dropped]
+    if group and link and record in lineage(link) and "url" not in found:
+        group.insert(1, Sighting(Example("url", [link.url(default="/")]), link, "href", Likeness.SAME, 0))
+    return group
+
+
+def _is_wanted(
+    column: ListColumn, node: Node, name: str, typed: str, times: Counter[str], may_be_price: bool
+) -> bool:
+    """False for labels, buttons' texts, further pictures and the like."""
+    if node.tag == "img":
+        return column.varies and not times[name] and typed.startswith("http")
+    if name in ("price", "old_price") and (
+        times[name] or not re.search(r"\d", typed) or (name == "price" and not may_be_price)
+    ):
+        return False
+    if column.is_run and node.tag not in ("a", "li"):
+        return False
+    # What is left of "by Ann and Bob" without the names is no value.
+    if (
+        column.way == OWN
+        and len(set(column.texts)) < 4
+        and len(typed) < 12
+        and typed.replace(" ", "").strip(",|").isalpha()
+    ):
+        return len(set(column.texts)) == len(column.texts)
+    is_label = (
+        column.way == OWN
+        or typed.endswith(":")
+        or len(typed) < 3
+        or bool(_USUAL.get(name, set()) - {"stock"} & set(words_of(typed)))
+    )
+    return column.varies or (name in _MAY_BE_CONSTANT and not (is_label or times[name])) or node.tag == "td"
+
+
+def _as_title(column: ListColumn, node: Node, link: Node | None) -> float:
+    """How much the column looks like the records' title; 0 or less if not at all."""
+    text = column.text(node)
+    is_repeated = 2 * len(set(column.texts)) <= len(column.texts)
+    if column.way not in (TEXT, OWN) or column.is_run or is_repeated or AMOUNT.fullmatch(text):
+        return 0
+    near = lineage(node)[:3]
+    is_linked = link is not None and (link in lineage(node) or node in lineage(link))
+    is_named = not {"title", "name", "headline"}.isdisjoint(_class_words(near[:2]))
+    signs = 2 * any(each.tag in HEADINGS for each in near) + 1.5 * is_named + is_linked + (node.tag == "dt")
+    return signs and signs + min(len(text), SENTENCE) / 100 - (len(text) > 200) - 2 * (
+        "price" in words_of(text)
+    )
+
+
+def _typed(column: ListColumn, node: Node) -> tuple[str, str]:
+    """The value without the words that the records have around it, and those words if they name it."""
+    text, texts = column.text(node), column.texts
+    units = Counter(found[2] or "" for each in texts if (found := _COUNTED.fullmatch(each)))
+    if (counted := _COUNTED.fullmatch(text)) and len(units) < 3 and units.total() > 0.7 * len(texts):
+        return counted[1], max(units, key=len)
+    lead = (_LAST_CLASS if column.way == "class" else _LEAD).match(text)
+    if not (lead and column.varies and all(each.startswith(lead[0]) for each in texts)):
+        return text, ""
+    return text[lead.end() :], "author" if lead[0].lower().endswith("by ") else lead[0] * (
+        column.way != "class"
+    )
+
+
+def _names(column: ListColumn, record: Node, typed: str, role: str, has_title: bool) -> Iterator[str]:
+    """What the column could be called, best first. Some are ""."""
+    node = column.nodes[record]
+    near = lineage(node, record)[:3]
+    yield "image" * (node.tag == "img")
+    yield _identifier(node.tag.rpartition(":")[2]) * (lineage(record)[-1].tag != "html")
+    yield _identifier(_heading(node, record))
+    yield _identifier(role)
+    labels = {
+        label and label.is_marked and label.text
+        for label in (label_at(each, column.way) for each in column.nodes.values())
+    }
+    yield _identifier(labels.pop() or "") if len(labels) == 1 else ""
+    if is_money(typed):
+        yield "old_price" if _is_former(node) else "price"
+    yield "discount" * bool(re.fullmatch(r"(?:save |-)\d+ ?%|\d+ ?% (?:off|savings)", typed, re.IGNORECASE))
+    yield "date" * (
+        any(each.tag == "time" for each in near)
+        or "date" in choose_type(Example("value", [typed]), column.texts).get("type", "")
+    )
+    yield _identifier(node.attr("itemprop", default="").partition(" ")[0].removeprefix("name"))
+    own = _class_words([record])
+    yield "reviews" * (column.text(node)[0] == "(" and not _USUAL["rating"].isdisjoint(_class_words(near)))
+    for words in (_class_words(near[:1]), set(node.attr("rel", default="").split()), _class_words(near[1:])):
+        yield from (name for name, signs in _USUAL.items() if signs & (words - own))
+    # Links such as /ann/anvil/forks, or /author/ann, say what they count or name.
+    links = [lineage(each)[:2][each.tag != "a"] for each in column.nodes.values()]
+    paths = [each.attr("href", default="").strip("/").split("/") for each in links]
+    for at in (-1, -2):
+        steps = {each[at] if len(each) > 1 else "" for each in paths}
+        if len(steps) == 1 and (step := steps.pop().lower()).isalpha() and len(step) > 2:
+            yield next((name for name, signs in _USUAL.items() if step in signs), step)
+    if sum(map(len, column.texts)) > SENTENCE * len(column.texts):
+        yield "description" if has_title else "text"
+    for name in (
+        name
+        for each in near[:2]
+        for name in sorted(meaningful_names(each), key=lambda name: (len(name), name))
+    ):
+        telling = [
+            each
+            for each in words_of(name.removeprefix("[class"))
+            if each not in own | _EMPTY_WORDS and len(each) > 2
+        ]
+        yield "_".join(telling[-2:]) * (len(meaningful_names(node)) < 4)
+    yield "number" if AMOUNT.fullmatch(typed) else "text"
+
+
+def _is_stated(node: Node) -> bool:
+    """Whether the element's own class or link says that it is a value, even if all records have the same."""
+    return node.tag == "a" or not _class_words([node]).isdisjoint(_MAY_BE_CONSTANT)
+
+
+def _class_words(nodes: list[Node]) -> set[str]:
+    return {word for each in nodes for name in meaningful_names(each) for word in words_of(name)}
+
+
+def _size(amount: str) -> int:
+    """Orders the amounts of one record, which are written alike."""
+    return int(re.sub(r"\D", "", re.sub(r"[.,]\d\d?\D*$", "", amount))[:15] or 0)
+
+
+def _is_former(node: Node) -> bool:
+    return is_struck(node) or not _FORMER.isdisjoint(_class_words([node]))
+
+
+def _heading(node: Node, record: Node) -> str:
+    """The heading above the cell that `node` is in."""
+    cell = next((each for each in lineage(node, record) if each.parent == record), None)
+    table = next((each for each in lineage(record) if each.tag == "table"), None)
+    row = table.first("tr") if table and record.tag == "tr" else None
+    if not (cell and row) or row == record or len(row.children) != len(record.children):
+        return ""
+    is_heading = row.first("td") is None or not (any(map(str.isdigit, row.text())) or row.first("a"))
+    return row.children[record.children.index(cell)].text() if is_heading else ""
+
+
+def _identifier(text: str) -> str:
+    return "_".join(words_of(re.sub(r"\[.*?]|\(.*?\)", "", text))[:4])
+
+
+def _plural(name: str) -> str:
+    return "links" if name == "text" else name if name.endswith("s") else re.sub("y$", "ie", name) + "s"
