@@ -98,6 +98,24 @@ class KeepsBaseline(Protocol):
         """An output is asked after `end_run`. Raises `StorageError`, which is then a warning."""
 
 
+class Notebooks(Protocol):
+    """An output or a frontier with room for notes on every page, in numbered books that outlast a crawl."""
+
+    async def read_notes(self, book: int, names: Collection[str], /) -> Mapping[str, bytes]:
+        """Those of `names` that it has."""
+
+    async def write_notes(self, book: int, notes: Mapping[str, bytes], /) -> None: ...
+
+    async def drop_notes(self, book: int, /) -> None: ...
+
+
+class NamesNotesFile(Protocol):
+    """A keeper of baselines that has a file beside it, in place of `Notebooks` of its own."""
+
+    @property
+    def notes_path(self) -> Path: ...
+
+
 class Revising(Backend, Protocol):
     """A backend that changes stored rows in place, and so must not let a bad run spoil them."""
 
@@ -227,6 +245,9 @@ class Context(Protocol):
         If one has, this one is skipped as a copy. Its links are followed either way.
         """
 
+    def stamp(self, url: str, value: object, /) -> None:
+        """For `incremental`: the page at `url`, which this task follows, is unchanged while `value` is."""
+
     def count(self, name: str, amount: int = 1, /) -> None:
         """Add to `Report.tally[name]`."""
 
@@ -268,6 +289,18 @@ class ChecksLink:
     """A task that only sees whether its URL answers. Of the scope, only `deny` and `max_url` apply to it."""
 
 
+class KnowsItsSite:
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page."""
+
+    def admits(self, url: str, /) -> bool:
+        """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
+        raise NotImplementedError
+
+    def plainer(self, url: str, /) -> str:
+        """An address that may have the page at `url` too. It is checked as a canonical link is."""
+        raise NotImplementedError
+
+
 class Routed:
     """A task that the run's `router` gives its meaning."""
 
@@ -277,6 +310,25 @@ class Routed:
     @property
     def salt(self) -> bytes:
         return b""
+
+    @property
+    def judges_its_end(self) -> bool:
+        """It tells the end of a list from a fault by itself, so it reads even a redirect to a known page."""
+        return False
+
+    @property
+    def may_be_empty(self) -> bool:
+        """Its giving nothing, or the same as another, breaks no sequence of pages."""
+        return False
+
+    @property
+    def is_reserve(self) -> bool:
+        """A link to it is followed last, unless another task has stood in for it by then."""
+        return False
+
+    def reserve_at(self, url: str, /) -> AnyTask | None:
+        """The task that it stands in for, if it reads the page at `url`."""
+        return None
 
     def kind_at(self, url: str, settings: Settings, /) -> str:
         """What kind of page it takes `url` for. Any other task's kind is its class."""
@@ -290,8 +342,15 @@ class Routed:
 class Routing(Protocol):
     """What the engine asks of the `router` setting."""
 
+    @property
+    def has_reserves(self) -> bool:
+        """Whether some of its tasks may be reserves."""
+
     def digest(self) -> str | None:
         """Stands for the rules that pages are read with. None if they may change during the run."""
+
+    def edition(self) -> object:
+        """Plain data that differs after any change to the rules, or to the code that they name."""
 
 
 Tasks = AnyTask | Iterable[AnyTask] | AsyncIterable[AnyTask]
@@ -380,10 +439,14 @@ class SharedHostLimits(Protocol):
 # The frontier
 
 
+NO_HOST = "carried over"
+"""The host of a ticket whose rows are to come from the last good run."""
+
+
 class Ticket(Struct):
     """A task that waits its turn.
 
-    A durable frontier stores every field but `retries` and `task`, which the engine rebuilds from `packed`.
+    A durable frontier stores every field but `in_reserve`, `retries` and `task`, which `packed` rebuilds.
     """
 
     key: bytes
@@ -400,6 +463,8 @@ class Ticket(Struct):
     """A 404 or 410 fails it."""
     second_look: bool = False
     """It reads a list once more, for rows that the first reading missed."""
+    in_reserve: bool = False
+    """It is not queued before all else has ended, and then only if no task has stood in for it."""
     retries: int = 0
     """How often this run has put it back."""
 
@@ -435,6 +500,12 @@ class Outcome(Struct):
     """Where its page was found, after any redirect."""
     linked: Sequence[str] = ()
     """Under `check_links`, every URL that the page points to."""
+    stamps: Sequence[tuple[bytes, bytes]] = ()
+    """Under `incremental`, the keys of tasks that it followed, each with a digest of what it says of them."""
+    kept: bytes | None = None
+    """Under `incremental`, all that a later run needs of a page that led nowhere."""
+    misses: Collection[str] = ()
+    """The handler's selectors that found nothing."""
 
 
 class Frontier(Protocol):
@@ -502,6 +573,10 @@ class SharesCensus(Protocol):
 
     async def read_censuses(self) -> list[bytes]:
         """Those of all other workers, past and present."""
+
+
+RESERVE_NOTE = b"R"
+"""What begins the notes on reserves. The other users of a scratchpad pass over them."""
 
 
 class Scratchpad(Protocol):

@@ -13,7 +13,9 @@ from collections import defaultdict
 
 import fetching
 import models
+import nights
 import nodes
+import paging
 import running
 import startup
 import storing
@@ -27,8 +29,10 @@ AREAS = {
     "Selectors": nodes.SELECTORS,
     "Reading": nodes.READING,
     "Models": models.CASES,
+    "Sheets and paging": paging.CASES,
     "Backends": storing.CASES,
     "Fetching": fetching.CASES,
+    "Nights": nights.CASES,
     "Start-up": startup.CASES,
 }
 

@@ -33,7 +33,7 @@ NOWHERE = "http://example.test/"
 _ALONE = {
     "max_pages": 1, "max_depth": None, "min_items": 0, "state": None, "workers": 1, "repeat": None,
     "track": False, "retry_failed": False, "progress": False, "metrics": None, "snapshots": None,
-    "on_error": None, "baseline": None, "check_links": False,
+    "on_error": None, "baseline": None, "check_links": False, "incremental": False,
 }  # fmt: skip
 _OFFLINE = {
     "login": None,
@@ -81,9 +81,9 @@ async def dry_run(subject: Any, url: str | None, page: Response | None, settings
     if not (is_task(subject) or isinstance(subject, Prepared)):
         from getgo.pages.api import Scraper
         from getgo.pages.read.carried import UNKNOWN
+        from getgo.pages.visit import CarryingVisit
 
-        subject = Scraper(subject, url)
-        subject.router.given = UNKNOWN
+        subject = Scraper(subject, url and CarryingVisit(url, carried=UNKNOWN))
     given = layered(settings, {"plugins": [watcher]})
     if isinstance(subject, Prepared):
         given, subject = layered(subject.settings, given), subject.tasks

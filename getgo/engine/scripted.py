@@ -10,10 +10,9 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from getgo.counts import Measure
-from getgo.dom.select.selectors import watch_misses
+from getgo.counts import Measure, SkipKind
 from getgo.engine.subrequests import LocalSubrequests, only_reads
-from getgo.errors import ExtractError, FetchError, Halt, ItemError, Skip
+from getgo.errors import FetchError, Halt, ItemError, Skip
 from getgo.items.shape import fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -24,16 +23,15 @@ if TYPE_CHECKING:
 
 
 class _Reading(NamedTuple):
-    """What a handler made of a page, and the selectors that found nothing."""
+    """What a handler made of a page."""
 
     outcome: Outcome
     error: Exception | None
-    misses: set[str]
 
     @property
     def is_empty(self) -> bool:
         failed = self.error is not None and not isinstance(self.error, Skip)
-        return failed or bool(self.misses and not (self.outcome.items or self.outcome.links))
+        return failed or bool(self.outcome.misses and not (self.outcome.items or self.outcome.links))
 
 
 async def read_with_browser(
@@ -50,13 +48,12 @@ async def read_with_browser(
     """
 
     async def read(responses: list[Response]) -> _Reading:
-        misses = watch_misses()
         try:
-            return _Reading(await handle(responses), None, misses)
+            return _Reading(await handle(responses), None)
         except (Halt, FetchError):
             raise
         except Exception as error:
-            return _Reading(Outcome(ticket), error, misses)
+            return _Reading(Outcome(ticket), error)
 
     for response in responses:
         await subrequests.keep_picture(response)
@@ -90,21 +87,13 @@ async def read_with_browser(
     return reading.outcome
 
 
-def refuse_shell(response: Response) -> None:
-    """Raise `ExtractError` if a page in which selectors found nothing is one for scripts to build."""
-    from getgo.dom.unbuilt import SHELL, signs_in
-
-    if (signs := signs_in(response)) and signs.is_shell:
-        error = ExtractError(f"nothing was found on {response.url}. {SHELL}")
-        error.cause = "empty shell"
-        raise error
-
-
 def _lacking(reading: _Reading, template: PageTemplate) -> frozenset[str]:
     """What the browser might supply."""
     signs = template.signs
+    if isinstance(reading.error, Skip) and reading.error.kind is SkipKind.OWN:
+        return signs.waiting | {reading.error.reason}
     if signs.gaps or not reading.outcome.items:
-        return signs.waiting.union(reading.misses, _empty_fields(reading.outcome))
+        return signs.waiting.union(reading.outcome.misses, _empty_fields(reading.outcome))
     return signs.waiting
 
 
@@ -112,13 +101,13 @@ def _empty_fields(outcome: Outcome) -> Iterator[str]:
     yield from (each.subject for each in outcome.counts if each.measure is Measure.MISSED)
     for item in outcome.items[:1]:
         with suppress(ItemError):
-            yield from (name for name, value in fields_of(item).items() if value in (None, "", []))
+            yield from (name for name, value in fields_of(item).items() if value in ("", []))
 
 
 def _has_gained(plain: _Reading, built: _Reading) -> bool:
     """Scripts may also take away what a handler reads, such as the content of `<noscript>`."""
     before, after = plain.outcome, built.outcome
-    if built.is_empty or len(after.items) < len(before.items):
+    if built.error or built.is_empty or len(after.items) < len(before.items):
         return False
     new_links = {each.key for each in after.follows} - {each.key for each in before.follows}
     return plain.is_empty or after.items != before.items or bool(new_links)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 
 from getgo.counts import Count
 from getgo.errors import UsageError, nearest
+from getgo.pages.counting import PageCounter
 from getgo.pages.plan import Plan
-from getgo.pages.read.carried import NOTHING
-from getgo.pages.spec.digest import digest_of_pages
+from getgo.pages.spec.digest import digest_of_pages, edition_of_page
 from getgo.pages.spec.options import at
 from getgo.settings import Settings
 from getgo.urls import redact
@@ -27,8 +28,6 @@ class Router:
         """The misses that have been explained once."""
         self.for_starts: Plan | None = None
         """The page that reads every start URL, whatever its own url."""
-        self.given = NOTHING
-        """What a start that brings no values of its own is read with."""
         self._examples_left = _EXAMPLES
         self.use(plans)
 
@@ -38,8 +37,12 @@ class Router:
         """The first page that matches a normalised URL."""
         self.plans = plans
         self.alters_requests = any(plan.request_options for plan in plans)
-        self.columns = {name for plan in plans for name in plan.columns}
+        self.counters = {plan: PageCounter(plan, plan.count) for plan in plans if plan.count}
         self.parents = {name for plan in plans for name in plan.parents}
+
+    @property
+    def has_reserves(self) -> bool:
+        return bool(self.parents)
 
     def route_start(self, url: str) -> Plan | None:
         """As `route`. A lone list page takes any start: sites serve its first page under another address."""
@@ -63,6 +66,9 @@ class Router:
     def digest(self) -> str | None:
         """Stands for what the pages read. None while they may change."""
         return None if self.refresh else digest_of_pages([(plan.spec, plan.handle) for plan in self.plans])
+
+    def edition(self) -> object:
+        return os.urandom(8) if self.refresh else [edition_of_page(plan.spec) for plan in self.plans]
 
     def named(self, name: str) -> Plan:
         """Raises `UsageError` if no page has this name."""
