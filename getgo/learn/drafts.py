@@ -21,10 +21,12 @@ from getgo.learn.finding.examples import Example, Likeness
 from getgo.learn.finding.records import RecordGuess
 from getgo.learn.markup import best_group, list_table, listed_examples
 from getgo.learn.proposing.lists import main_list
-from getgo.learn.trials import Row, Table, has_value, rows_of
+from getgo.learn.trials import Row, Table, has_value, read_page, rows_of
 from getgo.pages.read.part import Part
 from getgo.pages.spec.options import several
 from getgo.urls import redact
+
+_EXACT = (Likeness.SAME, Likeness.LOOSE, Likeness.AMOUNT, Likeness.START)
 
 
 class Draft:
@@ -67,7 +69,11 @@ class Draft:
 
     def table(self, others: Sequence[Part]) -> Table:
         """The table that also fits the further pages, `others`. Raises `ExtractError`."""
-        return {"name": "items"} | (self._page_table(others) if self._index else self._data_table() or {})
+        if self._index:
+            return {"name": "items"} | self._page_table(others)
+        table = {"name": "items"} | (self._data_table() or {})
+        by_header = table | {"follow": [{"link": "next"}]}
+        return by_header if "each" in table and "follow" not in table and read_page(by_header, self.page, records=False)[1] else table
 
     def links(self, table: Table, rows: list[Row], others: Sequence[Part]) -> list[LinkField]:
         """The links of the example's record, the likeliest to lead to its own page first."""
@@ -189,7 +195,7 @@ class Draft:
             rows = (rows_of({"fields": {"value": options}}, each) for each in others)
             return sum(not (each and has_value(each[0]["value"])) for each in rows)
 
-        is_exact = example in self._seen and self._seen[example][0].likeness < Likeness.SLUG
+        is_exact = example in self._seen and self._seen[example][0].likeness in _EXACT
         if in_markup and is_exact and not misses(in_markup):
             return in_markup
         # Beside an element that shows it, a value in a script must be exact and go by the field's name.

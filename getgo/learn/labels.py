@@ -32,7 +32,8 @@ def label_before(node: Node, line: int = 0) -> Label | None:
     """The label of `node`, or of its line of this number, wherever in the markup around it that is."""
     starts = [(node, f"{LINES}[{line}]/")] * bool(line) + [(each, "") for each in lineage(node)[:4]]
     for start, path in starts:
-        colon = False
+        own = "".join(start.xpath(path[:-1])) if path else start.text() if start == node else ""
+        colon = own.lstrip().startswith(_COLONS)
         for before in reversed(start.xpath(path + _BEFORE)):
             element = before if isinstance(before, Node) else None
             text = before.text() if element else " ".join(before.split())

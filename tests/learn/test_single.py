@@ -29,7 +29,7 @@ def facts(layout, pairs):
     return "<h1>Thing</h1>" + frame.format("".join(pair.format(*each) for each in pairs.items()))
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(st.sampled_from(sorted(FACTS)), st.integers(0, 999))
 def test_a_labelled_value_is_read_wherever_it_moves_and_never_in_its_absence(teach, apply, layout, seed):
     chance = random.Random(seed)

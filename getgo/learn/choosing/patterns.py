@@ -80,8 +80,8 @@ def _is_set_off(after: str, texts: list[str]) -> bool:
 
 
 def _starts(before: str, others: list[str]) -> Iterator[Piece]:
-    if not before:
-        yield "^", 0
+    if not before.strip():
+        yield "^" + r"\s*" * bool(before), 0
         return
     yield "", 0.7
     tokens = _TOKEN.findall(before)[-3:]
@@ -115,8 +115,8 @@ def _middles(wanted: str, value: Value) -> Iterator[Piece]:
 
 def _ends(after: str, value: Value, others: list[str]) -> Iterator[Piece]:
     yield "", 0.4
-    if not after:
-        yield "$", 0
+    if not after.strip():
+        yield r"\s*" * bool(after) + "$", 0
         return
     tokens = _TOKEN.findall(after)[:3]
     if (mark := tokens[0].strip()) in _ASIDE:
@@ -127,7 +127,7 @@ def _ends(after: str, value: Value, others: list[str]) -> Iterator[Piece]:
         # A unit, which may be singular in another record.
         yield _literal(re.sub(r"(?<=\w\w)s$", "", tokens[0].rstrip())), 0.1
     if label := re.match(r" [^\W\d][\w -]{,20}:", after):
-        yield f"(?:{_literal(label[0])}|$)", 0.4
+        yield (r"(?: [^\W\d]+:|$)" if label[0].count(" ") == 1 else f"(?:{_literal(label[0])}|$)"), 0.4
     for at in range(len(tokens)):
         words = "".join(tokens[: at + 1])
         yield _literal(words), _doubt(words, others)

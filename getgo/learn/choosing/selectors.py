@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from getgo.dom.node import Node
+from getgo.learn.finding.elements import LINE, read
 from getgo.learn.finding.routes import REACH, followers
 from getgo.learn.labels import (
     LINES,
@@ -64,6 +65,9 @@ def selectors(node: Node, record: Node) -> Iterator[Selector]:
 def xpaths(node: Node, line: int, record: Node) -> Iterator[Selector]:
     """XPath for what CSS cannot say: a whole label, a label in bare text, and an element's `line`."""
     start = "//" if record.parent is None else ".//"
+    words, colon, _ = read(node, f"{LINE}{line}")[:40].partition(": ") if line else ("", "", "")
+    if colon and words and '"' not in words and not is_content(words, node):
+        yield Selector(f'{start}text()[starts-with(normalize-space(), "{words}:")]', _LABELLED)
     label = label_before(node, line)
     if label and '"' not in label.text and record in lineage(label.sibling or node):
         subject, cost = _name(label.element) if label.element else "text()", 0.4 if label.is_marked else 2

@@ -155,11 +155,22 @@ class PageIndex:
         for node, way, text, folded in self._texts:
             if value.needle in folded and (likeness := value.likeness(text)) is not None:
                 doubt = 0.2 if line_number(way) else _WAY_DOUBT.get(way, _ATTRIBUTE_DOUBT.get(way, 1.2))
+                # Part of a text is best cut from its line.
+                doubt += 0.4 * (
+                    likeness > Likeness.START and way in (TEXT, OWN) and node.first("> br") is not None
+                )
                 doubt += _TAG_DOUBT.get(node.tag, 0)
                 found.append(Sighting(example, node, way, likeness, likeness + doubt))
         # An element shows whatever its children do, and only the innermost is the value's own.
         inner = {each.node.parent: each.likeness for each in reversed(found) if each.way == TEXT}
         found = [each for each in found if each.way != TEXT or each.likeness < inner.get(each.node, 9)]
+        # A text that was given by its start goes on past its first line.
+        starts = {each.node for each in found if each.way == TEXT and each.likeness is Likeness.START}
+        found = [
+            each
+            for each in found
+            if not (line_number(each.way) and each.likeness is Likeness.START and each.node in starts)
+        ]
         return found or list(self._long_texts(example, value))
 
     def _long_texts(self, example: Example, value: Value) -> Iterator[Sighting]:

@@ -28,6 +28,8 @@ _MARGIN = re.compile(
 _OF_OTHERS = re.compile(
     r"recently viewed|(?:may|might) also|also (?:bought|viewed)|^(?:related|similar) ", re.I
 )
+_ABOUT_ONE = 'meta[property="og:type"][content=product], meta[property="article:published_time"]'
+_ONE_THING = re.compile(r'"@type": ?\[?"(?:\w*Article|BlogPosting)"')
 _IN_MENU = 0.1
 _NO_RECORDS = frozenset({"td", "th", "p", "br", "img", "pre", "code", "input", "label", "button"})
 _MOST_COMPARED = 40
@@ -54,9 +56,19 @@ def main_list(index: PageIndex) -> list[RecordGuess]:
         )
         guesses = [RecordGuess(each, group) for each in inner or [record] * bool(group)]
         most = max((len(each.peers) for each in guesses), default=0)
-        if most:
+        if most and not _is_incidental(members, len(group), index.root):
             return [each for each in guesses if len(each.peers) == most]
     return []
+
+
+def _is_incidental(members: list[Node], fields: int, root: Node) -> bool:
+    """Whether it is a small part of a page that is about something else, as an article's bullets are."""
+    is_single = root.first(_ABOUT_ONE) is not None or any(
+        _ONE_THING.search(each.text()) for each in root.css("script[type*=ld]")
+    )
+    if not ((is_single and len(members) < 10) or (fields == 1 and members[0].first("a") is None)):
+        return False
+    return 4 * sum(len(each.text()) for each in members) < len(root.text("main", default="") or root.text())
 
 
 def _repeats(index: PageIndex) -> Iterator[tuple[float, list[Node]]]:
