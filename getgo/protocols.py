@@ -290,7 +290,10 @@ class ChecksLink:
 
 
 class KnowsItsSite:
-    """A task that has its own idea of which addresses belong to its site, and which stand for one page."""
+    """A task that has its own idea of which addresses belong to its site, and which stand for one page.
+
+    All its pages link to each other, so `incremental` carries one over together with its links.
+    """
 
     def admits(self, url: str, /) -> bool:
         """Whether a link or a redirect may lead it to `url`, besides being in the run's scope."""
@@ -320,6 +323,11 @@ class Routed:
     def may_be_empty(self) -> bool:
         """Its giving nothing, or the same as another, breaks no sequence of pages."""
         return False
+
+    @property
+    def source(self) -> str:
+        """Where the input that it descends from is, if it has one."""
+        return ""
 
     @property
     def is_reserve(self) -> bool:
@@ -504,6 +512,8 @@ class Outcome(Struct):
     """Under `incremental`, the keys of tasks that it followed, each with a digest of what it says of them."""
     kept: bytes | None = None
     """Under `incremental`, all that a later run needs of a page that led nowhere."""
+    followed: Sequence[str] = ()
+    """Under `incremental`, every task that a `KnowsItsSite` task followed, packed."""
     misses: Collection[str] = ()
     """The handler's selectors that found nothing."""
 
@@ -563,6 +573,13 @@ class Frontier(Protocol):
 
     async def close(self, finished: bool, /) -> None:
         """Give back any leases. After `finished`, the next `open` starts anew."""
+
+
+class ClaimsKeys(Protocol):
+    """A frontier for which each `claim_redirect` is a round trip."""
+
+    async def claim_keys(self, claims: Sequence[tuple[bytes, Ticket]], /) -> list[bool]:
+        """What `claim_redirect` gives for each in turn."""
 
 
 class SharesCensus(Protocol):

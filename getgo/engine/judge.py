@@ -44,13 +44,13 @@ from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
 from getgo.verdict.census import A_COPY, Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
-from getgo.verdict.notes import NotesFile
 from getgo.verdict.runs import Loss, losses
 
 if TYPE_CHECKING:
     from getgo.engine.audit import Auditor
     from getgo.engine.incremental import Carrier
     from getgo.engine.reserves import Reserves
+    from getgo.verdict.notes import NotesFile
 
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
@@ -135,6 +135,7 @@ class Judge:
         self._inspector, self._second_inspector = (
             Inspector(known, refusing=self._settings.check_pages) for _ in range(2)
         )
+        self._tickets.copies.originals.update(known.copies)
         if self._settings.incremental:
             self._carrier = await self._open_carrier()
         if offers(self._output, Revising):
@@ -151,9 +152,9 @@ class Judge:
         from getgo.verdict.editions import Shelf, edition_of
 
         keeper: Any = next(filter(_has_notes, (self._frontier, *self._keepers)))
-        notebooks = keeper if offers(keeper, Notebooks) else NotesFile(keeper.notes_path)
-        if offers(notebooks, Closable):
-            self._closing.push_async_callback(notebooks.aclose)
+        notebooks = keeper if offers(keeper, Notebooks) else self._notes_file(keeper.notes_path)
+        if notebooks is keeper and offers(keeper, Closable):  # It is used once more after its end.
+            self._closing.push_async_callback(keeper.aclose)
         shelf = Shelf(notebooks, self._name, self._started, edition_of(self._settings, self._seeds))
         await shelf.open(
             self._earlier[0] if self._earlier else None, self._report, fresh=self._settings.fresh
@@ -166,7 +167,12 @@ class Judge:
     def _scratchpad(self) -> Scratchpad:
         if offers(self._frontier, Scratchpad):
             return self._frontier
-        self._closing.push_async_callback((file := NotesFile()).aclose)
+        return self._notes_file(None)
+
+    def _notes_file(self, path: Path | None) -> NotesFile:
+        from getgo.verdict import notes
+
+        self._closing.push_async_callback((file := notes.NotesFile(path)).aclose)
         return file
 
     # Each task
@@ -199,6 +205,10 @@ class Judge:
         """How a task has ended, now that its outcome is back."""
         return self._auditor.interpret(outcome) if self._auditor else outcome
 
+    @property
+    def takes_notes(self) -> bool:
+        return bool(self._auditor or self.reserves or self._carrier)
+
     async def note(self, outcomes: Sequence[Outcome]) -> None:
         """Keep what the run needs to know of outcomes that are about to commit. It may change their links."""
         if self._auditor:
@@ -219,6 +229,8 @@ class Judge:
             for count in outcome.counts:
                 if count.measure is Measure.PAGES:
                     self._inspector.note_carried(count.subject, outcome.ticket.url, outcome.items)
+            if self.reserves:
+                self.reserves.stand_in(outcome.ticket, outcome.url)
             gather(outcome)
         ended = {each.ticket.key for each in outcomes}
         return [each for each in tickets if each.key not in ended]
@@ -231,6 +243,11 @@ class Judge:
         if held and not self._carrier:
             self._report.problems.append(_BEGUN_INCREMENTAL)
         return int(bool(held) and not (self._carrier and self._carrier.is_done))
+
+    def note_claim(self, key: bytes, outcome: Outcome, won: bool) -> None:
+        """Under `canonical`, a page that lost a claim gives way to the same page in later runs."""
+        if self._settings.canonical:
+            self._tickets.copies.note(key, outcome.url or outcome.ticket.url, won)
 
     def count(self, outcome: Outcome) -> None:
         """Count the rows of an outcome that is to be committed, or the page that it lacks."""
@@ -382,6 +399,7 @@ class Judge:
 
     def _census(self) -> Census:
         census = self._inspector.census()
+        census.copies = self._tickets.copies.originals
         plain = msgspec.to_builtins(census, str_keys=True)
         return msgspec.convert(_rewritten(plain, self._secrets), Census, str_keys=True)
 

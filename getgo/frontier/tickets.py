@@ -18,12 +18,13 @@ from getgo.counts import Count, Examples, Measure
 from getgo.dom.links import page_of
 from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
+from getgo.frontier.copies import Copies
 from getgo.frontier.parameters import parameter_dropper
 from getgo.messages.request import Request, as_request
 from getgo.protocols import AnyTask, ChecksLink, ListsPages, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import Group, Kind, check_task
-from getgo.urls import canonical, normalize, route_of, without_session
+from getgo.urls import canonical, normalize, with_route, without_session
 
 _Identity = tuple[bytes, str, str, int]
 """Key, URL, host and priority."""
@@ -42,6 +43,7 @@ class Tickets:
     def __init__(self, settings: Settings, knows: Callable[[bytes], bool]) -> None:
         self.knows = knows
         self.codec = Codec()
+        self.copies = Copies()
         self._settings = settings
         self._has_reserves = settings.router is not None and settings.router.has_reserves
         self._packing = settings.durable or settings.workers > 1
@@ -141,7 +143,7 @@ class Tickets:
         name = self.codec.name_of(cls)
         if _salted(self._key(name, ticket.url), salt) != ticket.key:
             return None
-        key = _salted(self._key(name, page_of(normalize(url) + route_of(url), True)), salt)
+        key = _salted(self._key(name, page_of(with_route(url), True)), salt)
         return None if key == ticket.key else key
 
     def moved(self, ticket: Ticket, url: str) -> Ticket | None:

@@ -240,10 +240,17 @@ def test_a_page_of_too_many_elements_is_refused(parse, tag):
         parse(tag * 2_000_001, "http://h.test/")
 
 
-@pytest.mark.parametrize("opening", [b"<div>", b"<div/>", b"<b></x>", b"<ul><li>"])
-def test_a_page_of_many_tags_may_not_nest_without_end(opening):
-    with pytest.raises(ParseError, match="nested more than 5,000 deep"):
-        parse_html(opening * 100_000 + b"</p>" * 100_000 + b"</div>" * 100_000)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("opening", ["<div>", "<b></x>", "<ul><li>"])
+def test_a_page_of_many_tags_may_not_hold_the_parser_up(opening, encoding, monkeypatch):
+    monkeypatch.setattr("getgo.messages.bulk.MOST_DELAY", 0.1)
+    with pytest.raises(ParseError, match="holds the parser up"):
+        parse_html((opening * 520 + "x<br>" * 300_000).encode(encoding))
+
+
+@pytest.mark.parametrize("label", ["utf-8", "gbk", "iso-2022-kr", "x-user-defined"])
+def test_a_page_of_many_tags_may_hold_bytes_that_fit_nothing(label):
+    assert parse_html(b"<p>\xff\x81" * 60_000, content_type=f"text/html; charset={label}").text()
 
 
 @pytest.mark.parametrize(
@@ -267,6 +274,8 @@ def test_too_many_links_are_refused_but_repeats_are_not_counted(monkeypatch):
     assert len(parse_html("<a href=a#1></a><a href=a#2></a><a href=b>", "http://h.test/").links()) == 2
     with pytest.raises(ParseError, match="has 3 links, and the limit is 2"):
         parse_html("<a href=a></a><a href=b></a><a href=c>", "http://h.test/").links()
+    with pytest.raises(ParseError, match="has 3 links, and the limit is 2"):
+        parse_html("<a href=#/a></a><a href=#/b></a><a href=c>", "http://h.test/", rendered=True).links()
 
 
 @given(st.lists(st.sampled_from(MARKUP), max_size=10).map("".join))
