@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import product
+from math import inf
 
 from getgo.learn.finding.examples import Likeness, Value, unlikeness
 
@@ -39,12 +40,12 @@ def pattern_for(value: Value, text: str, texts: list[str]) -> str | None:
             return None
     elif len(before + after) > _LONGEST_FRAME and not (value.is_number or before.rstrip().endswith(":")):
         return None
-    doubts = {}
+    doubts: dict[str, float] = {}
     for pieces in product(_starts(before, others), _middles(wanted, value), _ends(after, value, others)):
         pattern = "".join(piece for piece, _ in pieces)
         if pieces[1][0] != _ANY or pieces[2][0]:
-            doubts[pattern] = sum(doubt for _, doubt in pieces)
-    best: tuple[float, str | None] = (20, None)
+            doubts[pattern] = min(doubts.get(pattern, inf), sum(doubt for _, doubt in pieces))
+    best: tuple[float, str | None] = (inf, None)
     for pattern in sorted(doubts, key=doubts.__getitem__):
         if doubts[pattern] < best[0] and picked(pattern, text) == wanted:
             found = [picked(pattern, each) for each in others]
@@ -71,12 +72,16 @@ def _is_set_off(after: str, texts: list[str]) -> bool:
         return sum(not set(_ASIDE).isdisjoint(each) for each in texts) > 0.6 * len(texts)
     token = _TOKEN.findall(after)[0]
     is_mark = token in (", ", " - ", " – ", " — ", " / ") and longest <= _LONGEST_FRAME
-    return (is_mark or len(texts) > 2) and all(re.search(_literal(token), each) for each in texts)
+    return (
+        (is_mark or len(texts) > 2)
+        and (longest <= _LONGEST_FRAME or not mark.isalnum())
+        and all(re.search(_literal(token), each) for each in texts)
+    )
 
 
 def _starts(before: str, others: list[str]) -> Iterator[Piece]:
-    if not before:
-        yield "^", 0
+    if not before.strip():
+        yield "^" + r"\s*" * bool(before), 0
         return
     yield "", 0.7
     tokens = _TOKEN.findall(before)[-3:]
@@ -110,8 +115,8 @@ def _middles(wanted: str, value: Value) -> Iterator[Piece]:
 
 def _ends(after: str, value: Value, others: list[str]) -> Iterator[Piece]:
     yield "", 0.4
-    if not after:
-        yield "$", 0
+    if not after.strip():
+        yield r"\s*" * bool(after) + "$", 0
         return
     tokens = _TOKEN.findall(after)[:3]
     if (mark := tokens[0].strip()) in _ASIDE:
@@ -122,7 +127,7 @@ def _ends(after: str, value: Value, others: list[str]) -> Iterator[Piece]:
         # A unit, which may be singular in another record.
         yield _literal(re.sub(r"(?<=\w\w)s$", "", tokens[0].rstrip())), 0.1
     if label := re.match(r" [^\W\d][\w -]{,20}:", after):
-        yield f"(?:{_literal(label[0])}|$)", 0.4
+        yield (r"(?: [^\W\d]+:|$)" if label[0].count(" ") == 1 else f"(?:{_literal(label[0])}|$)"), 0.4
     for at in range(len(tokens)):
         words = "".join(tokens[: at + 1])
         yield _literal(words), _doubt(words, others)
