@@ -3,7 +3,10 @@
 import json
 import random
 import socket
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -110,3 +113,21 @@ def test_no_secret_reaches_the_list_or_the_state(site, tmp_path):
     report = run(Walk(site.url("/?key=hunter2hunter2")), Items(), check_links=True, **secret)
     assert dead(report) == {site.url("/lost?key=${KEY}"): ("missing", [site.url("/?key=${KEY}")])}
     assert b"hunter2" not in (tmp_path / "state").read_bytes()
+
+
+def test_a_killed_audit_resumes_with_every_page(site, tmp_path):
+    site.page("/lost", status=404)
+    site.route("*", lambda request: links("/lost", f"/{(int(request.path[1:]) + 1) % 12}"))
+    script = f"""if 1:
+        import os, sys
+        from scrapers import Walk, Items
+        from getgo import run
+        class Killer:
+            def on_done(self, outcome):
+                if outcome.ticket.url.endswith("/6"): os.kill(os.getpid(), 9)
+        run(Walk({site.url("/0")!r}), Items(), check_links=True, state=sys.argv[1], plugins=[Killer()])"""
+    command = [sys.executable, "-c", script, state := tmp_path / "state"]
+    assert subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == -9
+    report = run(Walk(site.url("/0")), Items(), check_links=True, state=state)
+    assert dead(report) == {site.url("/lost"): ("missing", sorted(site.url(f"/{n}") for n in range(12)))}
+    assert report.resumed
