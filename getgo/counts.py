@@ -96,5 +96,8 @@ class Examples:
 
 HELD_BACK, CARRIED = Count(Measure.HELD_BACK, ""), Count(Measure.CARRIED, "")
 
+DEAD_END = Count(Measure.LED_NOWHERE, "")
+"""A page in the crawl of a whole site has no link into that site."""
+
 count_of = lru_cache(maxsize=1024)(Count)
 """`Count`, for the path of every page."""

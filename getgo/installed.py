@@ -45,5 +45,8 @@ def open_backend(location: str) -> Any:
     endings = [name for name in _offered("backend") if name[0] == "." and location.lower().endswith(name)]
     name = scheme_of(location) or max(endings, key=len, default="." + location.rpartition(".")[2])
     if "." not in location and not scheme_of(location):
-        name = "a file with no extension"
+        raise UsageError(
+            f'no backend is installed for "a file with no extension". Name one such as {location}.jsonl, '
+            f"or write {location}/ for a folder of Markdown files."
+        )
     return load("backend", name)(location)

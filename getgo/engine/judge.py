@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from getgo.counts import HELD_BACK, Count, Measure, SkipKind, count_of
+from getgo.counts import DEAD_END, HELD_BACK, Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import only_reads
 from getgo.errors import StorageError, UsageError
 from getgo.frontier.scope import Scope
@@ -185,6 +185,8 @@ class Judge:
             if response.url != ticket.url and not (outcome.items or outcome.links):
                 kind = self._tickets.kind_of(ticket.task, ticket.url)
             inspector = self._second_inspector if ticket.second_look else self._inspector
+            if DEAD_END in counts:
+                inspector.inspect_dead_end(kind, response)
             alone = isinstance(ticket.task, Routed) and ticket.task.may_be_empty
             if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links, alone):
                 counts[count._replace(example=A_COPY) if count.example and _REPEATED in counts else count] = 1

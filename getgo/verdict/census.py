@@ -26,7 +26,7 @@ A_COPY = "a copy"
 HANDFUL = 5
 """So many rows are never too many to lose."""
 
-MOST_SAMPLES = 32
+MOST_SAMPLES, MOST_DEAD_ENDS = 32, 500
 GAP = " [[…]] "
 """Stands for the middle of a long text."""
 
@@ -111,6 +111,8 @@ class KindCensus(Struct):
     """The first pages at which a sequence broke off."""
     end: str = ""
     """The last that gave rows and no link."""
+    dead_ends: set[str] = set()
+    """In the crawl of a whole site, the pages that have no link into it; up to `MOST_DEAD_ENDS`."""
 
     @property
     def pages(self) -> int:
@@ -135,6 +137,7 @@ class KindCensus(Struct):
             (self.breaks + other.breaks)[:20],
         )
         self.odd, self.twins, self.end = self.odd + other.odd, self.twins + other.twins, self.end or other.end
+        self.dead_ends = self.dead_ends | other.dead_ends
 
     def note_number(self, sequence: str, number: int) -> None:
         if sequence in self.last_numbers or len(self.last_numbers) < _MOST_NAMES:

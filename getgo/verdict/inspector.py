@@ -18,6 +18,7 @@ from getgo.verdict.census import (
     BARREN,
     LINKS_ONLY,
     MANY_ROWS,
+    MOST_DEAD_ENDS,
     MOST_SAMPLES,
     ONE_ROW,
     Census,
@@ -30,7 +31,7 @@ from getgo.verdict.census import (
     thinned,
 )
 from getgo.verdict.outline import outline_of
-from getgo.verdict.pages import Observed, novelties, objection
+from getgo.verdict.pages import Observed, is_foreign, novelties, objection
 
 _OUTLINES = 5
 """So many pages of each kind and grade have their outline taken. Later, only those of an unusual size."""
@@ -97,12 +98,27 @@ class Inspector:
             kind.end = url
         return count_of(Measure.PAGES, name)
 
+    def inspect_dead_end(self, name: str, response: Response) -> None:
+        """Note a site's page that has no link into the site. Raises `UnexpectedPage` if it is a stranger.
+
+        Where any text is a row, a block page gives all its values, and only its look can tell.
+        """
+        kind, known = self._census.kind(name), self._known.kind(name)
+        is_new = response.url not in known.dead_ends and len(known.dead_ends) < MOST_DEAD_ENDS
+        if self._refusing and is_new and is_foreign(outline_of(response), known):
+            example = known.samples[0].url if known.samples else None
+            raise UnexpectedPage(name, response.url, "it has neither the site's links nor its look", example)
+        if len(kind.dead_ends) < MOST_DEAD_ENDS:
+            kind.dead_ends.add(response.url)
+
     def note_carried(self, name: str, url: str, items: Sequence[Any]) -> None:
         """Note a page that was not fetched. It is taken to look as those of its grade did before."""
         kind, known = self._census.kind(name), self._known.kind(name)
         grade, values = _grade(items, 0, url)
         if name not in {each for each, _ in self._carried}:
             kind.odd, kind.samples = kind.odd + bool(known.odd), (kind.samples + known.samples)[:MOST_SAMPLES]
+        if url in known.dead_ends:
+            kind.dead_ends.add(url)
         if (name, grade) not in self._carried and grade in known.looks:
             self._carried.add((name, grade))
             kind.looks.setdefault(grade, Look()).absorb(replace(known.looks[grade], pages=0))

@@ -62,6 +62,14 @@ def novelties(page: Observed, kind: KindCensus) -> set[str]:
     return set(page.outline).difference(*(each.seen for each in kind.looks.values()))
 
 
+def is_foreign(outline: Outline, kind: KindCensus) -> bool:
+    """It has none of the parts that mark the kind's pages: their classes, or else their rarer tags."""
+    seen = {part for look in kind.looks.values() for part in look.seen} - _EVERYWHERE
+    classed = {part for part in seen if "." in part}
+    marks = classed if len(classed) >= 3 else seen
+    return len(marks) >= 2 and marks.isdisjoint(outline)
+
+
 def _tags(parts: Iterable[str]) -> set[str]:
     return {part.partition(".")[0] for part in parts}
 

@@ -34,6 +34,8 @@ _DATED = re.compile(
 )
 _NO_TEXT = ("image/", "audio/", "video/", "font/", "application/zip", "application/x-tar")
 _WORD = re.compile(r"[^\W\d_]+")
+_FIGURE = re.compile(r"\d+[.,]\d+|(?<!\d)(?!(?:[0-3]?\d|[12]\d{3})(?!\d))\d+")
+"""A number that is no day, month or year."""
 _MOST_REPEATS = 3
 _MOST_FILTERS = 2
 _MOST_IDLE = 12
@@ -42,6 +44,7 @@ _KEPT_LOOKS, _LOOK = 4, 6
 
 # MediaWiki gives each page the number of its namespace, in whatever language the name is.
 _GENERATED = "ns-special"
+_REST_OF_CATEGORY = re.compile(r"\?title=[^&]*&(?:.*&)?((?:page|subcat)from=[^&]*)")
 _ABOUT_ARTICLES = frozenset({"ns-talk", "ns-2", "ns-6", "ns-8", "ns-10", "ns-14", "ns-828"})
 
 
@@ -79,6 +82,15 @@ def adds_filter(url: str, source: str) -> bool:
     return new > old and len(new) > _MOST_FILTERS
 
 
+def continued(url: str, source: str) -> str:
+    """`url`; or if it goes on with a wiki's category, the same under the address of `source`.
+
+    MediaWiki links to the rest of a long category from outside its articles' folder.
+    """
+    place = _REST_OF_CATEGORY.search(url) if "?" in url and "title=" not in source else None
+    return f"{source.partition('?')[0]}?{place[1]}" if place else url
+
+
 def wiki_role(root: Node) -> tuple[bool, bool]:
     """Whether the page is one to keep, and whether its links are to be followed."""
     classes = root.attr("body.mediawiki", "class", default="").split()
@@ -93,16 +105,18 @@ def is_dated(url: str) -> bool:
 class Trail:
     """What the dated pages that led to one looked like, and how many in a row have said nothing new.
 
-    A calendar has a page for every month there will ever be. They differ in numbers and names of dates alone.
+    A calendar has a page for every month there will ever be. They differ in their dates alone.
     """
 
     def __init__(self, packed: bytes, words: str, links: Iterable[str], language: str | None) -> None:
-        said = sorted(set(_WORD.findall(words.lower())) - _date_words(language or "en") | set(links))
-        look = blake2b(" ".join(said).encode(errors="replace"), digest_size=_LOOK).digest()
+        said = {*_WORD.findall(words.lower()), *_FIGURE.findall(words), *links} - _date_words(
+            language or "en"
+        )
+        look = blake2b(" ".join(sorted(said)).encode(errors="replace"), digest_size=_LOOK).digest()
         looks = [packed[place : place + _LOOK] for place in range(1, len(packed), _LOOK)]
-        self.idle = packed[0] + 1 if look in looks else 0
-        self.has_ended = self.idle >= _MOST_IDLE
-        self.packed = bytes([self.idle]) + b"".join(list(dict.fromkeys([look, *looks]))[:_KEPT_LOOKS])
+        idle = packed[0] + 1 if look in looks else 0
+        self.has_ended = idle >= _MOST_IDLE
+        self.packed = bytes([idle]) + b"".join(list(dict.fromkeys([look, *looks]))[:_KEPT_LOOKS])
 
 
 @cache

@@ -7,7 +7,7 @@ from contextvars import Context as Variables
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from getgo.counts import Count, Examples, Measure
+from getgo.counts import DEAD_END, Count, Examples, Measure
 from getgo.discover.sitemap import Sitemap
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_page
@@ -21,7 +21,16 @@ from getgo.protocols import Context, KnowsItsSite, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
 from getgo.urls import canonical, host_of, normalize, origin_of
-from getgo.website.corners import Trail, adds_filter, is_corner, is_dated, is_media, unsorted, wiki_role
+from getgo.website.corners import (
+    Trail,
+    adds_filter,
+    continued,
+    is_corner,
+    is_dated,
+    is_media,
+    unsorted,
+    wiki_role,
+)
 
 _SCRAP = 200
 """Content of fewer letters may be all that two different pages have in common."""
@@ -72,7 +81,7 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
         return url if "#" in url else _INDEX.sub("", url.partition("?")[0])
 
     def kind_at(self, url: str, settings: Settings, /) -> str:
-        return "PDF" if is_pdf(url) else "page"
+        return "PDF" if is_pdf(url) else "HTML"
 
     def adjust(self, request: Request | str, settings: Settings, /) -> Request | str:
         return request
@@ -91,6 +100,8 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
             if Variables().run(self._read, parse_page(response, ctx.settings.parser), folder, ctx):
                 refuse_shell(response)
                 note_miss("the content")
+        elif self.is_start:
+            ctx.follow(SiteSitemap(response.url, folder=folder))
         else:
             raise NotAPage(response.content_type.partition(";")[0])
 
@@ -98,7 +109,7 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
         """A start URL may redirect to where the site really is."""
         if not self.is_start:
             return self.folder
-        has_moved = not is_under(url, self.folder) or _place(url) == _place(normalize(self.url)) + "/"
+        has_moved = not is_under(url, self.folder) or _place(url) == _place(Request(self.url).url) + "/"
         return (
             folder_of(url) if has_moved else origin_of(url) + self.folder.removeprefix(origin_of(self.folder))
         )
@@ -113,7 +124,7 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
             trail = Trail(self.trail, content.markdown, others, content.language)
         unwanted = {each for each in root.links("a[rel~=nofollow]") if "?" in each or each.endswith(".txt")}
         counts: dict[Count, int] = {}
-        for link in links:
+        for link in (continued(each, url) for each in links):
             if not (is_under(link, folder) or (ctx.settings.hosts and host_of(link) != host_of(folder))):
                 continue
             packed = trail.packed if trail and is_dated(link) else b""
@@ -126,8 +137,10 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
                 _examples.count(counts, _CORNER, link)
             elif not is_media(link):
                 ctx.follow(SitePage(unsorted(link), folder, trail=packed))
+        if not any(host_of(each) == host_of(url) and not is_corner(each) for each in links):
+            counts[DEAD_END] = 1
         ctx.measure(counts)
-        if is_kept and content.markdown and not (trail and trail.idle):
+        if is_kept and content.markdown:
             whole = root.text() if len(content.text) < _SCRAP else ""
             ctx.claim(f"{content.title}\n{_BASES.sub('', content.markdown)}\n{whole}")
             values = content.title, content.author, content.date, content.language

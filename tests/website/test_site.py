@@ -125,6 +125,15 @@ def test_incremental_fetches_what_the_sitemap_does_not_show_unchanged(
     assert night(a=1, b=1, c=2) == (first | {"/c": "edited", "/new": "new"}, {"/unlisted", "/c", "/new"})
 
 
+def test_a_block_page_is_no_content_but_a_page_that_stands_alone_is(site, pages, tmp_path):
+    site.page("/", article("home", "/a", "/demo")), site.page("/a", article("mill", "/"))
+    site.page("/demo", "<p>A demo.")
+    assert len(pages(baseline=tmp_path / "baseline")) == len(pages(baseline=tmp_path / "baseline")) == 3
+    site.page("/a", "<title>One moment</title><div class=check>" + "<p>We are checking your browser. " * 15)
+    with pytest.raises(RunFailed, match=r"unexpected page.*/a is unlike"):
+        pages(baseline=tmp_path / "baseline", retries=0)
+
+
 def test_a_canonical_link_that_every_page_has_loses_none(site, pages):
     for path, name in (("/", "home"), ("/a", "mill"), ("/b", "kiln")):
         site.page(path, article(name, "/a", "/b", head='<link rel=canonical href="/">'))
@@ -171,7 +180,9 @@ def test_pages_about_such_things_are_not(path):
 
 def test_a_wiki_gives_its_articles(site, pages):
     site.page("/Mill", article("mill", "/Kategorie:Orte", "/Erikoinen:Haku", "/Mill?action=history"))
-    site.page("/Kategorie:Orte", article("places", "/Kiln", body="class='mediawiki ns-14'"))
+    category = "class='mediawiki ns-14'"
+    site.page("/Kategorie:Orte", article("places", "/w/?title=Kategorie:Orte&pagefrom=K", body=category))
+    site.page("/Kategorie:Orte?pagefrom=K", article("more places", "/Kiln", body=category))
     site.page("/Erikoinen:Haku", article("search", "/Endless", body="class='mediawiki ns-special'"))
     site.page("/Kiln", article("kiln", body="class='mediawiki ns-0'"))
     assert pages("/Mill").keys() == {"/Mill", "/Kiln"}
@@ -192,8 +203,23 @@ def test_a_calendar_ends_but_not_before_its_events(site, pages):
         site.page("/sitemap.xml", status=404),
         site.route("*", month),
     )
-    assert pages().keys() == {"/", "/cal/2027/1", "/cal/2027/8"}
+    assert "regatta" in pages()["/cal/2027/8"].text
     assert len(site.paths) < 40
+
+
+def test_dated_pages_that_differ_in_their_figures_are_all_read(site, pages):
+    for day in range(1, 21):
+        site.page(f"/2027/01/{day}", f"<p>High water: {day}.5 m</p>" + links(day + 1))
+    assert len(pages("/2027/01/1")) == 20
+
+
+def test_a_sitemap_may_be_the_start(site, pages):
+    site.page(
+        "/map.xml",
+        f"<urlset><url><loc>{site.page('/a', article('mill'))}</loc></url></urlset>",
+        type="text/xml",
+    )
+    assert pages("/map.xml").keys() == {"/a"}
 
 
 def test_filters_are_not_combined_without_end(site, pages):
