@@ -19,6 +19,7 @@ import paging
 import running
 import startup
 import storing
+import websites
 from lab import Lab
 from timing import least, measure
 
@@ -33,6 +34,7 @@ AREAS = {
     "Backends": storing.CASES,
     "Fetching": fetching.CASES,
     "Nights": nights.CASES,
+    "Whole sites": websites.CASES,
     "Start-up": startup.CASES,
 }
 

@@ -29,6 +29,14 @@ def listing(size):
     return page(f"<h1>Products</h1><ul id=products>{repeated(PRODUCT, size)}</ul>")
 
 
+def article(number):
+    """One with a script, which links to the twenty before it."""
+    earlier = "".join(f'<li><a href="{n}">Note {n}</a>' for n in range(max(1, number - 20), number))
+    prose = f"<p>Note {number} is about a <b>sturdy</b> thing, made in small batches and sent by post.</p>"
+    main = f"<main><h1>Note {number}</h1>{prose * 60}</main>"
+    return page(f"<nav><ul>{earlier}</ul></nav>{main}<div id=extras></div><script src=/app.js></script>")
+
+
 def products(size):
     return json.dumps([{"id": n, "title": f"Product {n}", "price": n + 0.5} for n in range(size)])
 
@@ -48,6 +56,7 @@ def feed(size):
 
 KINDS = {
     "listing": ("text/html; charset=utf-8", listing),
+    "article": ("text/html", article),
     "products": ("application/json", products),
     "sitemap": ("application/xml", sitemap),
     "index": ("text/html", lambda size: page(repeated('<li><a href="/listing/20/{n}">Shelf {n}</a>', size))),
@@ -59,7 +68,7 @@ KINDS = {
 
 @cache
 def answer(kind, size="0"):
-    if kind not in KINDS:
+    if kind not in KINDS or not size.isdigit():
         return b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
     media_type, make = KINDS[kind]
     body = make(int(size)).encode()

@@ -161,7 +161,9 @@ class SiteSitemap(Sitemap):
         return super().key(), self.folder
 
     def request(self) -> Request:
-        return super().request().derive(accept=(400, 401, 403, 404, 410))
+        # An application may take the name for that of a page in its folder, and break on it.
+        is_guess = self.url == self.folder + "sitemap.xml" != origin_of(self.url) + "/sitemap.xml"
+        return super().request().derive(accept=(400, 401, 403, 404, 405, 406, 410, *[500] * is_guess))
 
     def handle(self, response: Response, ctx: Context, /) -> None:
         # Many sites answer any unknown address with a page.
