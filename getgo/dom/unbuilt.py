@@ -19,8 +19,10 @@ _FEW_LETTERS = 200
 
 _FRAME = frozenset({"nav", "header", "footer", "aside", "dialog"})
 _HEADINGS = frozenset({"h1", "h2", "h3"})
-_PASSED = UNSEEN | {"link", "meta", "br", "hr", "i"}
-_WHOLE = frozenset("img svg video audio canvas object embed input button select textarea pre code".split())  # noqa: SIM905
+_PASSED = UNSEEN - {"iframe"} | {"link", "meta", "br", "hr"}
+_WHOLE = frozenset(
+    "img svg video audio canvas iframe object embed input button select textarea pre code".split()  # noqa: SIM905
+)
 _LINES = frozenset({"a", "p", "li", "dt", "tr"})
 _EMPTY = "script, style, span:empty, div:empty, ul:empty"
 _LINK_TARGET = ":is(section, h1, h2, h3, h4, h5, h6) > [id]:not([class]), [id].target"
@@ -87,11 +89,9 @@ def signs_in(response: Response) -> Unbuilt | None:
     """As `unbuilt`, for an answer. None also if it is no HTML, or was rendered."""
     if response.rendered or not response.may_be_html or not _SCRIPT.search(response.body):
         return None
-    return (
-        None
-        if excess_of(response.body, html=True)
-        else unbuilt(read_document(response.body, response.content_type))
-    )
+    if excess_of(response.body, html=True):
+        return None
+    return unbuilt(read_document(response.body, response.content_type))
 
 
 def advice_for(signs: Unbuilt | None) -> str:
@@ -154,7 +154,7 @@ class _Walk:
                     shows = True
                     if tag == "table" and not (in_frame or child.select_one("td")):
                         self.gaps.add(_name_of(child))
-                elif not (in_frame or tag in _FRAME or tag == "a"):
+                elif not (in_frame or tag in _FRAME or tag in ("a", "i")):
                     self._note_gap(child)
         return shows
 

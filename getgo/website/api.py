@@ -13,7 +13,7 @@ from getgo.messages.response import Response
 from getgo.protocols import Client, Prepared
 from getgo.report import Report
 from getgo.settings import RunKeywords, layered
-from getgo.website.page import SitePage, folder_of, is_pdf, is_under
+from getgo.website.page import NO_PDF_READER, SitePage, folder_of, is_pdf, is_under
 
 
 class Website(Prepared):
@@ -69,5 +69,5 @@ class _PdfClient:
                 if "pdf" not in error.media_type and not is_pdf(request.url):
                     raise
                 if not self._can_read:
-                    raise Skip('a PDF, which needs: pip install ".[pdf]"') from None
+                    raise Skip(NO_PDF_READER) from None
         return await self._client.fetch(request.derive(markup=False))

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from contextvars import Context as Variables
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Annotated
 
 from getgo.counts import DEAD_END, Count, Examples, Measure
 from getgo.discover.sitemap import Sitemap
+from getgo.dom.content.api import Content
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_page
 from getgo.dom.select.selectors import note_miss
 from getgo.dom.unbuilt import refuse_shell
-from getgo.errors import BadURL, NotAPage, ParseError
+from getgo.errors import BadURL, NotAPage, ParseError, Skip
 from getgo.items.marks import Key
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -32,6 +34,7 @@ from getgo.website.corners import (
     wiki_role,
 )
 
+NO_PDF_READER = 'a PDF, which needs pip install ".[pdf]"'
 _SCRAP = 200
 """Content of fewer letters may be all that two different pages have in common."""
 _FRAME = 5000
@@ -41,9 +44,8 @@ _UNFILLED = """
     :is(main, #content, [id$=list i], [id$=results i], [id$=items i], [id$=posts i]):empty:not(span),
     :is(body, main, article, section, #content) > p ~ :is(div, ul, ol):empty:not([class*=clear i], [style])"""
 _INDEX = re.compile(r"(?i)(?<=/)(?:index|default)\.(?:html?|php|aspx?)\Z")
-_BASES = re.compile(r"https?://(?:[^\s#\[\]]*+(?=#)|[^\s?\[\]]*/)")
-"""The part of a link that may come from the address of its page."""
 _CORNER = Count(Measure.UNFOLLOWED, "an action, a view of a page or an endless corner")
+_NOT_THERE = (400, 401, 403, 404, 405, 406, 410)
 _examples = Examples()
 
 
@@ -100,7 +102,7 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
             if Variables().run(self._read, parse_page(response, ctx.settings.parser), folder, ctx):
                 refuse_shell(response)
                 note_miss("the content")
-        elif self.is_start:
+        elif self.is_start and re.search("xml|gzip", response.content_type):
             ctx.follow(SiteSitemap(response.url, folder=folder))
         else:
             raise NotAPage(response.content_type.partition(";")[0])
@@ -116,42 +118,42 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
 
     def _read(self, root: Node, folder: str, ctx: Context) -> bool:
         """Returns whether the page seems to lack its content."""
-        url, content = ctx.response.url, root.content()
-        is_kept, leads_on = wiki_role(root)
-        links, trail = root.links(_LINKS) if leads_on or self.is_start else [], None
-        if is_dated(url):
-            others = [each for each in links if not is_dated(each)]
-            trail = Trail(self.trail, content.markdown, others, content.language)
-        unwanted = {each for each in root.links("a[rel~=nofollow]") if "?" in each or each.endswith(".txt")}
-        counts: dict[Count, int] = {}
-        for link in (continued(each, url) for each in links):
-            if not (is_under(link, folder) or (ctx.settings.hosts and host_of(link) != host_of(folder))):
-                continue
-            packed = trail.packed if trail and is_dated(link) else b""
-            if (
-                is_corner(link)
-                or link in unwanted
-                or adds_filter(link, url)
-                or (packed and trail and trail.has_ended)
-            ):
-                _examples.count(counts, _CORNER, link)
-            elif not is_media(link):
-                ctx.follow(SitePage(unsorted(link), folder, trail=packed))
-        if not any(host_of(each) == host_of(url) and not is_corner(each) for each in links):
-            counts[DEAD_END] = 1
-        ctx.measure(counts)
+        content, (is_kept, leads_on) = root.content(), wiki_role(root)
+        if leads_on or self.is_start:
+            self._follow(root, content, folder, ctx)
         if is_kept and content.markdown:
+            # Links are compared as they are written, since relative ones differ from address to address.
+            links = content.node.xpath(".//@href | .//@src | .//@data-src")
             whole = root.text() if len(content.text) < _SCRAP else ""
-            ctx.claim(f"{content.title}\n{_BASES.sub('', content.markdown)}\n{whole}")
+            ctx.claim("\n".join([content.title or "", content.text, whole, *links]))
             values = content.title, content.author, content.date, content.language
-            ctx.store(Article(url, *values, content.text, content.markdown))
+            ctx.store(Article(ctx.response.url, *values, content.text, content.markdown))
         is_bare = content.text in ("", content.title) and len(root.text()) < _FRAME
         return is_kept and (is_bare or _has_room_for_scripts(root))
+
+    def _follow(self, root: Node, content: Content, folder: str, ctx: Context) -> None:
+        url, trail = ctx.response.url, None
+        links, host = [continued(each, url) for each in root.links(_LINKS)], host_of(url)
+        unwanted = {each for each in root.links("a[rel~=nofollow]") if "?" in each or each.endswith(".txt")}
+        if is_dated(url):
+            trail = Trail(self.trail, content.markdown, filterfalse(is_dated, links), content.language)
+            unwanted.update(filter(is_dated, links) if trail.has_ended else ())
+        counts = {} if any(host_of(each) == host and not is_corner(each) for each in links) else {DEAD_END: 1}
+        for link in links:
+            if not (is_under(link, folder) or (ctx.settings.hosts and host_of(link) != host_of(folder))):
+                continue
+            if is_corner(link) or link in unwanted or adds_filter(link, url):
+                _examples.count(counts, _CORNER, link)
+            elif not is_media(link):
+                ctx.follow(
+                    SitePage(unsorted(link), folder, trail=trail.packed if trail and is_dated(link) else b"")
+                )
+        ctx.measure(counts)
 
 
 @dataclass
 class SiteSitemap(Sitemap):
-    """Leads to the listed pages that are under `folder`. Nobody asked for it, so it may well not be there."""
+    """Leads to the listed pages that are under `folder`. One that is missing is no failure."""
 
     folder: str = ""
 
@@ -161,18 +163,25 @@ class SiteSitemap(Sitemap):
         return super().key(), self.folder
 
     def request(self) -> Request:
-        # An application may take the name for that of a page in its folder, and break on it.
-        is_guess = self.url == self.folder + "sitemap.xml" != origin_of(self.url) + "/sitemap.xml"
-        return super().request().derive(accept=(400, 401, 403, 404, 405, 406, 410, *[500] * is_guess))
+        request = super().request()
+        # An application may take the name for that of a page in a folder, and break on it.
+        breaks = (500,) if self.url.count("/") > 3 else ()
+        return request.derive(accept=_NOT_THERE + breaks) if self._is_guess else request
 
     def handle(self, response: Response, ctx: Context, /) -> None:
-        # Many sites answer any unknown address with a page.
-        if response.status < 300 or self._robots_url():
+        if not self._is_guess:
+            super().handle(response, ctx)
+        elif response.status < 300:
             try:
                 super().handle(response, ctx)
             except ParseError:
-                if b"<html" not in response.body[:2048].lower() and b"<loc>" in response.body:
+                # Many sites answer any unknown address with a page.
+                if b"<loc>" in response.body:
                     raise
+
+    @property
+    def _is_guess(self) -> bool:
+        return self.url in (self.folder + "sitemap.xml", origin_of(self.folder) + "/sitemap.xml")
 
     def visit(self, url: str, ctx: Context) -> None:
         try:
@@ -213,6 +222,6 @@ def _pdf_article(response: Response) -> Article:
     try:
         from getgo.website.pdf import read_pdf
     except ImportError:
-        raise NotAPage("application/pdf") from None
+        raise Skip(NO_PDF_READER) from None
     pdf = read_pdf(response.body)
     return Article(response.url, pdf.title, pdf.author, pdf.date, None, pdf.text, pdf.markdown)

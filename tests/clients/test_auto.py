@@ -104,6 +104,8 @@ def test_a_shell_is_known_by_its_markup(markup):
         "<h1>Lamp</h1><b>£3</b><div id=ad></div>" + BUNDLE,
         "<h1>Loading</h1><p>Put the bags in first.</p>" + BUNDLE,
         "<img src=lamp.jpg>" + BUNDLE,
+        "<i>A lamp.</i>" + BUNDLE,
+        "<iframe src=/map></iframe>" + BUNDLE,
         f'<div id="__next">{PROSE}</div><div class=spinner></div>{BUNDLE}',
         f'<section id="main"></section><noscript>{PROSE * 4}</noscript>{BUNDLE}',
     ],

@@ -78,7 +78,7 @@ def test_a_page_in_place_of_a_sitemap_is_no_fault(site, pages):
 def test_a_page_with_several_addresses_is_stored_once_under_the_plainest(site, pages, order):
     aliases = ["/a/index.html", "/a/?ref=top", "/a/?utm_source=x", "/old", "/named"]
     site.page("/", article("home", *aliases[::order], "/list?page=2", "/b", "/copy/b"))
-    mill = article("mill", head='<link rel=canonical href="/a/">') + '<a href="#top">top</a>'
+    mill = article("mill", head='<link rel=canonical href="/a/">')
     site.page("/a/", article("mill")), site.page("/a/index.html", article("mill")), site.page("/named", mill)
     site.redirect("/old", "/a/")
     site.page("/list", article("first")), site.page("/list?page=2", article("second"))
@@ -132,6 +132,23 @@ def test_a_block_page_is_no_content_but_a_page_that_stands_alone_is(site, pages,
     site.page("/a", "<title>One moment</title><div class=check>" + "<p>We are checking your browser. " * 15)
     with pytest.raises(RunFailed, match=r"unexpected page.*/a is unlike"):
         pages(baseline=tmp_path / "baseline", retries=0)
+
+
+def test_pages_that_differ_only_in_a_picture_are_not_copies(site, pages):
+    site.page("/", article("home", "/1", "/2", "/copy/1"))
+    for path in ("/1", "/2", "/copy/1"):
+        site.page(
+            path,
+            article("lamp").replace("</main>", f"<img src='pictures/{path[-1]}/large.jpg' alt=lamp></main>"),
+        )
+    assert pages(concurrency=1).keys() == {"/", "/1", "/2"}
+
+
+def test_a_named_sitemap_that_is_refused_fails_the_run(site, pages):
+    site.page("/", article("home")), site.page("/map.xml", status=403)
+    site.page("/robots.txt", "Sitemap: /map.xml", type="text/plain")
+    with pytest.raises(RunFailed, match="HTTP 403"):
+        pages()
 
 
 def test_a_canonical_link_that_every_page_has_loses_none(site, pages):
