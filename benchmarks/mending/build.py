@@ -19,7 +19,7 @@ from catalogue import PER_PAGE, body, products, token
 
 # By generator: the themes that mending was tuned on, those that were set aside, and those that came last.
 THEMES = {
-    "pelican": ("simple notmyidea", "reflex bulrush smallweb", "themeless"),
+    "pelican": ("simple notmyidea", "reflex bulrush smallweb", ""),
     "hexo": ("landscape next fluid", "butterfly icarus", "nexmoe"),
     "wordpress": ("twentytwentyone", "twentytwentytwo twentytwentythree", ""),
     "sphinx": ("alabaster furo", "classic sphinx_rtd_theme pydata_sphinx_theme sphinx_book_theme", "haiku"),
@@ -27,7 +27,7 @@ THEMES = {
 }
 PYPI = """sphinx furo sphinx-rtd-theme pydata-sphinx-theme sphinx-book-theme mkdocs mkdocs-material
     mkdocs-terminal mkdocs-dracula-theme pelican markdown pelican-theme-reflex bulrush
-    pelican-theme-smallweb pelican-themeless mkdocs-cinder pelican-webassets cssmin
+    pelican-theme-smallweb mkdocs-cinder pelican-webassets cssmin
     pelican-i18n-subsites setuptools<80"""
 NPM = """hexo@7 hexo-generator-index hexo-generator-tag hexo-generator-category hexo-renderer-marked
     hexo-renderer-ejs hexo-renderer-pug hexo-renderer-stylus hexo-renderer-inferno"""
@@ -51,7 +51,6 @@ def pelican(theme, rows, work, out):
         "PLUGINS = ['i18n_subsites']; CC_LICENSE = {}",
         "bulrush": "import bulrush; THEME = bulrush.PATH; JINJA_ENVIRONMENT = bulrush.ENVIRONMENT\n"
         "JINJA_FILTERS = bulrush.FILTERS; PLUGINS = ['webassets']",
-        "themeless": "import pelican; THEME = pelican.__path__[0] + '/themes/themeless'",
         "smallweb": "from pelican.themes import smallweb; THEME = smallweb.path()\n"
         "SMALLWEB_HASHES = smallweb.hashes()",
     }

@@ -85,7 +85,7 @@ class Sample(Struct):
 
     url: str
     rows: list[str]
-    """The first of them, as JSON, with long texts `abridged`."""
+    """Some of them, as JSON, with long texts `abridged`."""
     count: int = 0
     """Of all its rows."""
     links: list[str] = []

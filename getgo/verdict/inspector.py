@@ -150,7 +150,7 @@ class Inspector:
     def _sample(self, kind: KindCensus, url: str, items: Sequence[Any], grade: int) -> None:
         most = MOST_SAMPLES if len(items) == 1 else _OUTLINES if grade and grade >= kind.usual else 0
         if len(kind.samples) < most:
-            self.sampled = Sample(url, _as_json(items[:_SAMPLE_ROWS]), len(items))
+            self.sampled = Sample(url, _as_json(_spread(items)), len(items))
             kind.samples.append(self.sampled)
 
     def _count_rows(self, table: str, weight: int) -> None:
@@ -268,6 +268,12 @@ def _grade(items: Sequence[Any], links: int, url: str) -> tuple[int, tuple[str, 
     else:
         grade = ONE_ROW + (len(values) if all(values) else sum(map(is_filled, values)))
     return grade, tuple([each for each in values if type(each) is str and each not in url])
+
+
+def _spread(items: Sequence[Any]) -> Sequence[Any]:
+    """Some from every part of a long list, so that a mended selector is seen to reach them all."""
+    last, steps = len(items) - 1, _SAMPLE_ROWS - 1
+    return items if last <= steps else [items[each * last // steps] for each in range(_SAMPLE_ROWS)]
 
 
 def _as_json(items: Sequence[Any]) -> list[str]:

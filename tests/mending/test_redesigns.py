@@ -180,6 +180,19 @@ def test_a_table_with_a_heading_and_columns_in_another_order(shop, mended):
     assert shop.is_in()
 
 
+def test_the_end_of_a_long_list_is_not_lost(shop, mended, site):
+    shop.rows = [{"id": at, "name": f"Item {at}x", "price": Decimal(at + 100)} for at in range(60)]
+    old, first, rest = (
+        "".join(record.format(**row) for row in rows)
+        for record, rows in ((shop.OLD, shop.rows), (shop.NEW, shop.rows[:54]), (shop.NEW, shop.rows[54:]))
+    )
+    site.page("/", old)
+    mended(
+        lambda: site.page("/", f'<ul id="new">{first}</ul><div><ol>{rest.replace("tile", "late")}</ol></div>')
+    )
+    assert shop.is_in()
+
+
 def test_records_that_spread_over_siblings(shop, mended):
     mended(lambda: shop.redesign('<dt><a href="/p/{id}">{name}</a></dt><dd>${price}</dd>'))
     assert shop.is_in()

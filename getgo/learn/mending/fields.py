@@ -17,7 +17,7 @@ from getgo.learn.mending.values import Sort, Stored
 
 T = TypeVar("T")
 
-_LEARNT_FROM, _MOST_ASKED = 3, 16
+_LEARNT_FROM, _MOST_ASKED = 3, 10
 _MOST_JUDGED = 60
 _POSITION = re.compile(r":nth|:eq|:first|:last|\[\d")
 

@@ -90,8 +90,10 @@ class RecordList:
             is_crowded = len(homes) == 1 and len(cases) > scope.count
             for case in cases[:_MOST_LOOKED_AT] + cases[_MOST_LOOKED_AT:][-10:]:
                 if case not in sure and (node := case.node):
-                    is_double = case.row is None and any(
-                        map(self._identities.is_unique, self._shown[case] & taken)
+                    is_double = (
+                        case.row is None
+                        and node.parent not in homes
+                        and any(map(self._identities.is_unique, self._shown[case] & taken))
                     )
                     is_apart = case in self._asides or (is_crowded and node.parent not in homes)
                     if is_double or is_apart or not any(_is_like(node, each) for each in models):
@@ -158,7 +160,11 @@ def listings(
     proposed = chain.from_iterable(_selectors(scope, hits[scope], identities, fields) for scope in teachers)
     for css, cost in sorted(set(proposed), key=lambda step: (step.cost, step.css)):
         consider({"css": css}, cost)
-    for options in _in_data(teachers[0], identities):
+    # Scripts are slow to read, and what a reader sees is to be preferred.
+    is_seen = old.source.gives_elements and any(
+        each.rows and not each.is_beside_the_point for each in found.values()
+    )
+    for options in () if is_seen else _in_data(teachers[0], identities):
         consider(options, 3 * BARE)
     # A featured row may have markup of its own.
     clean = sorted((each for each in found.values() if each.rows and not each.strangers), key=_order)
@@ -241,12 +247,12 @@ def _selectors(
 
 
 def _in_data(scope: RowScope, identities: Identities) -> Iterator[dict[str, Any]]:
-    root = markup_of(scope.part)
-    for stored, row in product(identities.fields[:2], identities.rows_for(scope)[:6]):
-        if (value := stored.of(row)) is not None and (examples := stored.examples(value)[:1]):
-            for source in documents(root, examples) if root else [JsonSource({}, scope.part.data)]:
-                if (table := source.table(examples)) and "each" in table[1]:
-                    yield table[1]["each"]
+    root, pairs = markup_of(scope.part), product(identities.fields[:2], identities.rows_for(scope)[:6])
+    values = ((stored, stored.of(row)) for stored, row in pairs)
+    examples = [each for stored, value in values if value is not None for each in stored.examples(value)[:1]]
+    for source in documents(root, examples) if root else [JsonSource({}, scope.part.data)]:
+        tables = filter(None, (source.table([each]) for each in examples))
+        yield from (table["each"] for _, table in tables if "each" in table)
 
 
 def _is_like(node: Node, model: Node) -> bool:

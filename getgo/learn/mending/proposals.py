@@ -46,9 +46,12 @@ class Proposer:
     def from_record(self, case: Case) -> list[FieldReading]:
         """Those that give the record's value of last night."""
         places = [] if self._old.options.get("exists") else self._places(case)
-        readings = [*self._from_data(case), *self._marks(case)]
+        readings = list(self._marks(case))
         for sighting in places:
             readings += self._by_selectors(case, sighting, self._selectors(case, sighting))
+        # Scripts are slow to read, and what a reader sees is to be preferred.
+        if not (places and self._old.source.gives_elements):
+            readings += self._from_data(case)
         readings = [each for each in readings if case in each.agreeing]
         if readings or (self.learnt_from and (places or case.node is None)):
             self.learnt_from.add(case)

@@ -67,21 +67,32 @@ class Records:
     def _mend_list(self, each: Field) -> Diagnosis:
         old = RecordList(each, self._scopes, self._identities)
         as_it_is = self._mend_fields(old.cases) if old.rows else None
-        holds = as_it_is is not None and not (as_it_is.changes or as_it_is.refusals or old.strangers)
+        growth = [len(cases) - scope.count for scope, cases in old.by_scope.items()]
+        # Odd records that are no more than before may be what the user wants.
+        is_mixed = bool(old.strangers) and max(growth) > 0
+        holds = as_it_is is not None and not (as_it_is.changes or as_it_is.refusals or is_mixed)
         self.cases = old.cases
-        if as_it_is and holds and all(len(cases) >= scope.count for scope, cases in old.by_scope.items()):
+        if as_it_is and holds and min(growth) >= 0:
             return as_it_is
         found = listings(each, self._scopes, self._identities, self._fields)
         if holds:
             # Only records that it has come to miss are a reason to change a selector that works.
             found = [one for one in found if one.nodes > old.nodes and len(one.rows) > len(old.rows)]
             found = [one for one in found if not (one.strangers or one.is_beside_the_point)]
+        if as_it_is and not holds and not (as_it_is.changes or as_it_is.refusals):
+            # Its fields are read as before, so only a part of its records can be the list.
+            found = [one for one in found if one.nodes < old.nodes and one.rows >= old.rows]
+            found = [
+                one
+                for one in found
+                if len(one.cases) >= len(old.cases) - len(old.strangers) and not one.strangers
+            ]
         if not found:
             return as_it_is or self._without_rows(old.cases, self._scopes[0])
 
         @cache
         def tried(listing: RecordList) -> Diagnosis:
-            is_old = listing.each is each and listing.rows == old.rows and not old.strangers
+            is_old = listing.each is each and listing.rows == old.rows and not is_mixed
             return as_it_is if as_it_is and is_old else self._mend_listing(listing, old)
 
         choices = [found[0], *_alternatives(found)[:_MOST_TRIED]]
@@ -181,6 +192,10 @@ class Records:
         values = [case.read(each) for case in cases for each in self._fields if each.values]
         if values and 2 * sum(map(_is_value, values)) > len(values):
             return Diagnosis(notes=[f"{self._label}: all its rows are new, so they could not be checked."])
+        if not self._identities.fields:
+            return Diagnosis(
+                refusals=[f"{self._label}: its rows have no key, text or link to be found again by."]
+            )
         reason = f"last night's rows are not on {example.part.url}"
         return Diagnosis(refusals=[f"{self._label}: {reason}. It may be a block page, an error or a login."])
 

@@ -84,7 +84,7 @@ class RowScope:
     page: SampledPage
     part: Part
     rows: list[Row]
-    """The first that it had."""
+    """Some of those that it had."""
     count: int
     links: Sequence[str] = ()
 
@@ -176,12 +176,15 @@ class Identities:
             own, scores = self._clues[id(row)], Counter[Case]()
             for clue in own:
                 scores.update(dict.fromkeys(holders[clue], 1000 // self._times[clue] + 1))
-            if (best := scores.most_common(2)) and (len(best) == 1 or best[0][1] > best[1][1]):
-                case, score = best[0]
+            most = max(scores.values(), default=0)
+            best = [case for case, score in scores.items() if score == most]
+            # Of records that are copies of each other, the first will do.
+            if len(best) == 1 or len({case.node.text() if case.node else id(case) for case in best[:5]}) == 1:
+                case = best[0]
                 names = [each.name for each in self.fields if each.variety > 0.8 * len(each.values)]
                 if own <= shown[case] or any(each[0] in names for each in own & shown[case]):
-                    offers[case].append((score, row))
+                    offers[case].append((most, row))
         for case, offered in offers.items():
             offered.sort(key=lambda pair: -pair[0])
-            if len(offered) == 1 or offered[0][0] > offered[1][0]:
+            if all(score < offered[0][0] or row == offered[0][1] for score, row in offered):
                 case.row = offered[0][1]
