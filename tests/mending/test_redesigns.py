@@ -161,6 +161,16 @@ def test_detail_pages_and_the_links_to_them(shop, mended, site):
     assert "further pages" in said
 
 
+def test_a_link_selector_that_has_come_to_miss_a_few_rows(shop, mended):
+    def change():
+        shop.rows[1]["moved"] = shop.rows[8]["moved"] = True
+        shop.show(shop.OLD, moved=shop.OLD.replace("h2", "h3"), page=OLD_PAGE)
+
+    shop.show(shop.OLD, page=OLD_PAGE)
+    mended(change, DETAIL)
+    assert shop.is_in()
+
+
 def test_one_page_proves_nothing(shop, refused, site):
     site.page("/", OLD_PAGE.format(name="Jug", price=3))
     rules = 'start = "START"\n[[page]]\nfields = { name = "h1.name" }'

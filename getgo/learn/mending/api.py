@@ -117,13 +117,12 @@ class Mender:
             PageKind(each, self._router, baseline.census, fetcher, self._settings) for each in self._plans
         ]
         requests = [request for each in kinds for request in each.requests]
-        answers, findings, is_checked = iter(fetcher.fetch(requests) if requests else ()), Diagnosis(), False
+        answers, findings = iter(fetcher.fetch(requests) if requests else ()), Diagnosis()
         for number, kind in enumerate(kinds):
             found = kind.mend(list(islice(answers, len(kind.requests))))
             found.changes = [replace(each, page=number) for each in found.changes]
             findings.add(found)
-            is_checked |= found.is_checked
-        if findings.reasons or not is_checked:
+        if findings.reasons or not (findings.changes or (requests and findings.is_checked)):
             raise CannotMend(findings.reasons or findings.notes, misreads=findings.misreads)
         return findings
 

@@ -37,6 +37,7 @@ class Diagnosis:
     misreads: bool = False
     """An old selector gives wrong values, where the verdict would notice only missing ones."""
     is_checked: bool = True
+    """No kind of page that gave something had to be passed over."""
 
     @property
     def reasons(self) -> list[str]:
@@ -48,6 +49,7 @@ class Diagnosis:
         self.doubts += other.doubts
         self.notes += other.notes
         self.misreads |= other.misreads
+        self.is_checked &= other.is_checked
 
 
 class CannotMend(GetgoError):

@@ -49,7 +49,9 @@ class PageKind:
         plan, rest = self._plan, iter(answers)
         if not self._samples:
             why = "answer a POST, which mending does not send" if self._all else "are not in the baseline"
-            return Diagnosis(notes=[f"{plan.name}: not checked, since its pages {why}."], is_checked=False)
+            return Diagnosis(
+                notes=[f"{plan.name}: not checked, since its pages {why}."], is_checked=not self._all
+            )
         scopes = [
             self._scope(response, self._fetcher.rows(sample), sample.count, sample.links)
             for sample, response in zip(self._samples, rest, strict=False)

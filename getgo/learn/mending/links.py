@@ -58,7 +58,10 @@ class Follows:
         spare = list(plan.follow)
         for target, wanted in self._wanted().items():
             hit, total = self._recall(found, wanted)
-            if hit >= 0.8 * total and (hit or self._leads_to(found, target)):
+            is_short = hit < total and any(
+                self._is_short(each, found, target, wanted) for each in self._scopes
+            )
+            if hit >= 0.8 * total and not is_short and (hit or self._leads_to(found, target)):
                 spare = [each for each in spare if not self._leads_to(given[each], target)]
                 continue
             is_paging = target is plan
@@ -161,7 +164,7 @@ class Follows:
                 seen.add(matches)
                 found = {scope: _urls(each) for scope, each in nodes.items()}
                 hit, total = self._recall(found, wanted)
-                if hit >= 0.9 * total and not self._strays(nodes, target, wanted):
+                if hit >= 0.97 * total and not self._strays(nodes, target, wanted):
                     # A new row's link may have markup of its own. A next page's is one link.
                     taken = {url for each in found.values() for url in each if self._router.route(url)}
                     idle = len(set().union(*found.values())) - len(taken)
