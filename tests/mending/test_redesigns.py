@@ -177,13 +177,14 @@ def test_one_page_proves_nothing(shop, refused, site):
     assert "only one row" in refused(lambda: site.page("/", "<h1>Jug</h1>"), rules)
 
 
-def test_a_table_with_a_heading_and_columns_in_another_order(shop, mended):
+@pytest.mark.parametrize("cell", ["<th>", "<td>"])
+def test_a_table_with_a_heading_and_columns_in_another_order(shop, mended, cell):
     def change():
         shop.pass_night()
         rows = "".join(
             "<tr><td>{id}<td>{price} €<td>{name}".format(**row).replace(".", ",") for row in shop.rows
         )
-        shop.site.page("/", f"<table><tr><th>No.<th>Price<th>Name{rows}</table>")
+        shop.site.page("/", f"<table><tr>{cell}No.{cell}Price{cell}Name{rows}</table>")
 
     shop.site.page("/", "".join(shop.OLD.format(**row) for row in shop.rows))
     mended(change, shop.RULES.replace('follow = "a.next"\n', ""))

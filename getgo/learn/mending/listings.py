@@ -17,6 +17,7 @@ from getgo.learn.finding.data import JsonSource, documents
 from getgo.learn.finding.elements import Sighting
 from getgo.learn.finding.records import RecordGuess, find_records
 from getgo.learn.finding.routes import is_alike
+from getgo.learn.labels import previous
 from getgo.learn.mending.places import is_aside
 from getgo.learn.mending.scopes import Case, Clue, Identities, RowScope, markup_of, recompiled
 from getgo.learn.mending.values import Row, Stored, plain
@@ -96,7 +97,7 @@ class RecordList:
                         and any(map(self._identities.is_unique, self._shown[case] & taken))
                     )
                     is_apart = case in self._asides or (is_crowded and node.parent not in homes)
-                    if is_double or is_apart or not any(_is_like(node, each) for each in models):
+                    if is_double or is_apart or (case.row is None and _is_heading(node, nodes)) or not any(_is_like(node, each) for each in models):
                         found.add(case)
         return found
 
@@ -267,6 +268,18 @@ def _is_like(node: Node, model: Node) -> bool:
         and ("td" in tags) == ("td" in theirs)
         and is_aside(node, node.parent) <= is_aside(model, model.parent)
     )
+
+
+def _is_heading(node: Node, rows: list[Node]) -> bool:
+    """Whether it is a table's first row, with markup that no known row has or without their figures."""
+
+    def parts(row: Node) -> set[tuple[str, str]]:
+        return {(each.tag, each.attr("class", default="")) for each in (row, *row.css("*"))}
+
+    if node.tag != "tr" or previous(node) is not None:
+        return False
+    has_figures = [any(map(str.isdigit, each.text())) for each in (node, *rows)]
+    return (all(has_figures[1:]) and not has_figures[0]) or not parts(node) <= set().union(*map(parts, rows))
 
 
 def _leaves(data: Any) -> Iterator[Any]:

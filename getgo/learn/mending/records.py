@@ -132,6 +132,11 @@ class Records:
             reason = f"the nearest, {source}, finds elements that are not the list's rows"
             return Diagnosis(refusals=[f"{label}: {complaint}, and {reason}."])
         findings = self._mend_fields(listing.cases, is_new)
+        fields = [(each, as_mended(each.field, findings.changes)) for each in self._fields if each.values]
+        unknown = [case for case in listing.cases if case.row is None][:_MOST_UNKNOWN] if is_new else []
+        if not findings.reasons and any(all(case.read(*pair) is None for pair in fields) for case in unknown):
+            reason = f"the nearest, {source}, finds elements that have none of the values"
+            return Diagnosis(refusals=[f"{label}: {complaint}, and {reason}."])
         if is_new:
             pages = {case.scope.page for case in listing.aligned}
             proof = (
