@@ -114,7 +114,7 @@ class Fetcher:
         roots = [each.asked for each in tasks if each.asked.url in urls]
         roots = roots or [each.asked for each in tasks if origin_of(each.asked.url) in origins] or starts[:1]
         # The session takes a password from a start URL.
-        roots = [Request(url) for url in self._starts[:20] if "@" in url.split("/")[2]] + roots
+        roots = [each for each in starts[:20] if "Authorization" in each.headers] + roots
         try:
             report = run([_Refetch(each, answers, tasks) for each in roots], [], **self._given)
         except RunFailed as failed:
