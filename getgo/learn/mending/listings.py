@@ -97,7 +97,12 @@ class RecordList:
                         and any(map(self._identities.is_unique, self._shown[case] & taken))
                     )
                     is_apart = case in self._asides or (is_crowded and node.parent not in homes)
-                    if is_double or is_apart or (case.row is None and _is_heading(node, nodes)) or not any(_is_like(node, each) for each in models):
+                    if (
+                        is_double
+                        or is_apart
+                        or (case.row is None and _is_heading(node, nodes))
+                        or not any(_is_like(node, each) for each in models)
+                    ):
                         found.add(case)
         return found
 
@@ -167,6 +172,10 @@ def listings(
     )
     for options in () if is_seen else _in_data(teachers[0], identities):
         consider(options, 3 * BARE)
+    for each in sorted(found.values(), key=_order)[:3]:
+        css, odd = each.each.source.selector, [case.node for case in each.strangers if case.node]
+        if css and odd and all(node.tag == "tr" and previous(node) is None for node in odd):
+            consider({"css": f"{css}:not(:first-child)"}, max(0, each.cost) + BARE)
     # A featured row may have markup of its own.
     clean = sorted((each for each in found.values() if each.rows and not each.strangers), key=_order)
     for main, extra in product(clean[:4], clean):
