@@ -80,6 +80,7 @@ def test_any_text_comes_back(tmp_path_factory, values, separator):
         (CLEAN + '1,"open\n2,b\n', "in.csv:4: its quotes do not pair up"),
         (CLEAN + "4.00638E+12,a\n", 'in.csv:4: the cell for "sku" is 4.00638E.12: a spreadsheet has dropped'),
         (CLEAN.encode() + b"1,caf\xe9\n", "in.csv:4: this line is not UTF-8"),
+        ("sku,client name\n1,Иван Петров\n".encode("cp1251"), "in.csv:2: this line is not UTF-8, and may be"),
         ("sku,SKU ,Client name,CLIENT NAME\n", 'in.csv:1: two columns are named "client name"'),
         ('{"sku": 1}\n{"sku": \n', "in.csv:2: this line is not JSON"),
         ('[{"sku": 1}]', "in.csv:1: this line is no JSON object"),

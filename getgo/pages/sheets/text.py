@@ -11,6 +11,7 @@ from itertools import islice
 from typing import IO, TextIO
 
 from getgo.errors import ParseError, UsageError
+from getgo.messages.encoding import decode_as, encoding_of
 from getgo.messages.jsondata import read_json
 from getgo.pages.sheets.header import (
     SEARCHED,
@@ -24,6 +25,7 @@ from getgo.pages.sheets.header import (
 )
 
 _SEPARATORS = ",;\t|"
+_SAMPLE = 2**16
 _NONE = "\x1f"
 """The separator of a sheet of one column, whose cells may have any of the others."""
 _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
@@ -32,7 +34,7 @@ _SHORTENED = re.compile(r"\d[.,]\d{1,5}E\+[1-9]\d")
 
 
 def as_text_file(file: IO[bytes], name: str) -> TextIO:
-    """Decoded by its byte order mark; else as UTF-8; or if none of it is that, as Windows-1252."""
+    """Decoded by its byte order mark; else as UTF-8; or as Windows-1252 if it looks like that."""
     head = file.read(4)
     encoding = next((each for mark, each in _MARKS.items() if head.startswith(mark)), None)
     if encoding is None and b"\0" in head:
@@ -44,16 +46,21 @@ def as_text_file(file: IO[bytes], name: str) -> TextIO:
 
 
 def _eight_bit(file: IO[bytes], name: str) -> str:
-    has_utf8, other = False, 0
+    has_utf8, first, others = False, 0, b""
     for number, line in enumerate(file, 1):
         if not line.isascii():
             try:
                 has_utf8 |= bool(line.decode())
             except UnicodeError:
-                other = other or number
-    if has_utf8 and other:
-        raise UsageError(f"{name}:{other}: this line is not UTF-8, and others are. Save the file as UTF-8")
-    return "cp1252" if other else "utf-8-sig"
+                first = first or number
+                others += line[: _SAMPLE - len(others)]
+    if not first:
+        return "utf-8-sig"
+    if has_utf8:
+        raise UsageError(f"{name}:{first}: this line is not UTF-8, and others are. Save the file as UTF-8")
+    if decode_as(others, guess := encoding_of(others, "text/csv")) != decode_as(others, "windows-1252"):
+        raise UsageError(f"{name}:{first}: this line is not UTF-8, and may be {guess}. Save the file as UTF-8")
+    return "cp1252"
 
 
 def json_rows(lines: Iterable[str], name: str, wanted: Wanted) -> Iterator[Row]:
