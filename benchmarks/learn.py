@@ -5,7 +5,7 @@
     python benchmarks/learn.py speed
 
 The pages are read from ../shared/data. SWDE's halves are every other site by name, and a list's half is the
-parity of its name's CRC-32. The selectors here are model-labelled. `-v` shows each fault.
+parity of the CRC-32 of its name or host. The selectors here are model-labelled. `-v` shows each fault.
 """
 
 import json
@@ -16,6 +16,8 @@ import time
 import tomllib
 from collections import Counter
 from pathlib import Path
+from urllib.parse import urlsplit
+from zlib import crc32
 
 from getgo import GetgoError, Response
 from getgo.dom.parse import parse_html
@@ -240,6 +242,19 @@ def lists(half):
     print(f"{verdicts.count(['exact'] * 3)} of {len(verdicts)} lists were exact all three times")
 
 
+def proposals(half):
+    """With no values, on WCXB's lists and collections. Nothing says what is right, so read the output."""
+    for page in lines_of("content/wcxb.jsonl.xz"):
+        host = urlsplit(page["url"]).netloc
+        if page["type"] in ("collection", "listing") and crc32(host.encode()) % 2 == (half == "held-out"):
+            try:
+                items = learn(page_of(page["html"])).items
+            except GetgoError:
+                items = [{}]
+            middle = " | ".join(f"{name}={str(value)[:22]}" for name, value in items[len(items) // 2].items())
+            print(f"{page['url'][8:70]}: {len(items)} records\n    {middle or 'refused'}")
+
+
 def speed():
     shapes = {
         "cards": (
@@ -250,13 +265,15 @@ def speed():
         "siblings": ("dl", "<dt>Item {0}</dt><dd>${0}.50</dd>"),
     }
     for name, (tag, record) in shapes.items():
-        for count in (100, 1000, 10_000, 40_000):
-            body = f"<{tag}>{''.join(map(record.format, range(count)))}</{tag}>".encode()
-            began = time.process_time()
-            learned = learn(Response("http://site.test/", body=body), {"name": "Item 77", "price": "77.50"})
-            print(f"{name:9} {len(learned.items):6} records  {time.process_time() - began:.2f} s of CPU")
+        for count in (1000, 10_000):
+            page = page_of(f"<{tag}>{''.join(map(record.format, range(count)))}</{tag}>")
+            for values in ({"name": "Item 77", "price": "77.50"}, {}):
+                began = time.process_time()
+                items = learn(page, values).items
+                took = time.process_time() - began
+                print(f"{name:9} {len(items):6} records, {len(values)} values: {took:.2f} s of CPU")
 
 
 if __name__ == "__main__":
     command, *rest = (each for each in sys.argv[1:] if each != "-v")
-    {each.__name__: each for each in (swde, details, lists, speed)}[command](*rest)
+    {each.__name__: each for each in (swde, details, lists, proposals, speed)}[command](*rest)

@@ -113,14 +113,17 @@ class _Trial:
         doubt = prior + step.cost + 1.2 * any(map(_is_ambiguous, matches))
         if sighting.likeness > Likeness.START and pattern is None:
             doubt += 5
+        miss, strictness = _MISS, 4
         if self._label and stem(self._label.text) in step.css:
+            # After a sure label may stand anything, such as "N/A"; and a page without it may lack the value.
+            miss, strictness = (_MISS - 1, 2) if self._label.is_marked else (miss, strictness)
             is_proven = any(places) and not self._label.is_marked
             doubt -= max(is_proven, 0.7 * sighting.example.name_overlap(self._label.text))
         for place, value in zip(places, values, strict=True):
             if not (place and value):
-                doubt += _MISS
+                doubt += miss
                 continue
-            doubt += self._misfit(place) + 4 * unlikeness(example, value) + 0.3 * (value == example)
+            doubt += self._misfit(place) + strictness * unlikeness(example, value) + 0.3 * (value == example)
             doubt += 1.5 * (self._is_in_title and not _is_in_title(value[:30], place[0]))
         return _Reading(sighting, step.css, doubt, places, values)
 
