@@ -142,7 +142,7 @@ class _Lesson:
                 self._checks.append(
                     Check(following.url, "next", [], "it has no such records, so it is not followed")
                 )
-        rows = add_types(table, draft.examples, [page, *others])
+        rows = add_types(table, draft.examples, [page, *others], are_given=bool(asked))
         links = draft.links(table, rows[0], others)
         key = choose_key(table, rows, links, address)
         linked = (

@@ -77,16 +77,22 @@ def rows_of(table: Table, page: Part) -> list[Row]:
         return []
 
 
-def add_types(table: Table, examples: list[Example], pages: list[Part]) -> list[list[Row]]:
+def add_types(
+    table: Table, examples: list[Example], pages: list[Part], are_given: bool = True
+) -> list[list[Row]]:
     """Give each field the type that all its values on `pages` have. Returns each page's rows without types.
 
-    Raises `ExtractError` if the table does not read the examples on the first.
+    A field that does not read its example on the first is dropped; if they `are_given`, that raises
+    `ExtractError`.
     """
     rows = [read_page(table, pages[0])[0], *(rows_of(table, each) for each in pages[1:])]
     for example in examples:
         options = table["fields"][example.name]
         values = [[value for row in each for value in several(row[example.name])] for each in rows]
         if not (values[0] if "type" in options else any(map(example.is_shown_by, values[0]))):
+            if not are_given and len(table["fields"]) > 1:
+                del table["fields"][example.name]
+                continue
             raise ExtractError(
                 f"{example.name} is in the page, but no rule was found to read it. Try another record"
             )

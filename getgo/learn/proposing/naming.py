@@ -30,10 +30,12 @@ _EMPTY_WORDS = frozenset(
     """item card link label value inner wrapper container content info meta block entry post product list root
     base typography caption body text size style heading primary secondary medium small large black white red
     green blue grey gray dark light lighter muted sans serif copy bold regular normal desktop mobile padding
-    opacity icon cursor pointer solid inline flex module box tile field element default title""".split()  # noqa: SIM905
+    opacity class icon cursor pointer solid inline flex module box tile field element default title""".split()  # noqa: SIM905
 )
-_FORMER = {"old", "was", "compare", "original", "strike", "list", "non", "rrp", "msrp"}
-_COUNTED = re.compile(r"\(?(\d[\d,.]*)(?:\)|\s([^\W\d]{3,}(?: [^\W\d]+)?)\)?)")
+_FORMER = re.compile(r"\b(?:old|was|compare|original|strike|rrp|msrp|list price|non sale)\b")
+_PRICE_RANGE = re.compile(r"(?:from )?[$€£][\d.,]+(?:\+| ?[-–] ?[$€£]?[\d.,]+)?", re.IGNORECASE)
+_DISCOUNT = re.compile(r"(?:save |-)\d+ ?%|\d+ ?% (?:off|savings)", re.IGNORECASE)
+_COUNTED = re.compile(r"\(?(\d[\d,.]*)(?:\)|\s([^\W\d]{3,}(?: (?!ago)[^\W\d]+)?)\)?)")
 _LEAD = re.compile(r"(?:[^\d:]{2,30}: |(?:[Pp]osted |[Ww]ritten )?[Bb]y )(?=.)")
 _LAST_CLASS = re.compile(r".* (?=.)")
 _MOST_FIELDS = 12
@@ -145,49 +147,58 @@ def _typed(column: ListColumn, node: Node) -> tuple[str, str]:
 def _names(column: ListColumn, record: Node, typed: str, role: str, has_title: bool) -> Iterator[str]:
     """What the column could be called, best first. Some are ""."""
     node = column.nodes[record]
-    near = lineage(node, record)[:3]
+    near, own = lineage(node, record)[:3], _class_words([record])
     yield "image" * (node.tag == "img")
-    yield _identifier(node.tag.rpartition(":")[2]) * (lineage(record)[-1].tag != "html")
-    yield _identifier(_heading(node, record))
-    yield _identifier(role)
-    labels = {
-        label and label.is_marked and label.text
-        for label in (label_at(each, column.way) for each in column.nodes.values())
-    }
-    yield _identifier(labels.pop() or "") if len(labels) == 1 else ""
-    if is_money(typed):
-        yield "old_price" if _is_former(node) else "price"
-    yield "discount" * bool(re.fullmatch(r"(?:save |-)\d+ ?%|\d+ ?% (?:off|savings)", typed, re.IGNORECASE))
-    yield "date" * (
-        any(each.tag == "time" for each in near)
-        or "date" in choose_type(Example("value", [typed]), column.texts).get("type", "")
-    )
+    yield from map(_identifier, _stated_names(column, record, role))
+    yield _name_by_value(column, node, typed)
     yield _identifier(node.attr("itemprop", default="").partition(" ")[0].removeprefix("name"))
-    own = _class_words([record])
-    yield "reviews" * (column.text(node)[0] == "(" and not _USUAL["rating"].isdisjoint(_class_words(near)))
     for words in (_class_words(near[:1]), set(node.attr("rel", default="").split()), _class_words(near[1:])):
         yield from (name for name, signs in _USUAL.items() if signs & (words - own))
-    # Links such as /ann/anvil/forks, or /author/ann, say what they count or name.
+    yield from _names_in_links(column)
+    if sum(map(len, column.texts)) > SENTENCE * len(column.texts):
+        yield "description" if has_title else "text"
+    # Many classes on one element are there for its looks.
+    for each in (each for each in near[:2] if len(each.attr("class", default="").split()) < 4):
+        for name in sorted(sorted(meaningful_names(each)), key=len):
+            yield "_".join(
+                [word for word in words_of(name) if word not in own | _EMPTY_WORDS and len(word) > 3][-2:]
+            )
+    yield "number" if AMOUNT.fullmatch(typed) else "text"
+
+
+def _stated_names(column: ListColumn, record: Node, role: str) -> Iterator[str]:
+    """What the page calls the column: its tag in XML, the heading above it, or the label before it."""
+    node = column.nodes[record]
+    if lineage(record)[-1].tag != "html":
+        yield node.tag.rpartition(":")[2]
+    yield _heading(node, record)
+    yield role
+    labels = [label_at(each, column.way) for each in column.nodes.values()]
+    texts = {each.text if each.is_marked else "" for each in labels if each}
+    if len(texts) == 1:
+        yield texts.pop()
+
+
+def _name_by_value(column: ListColumn, node: Node, typed: str) -> str:
+    near = lineage(node)[:3]
+    if is_money(typed) or _PRICE_RANGE.fullmatch(typed):
+        return "old_price" if _is_former(node) else "price"
+    if _DISCOUNT.fullmatch(typed):
+        return "discount"
+    if column.text(node).startswith("(") and _USUAL["rating"] & _class_words(near):
+        return "reviews"
+    kind = choose_type(Example("value", [typed]), column.texts).get("type", "")
+    return "date" * ("date" in kind or typed.endswith(" ago") or any(each.tag == "time" for each in near))
+
+
+def _names_in_links(column: ListColumn) -> Iterator[str]:
+    """Links such as /ann/anvil/forks, or /author/ann, say what they count or name."""
     links = [lineage(each)[:2][each.tag != "a"] for each in column.nodes.values()]
     paths = [each.attr("href", default="").strip("/").split("/") for each in links]
     for at in (-1, -2):
         steps = {each[at] if len(each) > 1 else "" for each in paths}
         if len(steps) == 1 and (step := steps.pop().lower()).isalpha() and len(step) > 2:
             yield next((name for name, signs in _USUAL.items() if step in signs), step)
-    if sum(map(len, column.texts)) > SENTENCE * len(column.texts):
-        yield "description" if has_title else "text"
-    for name in (
-        name
-        for each in near[:2]
-        for name in sorted(meaningful_names(each), key=lambda name: (len(name), name))
-    ):
-        telling = [
-            each
-            for each in words_of(name.removeprefix("[class"))
-            if each not in own | _EMPTY_WORDS and len(each) > 2
-        ]
-        yield "_".join(telling[-2:]) * (len(meaningful_names(node)) < 4)
-    yield "number" if AMOUNT.fullmatch(typed) else "text"
 
 
 def _is_stated(node: Node) -> bool:
@@ -205,7 +216,7 @@ def _size(amount: str) -> int:
 
 
 def _is_former(node: Node) -> bool:
-    return is_struck(node) or not _FORMER.isdisjoint(_class_words([node]))
+    return is_struck(node) or bool(_FORMER.search(" ".join(words_of(node.attr("class", default="")))))
 
 
 def _heading(node: Node, record: Node) -> str:
