@@ -115,51 +115,50 @@ class _Lesson:
         draft = Draft(self._page, examples, self._also)
         if self._follows and (listed := draft.only_listed()):
             try:
-                return await self._finish(
-                    listed, [each for each in examples if each not in listed.examples], examples
-                )
+                return await self._finish(listed, examples)
             except NoMatch:
-                # The page shows every value somewhere, so it may be about one thing after all.
+                # If the page shows every value somewhere, it may be about one thing after all.
                 if draft.missing:
                     raise
                 self._checks.clear()
         if draft.missing:
             raise draft.not_found(self._advice())
-        return await self._finish(draft, [], examples)
+        return await self._finish(draft, examples)
 
-    async def _finish(self, draft: Draft, elsewhere: list[Example], asked: list[Example]) -> Learned:
-        page, others = self._page, self._also
-        address = "" if page.url == NOWHERE else page.url
-        table = draft.table(others)
-        if following := await self._next_page(table):
-            table = draft.table([*others, following])
-            if rows_of(table, following) or _PAGED.search(
-                following.url.removeprefix(origin_of(following.url))
-            ):
-                others = [*others, following]
-            else:
-                del table["follow"]
-                self._checks.append(
-                    Check(following.url, "next", [], "it has no such records, so it is not followed")
-                )
+    async def _finish(self, draft: Draft, asked: list[Example]) -> Learned:
+        """The rules for `draft`, and for what else was `asked` for, which must be on a record's own page."""
+        page, address = self._page, "" if self._page.url == NOWHERE else self._page.url
+        table, others = await self._with_next_page(draft)
         rows = add_types(table, draft.examples, [page, *others], are_given=bool(asked))
         links = draft.links(table, rows[0], others)
         key = choose_key(table, rows, links, address)
-        linked = (
-            await self._linked_fields(table, draft.example_row(rows[0]), links, elsewhere)
-            if elsewhere
-            else {}
-        )
+        linked = {}
+        if elsewhere := [each for each in asked if each not in draft.examples]:
+            linked = await self._linked_fields(table, draft.example_row(rows[0]), links, elsewhere)
         items, urls = read_page(table, page)
-        checks = [
-            Check.of(table, each, "next" if each is following else "also") for each in others
-        ] + self._checks
+        checks = [Check.of(table, each, "also" if each in self._also else "next") for each in others]
+        checks += self._checks
         fields = table["fields"] | linked
         table["fields"] = {each.name: fields[each.name] for each in asked} | fields
         settings = {"render": True} if self._is_rendered else {}
         parser = {} if self._settings.parser == "html5" else {"parser": self._settings.parser}
         rules = write_rules(address, table, settings | parser)
         return Learned(rules, items, urls, checks, key, warnings_of(table, items, checks))
+
+    async def _with_next_page(self, draft: Draft) -> tuple[Table, list[Part]]:
+        """The table, and the further pages that it was fitted to."""
+        table = draft.table(self._also)
+        if (following := await self._next_page(table)) is None:
+            return table, self._also
+        table, path = (
+            draft.table([*self._also, following]),
+            following.url.removeprefix(origin_of(following.url)),
+        )
+        if rows_of(table, following) or _PAGED.search(path):
+            return table, [*self._also, following]
+        table.pop("follow", None)
+        self._checks.append(Check(following.url, "next", [], "it has no such records, so it is not followed"))
+        return table, self._also
 
     async def _next_page(self, table: Table) -> Part | None:
         if not (self._follows and "follow" in table):
@@ -187,9 +186,8 @@ class _Lesson:
                 if not draft.missing:
                     return await self._fields_behind(draft, table, link, url)
         looked = f"\nNor is it on the record's own pages: {', '.join(tried)}" if tried else ""
-        raise Draft(self._page, missing or examples, []).not_found(
-            looked + self._advice(), missing or examples
-        )
+        missing = missing or examples
+        raise Draft(self._page, missing, []).not_found(looked + self._advice(), missing)
 
     async def _fields_behind(self, draft: Draft, table: Table, link: LinkField, url: str) -> Table:
         urls = [each for each in dict.fromkeys(link.urls) if each != url and self._is_on_site(each)]

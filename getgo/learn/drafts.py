@@ -89,7 +89,7 @@ class Draft:
         """The number of the row that is most like the examples."""
 
         def doubt(row: Row) -> float:
-            firsts = ((each, several(row[each.name])[:1]) for each in self.examples)
+            firsts = ((each, several(row[each.name])[:1]) for each in self.examples if each.name in row)
             found = (each.whole.likeness(str(value[0])) if value else None for each, value in firsts)
             return sum(5 if likeness is None else likeness for likeness in found)
 

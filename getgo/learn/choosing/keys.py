@@ -25,6 +25,7 @@ def choose_key(table: Table, pages: list[list[Row]], links: list[LinkField], add
             fields[key] = {"request": "url"}
     else:
         named = [each for each in fields if "".join(words_of(each)) in _IDENTIFIERS]
+        named += [each for each in OWN_NAMES if each in fields and str(rows[0][each]).startswith("http")]
         # An API puts a record's own number first, and those of what it refers to later.
         named += [each for each in list(fields)[:1] if each.lower().endswith("id") and "json" in fields[each]]
         key = next((each for each in named if _tells_apart([row[each] for row in rows], rows)), None)

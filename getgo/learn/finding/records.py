@@ -178,7 +178,8 @@ def _spread(parent: Node, members: set[Node], group: list[Sighting]) -> RecordGu
     head = next(each for each in parent.children if each in members)
     if not members <= {head, *followers(head)}:
         return None
-    if len({each.parent for each in (heads := _cousins(head))}) == len(heads) > 1:
+    heads = _cousins(head)
+    if len({each.parent for each in heads}) == len(heads) > 1:
         return None
     record = RecordGuess(head, group)
     return record if len({each.parent for each in record.peers}) < len(record.peers) else None
