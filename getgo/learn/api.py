@@ -134,6 +134,8 @@ class _Lesson:
         key = choose_key(table, rows, links, address)
         linked = {}
         if elsewhere := [each for each in asked if each not in draft.examples]:
+            # What this page shows too, such as a thread's title, may be on an author's page by chance.
+            links = [each for each in links if each.is_own or not draft.is_all_shown]
             linked = await self._linked_fields(table, draft.example_row(rows[0]), links, elsewhere)
         items, urls = read_page(table, page)
         checks = [Check.of(table, each, "also" if each in self._also else "next") for each in others]
@@ -163,9 +165,9 @@ class _Lesson:
     async def _next_page(self, table: Table) -> Part | None:
         if not (self._follows and "follow" in table):
             return None
-        known = {canonical(each.url) for each in (self._page, *self._also)}
+        known = {canonical(each.url) for each in self._also}
         links = read_page(table, self._page, records=False)[1]
-        url = next((each for each in links if self._is_on_site(each) and canonical(each) not in known), None)
+        url = next((each for each in links if self._leads_on(each) and canonical(each) not in known), None)
         try:
             return await self._part(url) if url else None
         except GetgoError as error:
@@ -177,7 +179,7 @@ class _Lesson:
     ) -> Table:
         """The fields for values on a page that the record number `at` links to. Adds that link to `table`."""
         tried, missing = [], examples
-        for link in [each for each in links if self._is_on_site(each.urls[at])][:_MOST_LINKS]:
+        for link in [each for each in links if self._leads_on(each.urls[at])][:_MOST_LINKS]:
             url = link.urls[at]
             tried.append(redact(url))
             with suppress(GetgoError):
@@ -190,7 +192,7 @@ class _Lesson:
         raise Draft(self._page, missing, []).not_found(looked + self._advice(), missing)
 
     async def _fields_behind(self, draft: Draft, table: Table, link: LinkField, url: str) -> Table:
-        urls = [each for each in dict.fromkeys(link.urls) if each != url and self._is_on_site(each)]
+        urls = [each for each in dict.fromkeys(link.urls) if each != url and self._leads_on(each)]
         pages, failures = [], []
         # Records that are far apart in a list differ most.
         for other in urls[:: -max(1, len(urls) // _FURTHER_RECORDS)][:_FURTHER_RECORDS]:
@@ -219,8 +221,10 @@ class _Lesson:
         page.url = redact(page.url) if page.url.startswith(("http://", "https://")) else NOWHERE
         return whole_page(page, self._settings.parser)
 
-    def _is_on_site(self, url: str | None) -> bool:
-        return bool(url) and host_of(url or "") == host_of(self._page.url)
+    def _leads_on(self, url: str | None) -> bool:
+        """Whether it is another page of the same host."""
+        own = self._page.url
+        return url is not None and host_of(url) == host_of(own) and canonical(url) != canonical(own)
 
     def _advice(self) -> str:
         is_markup = self._page.response and "json" not in self._page.response.content_type

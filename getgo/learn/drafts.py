@@ -49,6 +49,8 @@ class Draft:
         self._seen = {each: found for each in examples if index and (found := index.sightings(each))}
         self._held = {each for each in examples if self._is_unsure(each) and self._in_data(each)}
         self.missing = [each for each in examples if each not in self._seen and each not in self._held]
+        self.is_all_shown = not self.missing
+        """The page has every value that was asked for, if not all in one record."""
 
     def only_listed(self) -> Draft | None:
         """The draft for the examples that are in one record of a list, if some others are not."""

@@ -128,6 +128,16 @@ def test_a_value_may_be_behind_a_link_that_records_share(site):
     assert learned.key == []
 
 
+def test_a_threads_title_is_not_looked_for_on_an_authors_page(site):
+    post = "<div class='post'><a href='/user/{0}'>{0}</a><p>What {0} had to say</p></div>"
+    site.page("/", "<h1>Rain</h1>" + "".join(map(post.format, NAMES)))
+    site.page("/user/Anvil", "<p class='latest'>Rain</p>")
+    assert (
+        "ajax"
+        not in learn(site.url(), {"by": "Anvil", "said": "What Anvil had to say", "thread": "Rain"}).rules
+    )
+
+
 def test_a_value_that_is_nowhere_names_the_pages_that_were_tried(shop):
     with pytest.raises(NoMatch, match=r"(?s)^colour: 'mauve' is not in .*/p/Anvil") as caught:
         learn(shop.url(), {"title": "Anvil", "weight": "40", "colour": "mauve"})

@@ -24,7 +24,7 @@ _WAY_DOUBT = {TEXT: 0, CHOSEN: 0, OWN: 0.1, CHOSEN_VALUE: 0.5}
 _LARGEST_VALUE = 300
 """In elements. Reading the text of anything larger would cost the page's size for each level of nesting."""
 _MOST_ANCHORS = 30
-_MOST_LABELLED = 80
+_FEWEST_LABELLED, _MOST_LABELLED = 20, 80
 _PROSE = ("p", "ul", "ol", "pre", "blockquote", "h2", "h3", "h4", "figure", "table")
 _WHOLE_TEXT = {"body", "content", "text", "post", "article", "description", "message", "comment", "review"}
 _FIRST_PART = {"intro", "introduction", "lead", "first", "summary", "teaser", "excerpt", "title", "subtitle"}
@@ -110,7 +110,10 @@ class PageIndex:
             found = [replace(each, doubt=each.doubt + 0.2) for each in found] + list(self._lists(example))
         found.sort(key=lambda each: each.doubt)
         # Looking at labels is slow, and settles only what is otherwise a near tie.
-        found[:_MOST_LABELLED] = sorted(map(_in_context, found[:_MOST_LABELLED]), key=lambda each: each.doubt)
+        near = max(
+            _FEWEST_LABELLED, sum(each.doubt < found[0].doubt + 1.2 for each in found[:_MOST_LABELLED])
+        )
+        found[:near] = sorted(map(_in_context, found[:near]), key=lambda each: each.doubt)
         return found
 
     def groups(self, found: list[list[Sighting]]) -> list[tuple[float, list[Sighting]]]:
