@@ -112,7 +112,9 @@ def warnings_of(table: Table, items: list[Row], checks: list[Check]) -> list[str
     found = []
     for name, options in table["fields"].items():
         first, *others = [row[name] for row in (details if "ajax" in options else [items[0], *further])]
-        if others and not any(map(has_value, others)):
+        if "ajax" in options and not others:
+            found.append(f"{name} could be tried on no other record's page.")
+        elif others and not any(map(has_value, others)):
             found.append(f"{name} has no value on any further page, so its rule may fit only the example.")
         elif others and others.count(first) == len(others) and ("ajax" in options or "each" not in table):
             found.append(f"{name} is the same on every page, so its rule may read the site's fixed text.")

@@ -112,6 +112,13 @@ def test_a_value_on_the_records_own_page_is_read_there(shop, tmp_path, more):
     ]
 
 
+def test_a_value_that_no_other_record_could_confirm_is_said_to_be_so(shop):
+    for name in NAMES[1:]:
+        shop.page(f"/p/{name}", status=404)
+    learned = learn(shop.url(), {"title": "Anvil", "weight": "40"})
+    assert learned.warnings == ["weight could be tried on no other record's page."]
+
+
 def test_a_value_may_be_behind_a_link_that_records_share(site):
     people = ["ann", "bob", "cy"]
     site.page(
