@@ -35,6 +35,7 @@ bench-width: .venv/dev
 
 bench-content: build/content/ready
 	build/content/bin/python benchmarks/content/compare.py $(ARGS)
+	build/content/bin/python benchmarks/content/manuals.py
 
 fit-content: build/content/ready
 	build/content/bin/python benchmarks/content/fit.py $(ARGS)

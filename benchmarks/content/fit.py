@@ -14,7 +14,7 @@ from labels import label_by_snippets, label_by_text
 from sets import SCORES, pages_of, site_hash
 
 from getgo.dom.content.choose import Choice
-from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE, look_of, own_clues
+from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE
 from getgo.dom.content.excerpt import plain_text
 from getgo.dom.content.head import Head
 from getgo.dom.content.model import Weights
@@ -22,7 +22,7 @@ from getgo.dom.parse import parse_html
 
 TABLE = Path(__file__).parents[2] / "getgo/dom/content/weights.txt"
 NAMES = [*LOOKS, *PAGE, *BOX, "bias", "output"]
-UNITS = 10
+UNITS = 12
 
 
 class Example:
@@ -41,17 +41,18 @@ class Example:
         true = sum(box.size * label for box, label in labelled.items())
         # Each page counts about the same, and a box by its size. Snippets tell nothing of a page's F1.
         scale = max((true + self.choice.boxes[0].total) / 2, 1000)
+        scale /= 2 if name == "zyte" else 1  # Its pages are few, and its labels the most careful.
         self.targets = {
-            box: (label, min((box.size + 15) / scale, 0.15), box.size) if is_whole else (label, 0.06, 0)
+            box: (label, min((box.size + 15) / scale, 0.15), box.size) if is_whole else (label, 0.07, 0)
             for box, label in labelled.items()
             if true > 100 or not is_whole
         }
 
 
-def train(examples, clues_of, units, f1_part, decay, dropout, rate, steps=250):
+def train(examples, clues_of, units, f1_part, decay, dropout, rate, steps=300):
     """Rows for the clues, the bias and the output, by Adam on cross-entropy and each page's soft F1."""
     rows = [
-        (number, look_of(box), *each.targets[box], *clues, 1)
+        (number, box.look, *each.targets[box], *clues, 1)
         for number, each in enumerate(examples)
         for box, clues in clues_of(each.choice)
         if box in each.targets
@@ -90,7 +91,7 @@ def train(examples, clues_of, units, f1_part, decay, dropout, rate, steps=250):
 
 
 def first_clues(choice):
-    return [(box, own_clues(box)) for box in choice.texts]
+    return [(box, box.clues) for box in choice.texts]
 
 
 def fit(examples):
@@ -108,7 +109,7 @@ def fit(examples):
         first.give_first_chances(choice.texts)
         surroundings = choice.surroundings()
         page = surroundings.of_page()
-        return [(box, (*page, *clues)) for box, clues in surroundings.of_boxes()]
+        return [(box, (*page, *clues)) for alike, clues in surroundings.of_boxes() for box in alike]
 
     examples = [each for each in examples if each.targets]
     rows = [NAMES.index(name) for name in (*LOOKS, *OWN, "bias")]

@@ -73,7 +73,11 @@ class Draft:
             return {"name": "items"} | self._page_table(others)
         table = {"name": "items"} | (self._data_table() or {})
         by_header = table | {"follow": [{"link": "next"}]}
-        return by_header if "each" in table and "follow" not in table and read_page(by_header, self.page, records=False)[1] else table
+        return (
+            by_header
+            if "each" in table and "follow" not in table and read_page(by_header, self.page, records=False)[1]
+            else table
+        )
 
     def links(self, table: Table, rows: list[Row], others: Sequence[Part]) -> list[LinkField]:
         """The links of the example's record, the likeliest to lead to its own page first."""

@@ -180,3 +180,11 @@ def test_try_says_where_to_see_a_field_that_needs_a_request(getgo, shop, write):
     assert "(see below)" in live and "£2.50" in live
     saved = getgo("try", rules, write("a.html", "<p>"), "--url", shop.url()).stdout
     assert "(not read)" in saved and f"try {shop.url()} in place of the saved page" in saved
+
+
+def test_get_prints_the_main_content_or_says_that_there_is_none(getgo, write):
+    page = "<nav><a href=/>Home</a></nav><h1>Tea</h1><p>Assam is a strong black tea, grown by the river."
+    result = getgo("get", write("a.html", page), "--content")
+    assert result.stdout == "# Tea\n\nAssam is a strong black tea, grown by the river.\n"
+    result = getgo("get", write("b.html", "<div id=app></div>"), "--content")
+    assert (result.exit_code, "--render" in result.stderr) == (1, True)

@@ -134,3 +134,17 @@ def test_no_word_is_lost_and_no_table_is_left_as_html(tags):
     shown = html.unescape(MarkdownIt("commonmark").enable("table").render(markdown))
     assert not re.search("<t[adrh]|&#10;", markdown)
     assert [word for word in words if word not in shown] == []
+
+
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ("<h2>2.6.&nbsp;Joins</h2><p>&nbsp;</p><p>Next</p>", "## 2.6. Joins\n\nNext"),
+        ("<p>A</p><p>&nbsp;&nbsp;&nbsp;&nbsp;No code</p>", "A\n\n\xa0\xa0\xa0\xa0No code"),
+        ("<div><br>One<br>two<br>\n<br><br>three</div>", "One  \ntwo\n\nthree"),
+        ("<ul><li>One<br><br>two<li>three</ul>", "- One\n\n  two\n\n- three"),
+        ("<pre>&amp;#160;</pre>", "```\n&#160;\n```"),
+    ],
+)
+def test_spacing_leaves_no_numbers_or_backslashes(markup, markdown):
+    assert parse_html(markup).markdown() == markdown

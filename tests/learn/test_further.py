@@ -90,7 +90,10 @@ def test_a_next_link_to_something_else_is_not_followed(shop):
 @pytest.mark.parametrize("in_header", [False, True])
 def test_an_answer_in_json_follows_its_next_link(site, in_header):
     for path, names, after in (("/", NAMES[:2], "/?page=2"), ("/?page=2", NAMES[2:5], None)):
-        data = {"next": None if in_header else after, "hits": [{"name": each, "url": f"/p/{each}"} for each in names]}
+        data = {
+            "next": None if in_header else after,
+            "hits": [{"name": each, "url": f"/p/{each}"} for each in names],
+        }
         headers = {"Link": f'<{after}>; rel="next"'} if after and in_header else {}
         site.page(path, json.dumps(data), type="application/json", headers=headers)
     learned = learn(site.url(), {"name": "Anvil"})

@@ -28,7 +28,7 @@ _BY = (
     r"(?:(?:written|posted|published|article|story|words)\s)?(?:by|von|par|por|door)\b:?"
     r"|(?:authors?|autor|作者|文)\s?[:：/]"
 )
-_CREDIT = re.compile(rf"(?i)(?:^|[|•·,\d]\s?)(?:{_BY})\s?(.+)")
+_CREDIT = re.compile(rf"(?i)(?:^|[|•·,\d日]\s?)(?:{_BY})\s?(.+)")
 _BEFORE_NAME = re.compile(rf"(?i)^(?:{_BY}|author\b)\s?")
 _AFTER_NAME = re.compile(
     r"(?i)\s?[|•·]|\s[-–—/]\s"

@@ -2,25 +2,30 @@
 
 from turbohtml import Element
 
-from getgo.dom.content.clues import Surroundings, inherit_roles
+from getgo.dom.content.clues import Surroundings, describe
 from getgo.dom.content.head import Head
 from getgo.dom.content.layout import Box, Layout
 from getgo.dom.content.model import Weights
 from getgo.dom.content.title import find_headline
 from getgo.dom.content.whole import make_whole
 
+# With less text than this outside its menus, a page may be a list of links.
+_LEAST_TEXT = 40
+
 
 class Choice:
     """An element's boxes, of which `choose` marks some as kept."""
 
     def __init__(self, element: Element, head: Head) -> None:
-        layout = Layout(element)
+        layout = Layout(element, skips_menus=True)
+        if layout.boxes[0].total < _LEAST_TEXT:
+            layout = Layout(element, skips_menus=False)
         self.head, self.boxes, self.runs = head, layout.boxes, layout.runs
         self.set_apart = layout.set_apart
         self.texts = list(dict.fromkeys(box for box, _ in self.runs))
         self.core = self.boxes[0]
         """The smallest box that holds nearly all that is kept."""
-        inherit_roles(self.boxes)
+        describe(self.boxes)
         self.headline = find_headline(self.texts, head)
 
     def surroundings(self) -> Surroundings:

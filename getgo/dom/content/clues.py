@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import accumulate
-from math import log
-from typing import NamedTuple
+from math import log, log1p
 
 from getgo.dom.content.head import Head
 from getgo.dom.content.layout import HEADINGS, Box
@@ -38,41 +38,31 @@ BOX = [
 ]
 
 # A box whose first chance is less than this part of the best is not looked at again.
-_LEAST_CHANCE = 0.035
+_LEAST_CHANCE = 0.045
 _GOOD = roles("prose main article")
 _FORUM = re.compile(r"forum|thread|topic|/t/|discuss|communit|question|/comments/|board")
+_IN_ROWS = {"td", "th", "li"}
 _STOPS = '.!?:"”。！？؟।'
 
 
-def inherit_roles(boxes: list[Box]) -> None:
-    """A wrapper around most of the page is no sidebar or form, whatever it is called."""
+def describe(boxes: list[Box]) -> None:
+    """Give each box its `roles`, and one with text its `look` and the `clues` that `OWN` names."""
+    # A wrapper around most of the page is no sidebar or form, whatever it is called.
     most = 0.8 * (boxes[0].total - boxes[0].total_linked)
     for box in boxes:
         own = box.named if box.total - box.total_linked < most else box.named & _GOOD
         box.roles = own | box.parent.roles if box.parent else own & _GOOD
+        if box.size:
+            box.look = box.roles | box.lead | _LOOK_OF_TAG.get(box.tag, 0)
+            size = log(box.size) / 7 if box.size < 1096 else 1.0
+            long = size - 0.55 if size > 0.55 else 0.0
+            box.clues = size, long, box.linked / box.size, 1.0 if box.text[-1] in _STOPS else 0.0
 
 
-def look_of(box: Box) -> int:
-    return box.roles | box.lead | _LOOK_OF_TAG.get(box.tag, 0)
-
-
-def own_clues(box: Box) -> tuple[float, ...]:
-    """The clues that `OWN` names."""
-    size = min(log(box.size), 7) / 7
-    return size, max(size - 0.55, 0), box.linked / box.size, box.text[-1] in _STOPS
-
-
-class _Place(NamedTuple):
-    """Where a box stands among those around it."""
-
-    parent: Box
-    """The nearest with more text."""
-    branch: Box
-    """The one that leaves the trunk, which is the boxes that hold much of the likely content."""
-    with_headline: Box
-    in_core: bool
-    repeated: int
-    """The size of the copy of earlier text that it is part of."""
+_Place = tuple[Box, Box, Box, bool, int]
+"""Around a box: the nearest with more text; the branch, which leaves the trunk of boxes that hold much of the
+likely content; and the nearest that has the headline too. Then whether it is in the core, and the size of the
+copy of earlier text that it is part of."""
 
 
 class Surroundings:
@@ -83,13 +73,17 @@ class Surroundings:
     """
 
     def __init__(self, boxes: list[Box], texts: list[Box], headline: Box | None, head: Head) -> None:
+        boxes = [box for box in boxes if box.total]
         self._boxes, self._texts, self._headline, self._head = boxes, texts, headline, head
         self._kinds: defaultdict[int, list[float]] = defaultdict(lambda: [0, 0, 0, 0])
         for box in boxes:
             box.mass = box.chance * box.size
         for box in texts:
             sums = self._kinds[box.kind]
-            sums[:] = sums[0] + 1, sums[1] + box.size, sums[2] + box.mass, sums[3] + box.linked
+            sums[0] += 1
+            sums[1] += box.size
+            sums[2] += box.mass
+            sums[3] += box.linked
         for box in reversed(boxes):
             if box.parent:
                 box.parent.mass += box.mass
@@ -116,8 +110,8 @@ class Surroundings:
             ),
         ]
 
-    def of_boxes(self) -> Iterator[tuple[Box, tuple[float, ...]]]:
-        """The clues that `BOX` names, for each box that has some chance."""
+    def of_boxes(self) -> Iterator[tuple[list[Box], tuple[float, ...]]]:
+        """The clues that `BOX` names, for the boxes with some chance. A row of like boxes shares them."""
         summary = " ".join(
             [self._head.title, *(self._head.meta.get(name, "") for name in ("description", "og:description"))]
         )[:2000]
@@ -125,69 +119,104 @@ class Surroundings:
         masses = [0.0, *accumulate(box.chance * box.size for box in texts)]
         sizes = [0, *accumulate(box.size for box in texts)]
         chances = [0.0, *(box.chance for box in texts), 0.0]
+        of_parent = cache(partial(self._of_parent, places))
+        of_branch, of_kind = cache(self._of_branch), cache(self._of_kind)
         least = _LEAST_CHANCE * max(chances)
         top = texts.index(self._headline) if self._headline in texts else 0
+        groups: list[tuple[int, list[Box]]] = []
+        last = texts[0]
         for at, box in enumerate(texts):
-            if box.chance < least:
-                continue
+            if box.chance >= least:
+                if (
+                    groups
+                    and box.tag in _IN_ROWS
+                    and _is_like(box, last)
+                    and places[box][1] is places[last][1]
+                ):
+                    groups[-1][1].append(box)
+                else:
+                    groups.append((at, [last := box]))
+        for at, alike in groups:
+            box = alike[0]
             parent, branch, with_headline, in_core, repeated = places[box]
-            grandparent, trunk = places[parent].parent, branch.parent or branch
-            count, size, kind_mass, linked = self._kinds[box.kind]
-            start, end = max(at - 4, 0), min(at + 5, len(texts))
+            start, end = at - 4 if at > 4 else 0, min(at + 5, len(texts))
             clues = (
-                *own_clues(box),
+                *box.clues,
                 box.chance,
-                in_core,
-                _scale(repeated, 2000),
-                box.size > 15 and box.text[:40] in summary,
-                parent.mass / parent.total,
-                parent.mass / mass,
-                parent.total_linked / parent.total,
-                _scale(parent.texts, 100),
-                grandparent.mass / grandparent.total,
-                grandparent.mass / mass,
-                branch.mass / branch.total,
-                branch.mass / mass,
-                branch.total_linked / branch.total,
-                min(branch.pictures / branch.texts, 1),
-                _scale(branch.total / branch.texts, 1000),
-                trunk.mass / trunk.total,
-                trunk.mass / mass,
-                _scale(count, 60),
-                _scale(size / count, 1000),
-                kind_mass / size,
-                kind_mass / mass,
-                _scale(kind_mass / mass * 100, 100),
-                linked / size,
+                float(in_core),
+                _scale(repeated, 2000) if repeated else 0.0,
+                float(box.size > 15 and box.text[:40] in summary),
+                *of_parent(parent),
+                *of_branch(branch),
+                *of_kind(box.kind),
                 chances[at],
                 chances[at + 2],
                 (masses[at] - masses[start]) / (sizes[at] - sizes[start] + 1),
                 (masses[end] - masses[at + 1]) / (sizes[end] - sizes[at + 1] + 1),
                 masses[at] / mass,
-                _scale(max(1 - masses[at + 1] / mass, 0) * 100, 100),
-                at < top,
+                _scale(abs(1 - masses[at + 1] / mass) * 100, 100),
+                float(at < top),
                 _scale(abs(at - top), 300),
                 with_headline.mass / mass,
             )
-            yield box, clues
+            yield alike, clues
+
+    def _of_parent(self, places: dict[Box, _Place], parent: Box) -> tuple[float, ...]:
+        grandparent = places[parent][0]
+        return (
+            parent.mass / parent.total,
+            parent.mass / self._mass,
+            parent.total_linked / parent.total,
+            _scale(parent.texts, 100),
+            grandparent.mass / grandparent.total,
+            grandparent.mass / self._mass,
+        )
+
+    def _of_branch(self, branch: Box) -> tuple[float, ...]:
+        trunk = branch.parent or branch
+        return (
+            branch.mass / branch.total,
+            branch.mass / self._mass,
+            branch.total_linked / branch.total,
+            min(branch.pictures / branch.texts, 1),
+            _scale(branch.total / branch.texts, 1000),
+            trunk.mass / trunk.total,
+            trunk.mass / self._mass,
+        )
+
+    def _of_kind(self, kind: int) -> tuple[float, ...]:
+        count, size, mass, linked = self._kinds[kind]
+        share = mass / self._mass
+        return (
+            _scale(count, 60),
+            _scale(size / count, 1000),
+            mass / size,
+            share,
+            _scale(share * 100, 100),
+            linked / size,
+        )
 
     def _places(self) -> dict[Box, _Place]:
-        root = self._boxes[0]
+        root, core, trunk_mass = self._boxes[0], self._core, 0.4 * self._mass
         holders = set(self._headline.lineage() if self._headline else ())
-        places = {root: _Place(root, root, root, root is self._core, 0)}
+        places = {root: (root, root, root, root is core, 0)}
         for box in self._boxes:
-            if box.total and (parent := box.parent):
-                place = places[parent]
-                places[box] = _Place(
-                    parent if parent.total > box.total else place.parent,
-                    box if parent.mass > 0.4 * self._mass else place.branch,
-                    box if box in holders else place.with_headline,
-                    place.in_core or box is self._core,
-                    place.repeated or (box.total if box.repeated > 0.9 * box.total else 0),
+            if parent := box.parent:
+                larger, branch, with_headline, in_core, repeated = places[parent]
+                places[box] = (
+                    parent if parent.total > box.total else larger,
+                    box if parent.mass > trunk_mass else branch,
+                    box if box in holders else with_headline,
+                    in_core or box is core,
+                    repeated or (box.total if box.repeated > 0.9 * box.total else 0),
                 )
         return places
 
 
+def _is_like(box: Box, other: Box) -> bool:
+    return box.kind == other.kind and box.look == other.look and abs(box.chance - other.chance) < 0.15
+
+
 def _scale(amount: float, most: float) -> float:
     """0 for nothing and 1 from `most` on, by the logarithm."""
-    return log(1 + amount, 1 + most) if amount < most else 1.0
+    return log1p(amount) / log1p(most) if amount < most else 1.0

@@ -7,11 +7,10 @@ import turbohtml
 from turbohtml import Element, Text
 
 from getgo.dom.content.choose import Choice
-from getgo.dom.content.layout import ASIDES, LINE_BREAK, Box
+from getgo.dom.content.layout import ASIDES, Box
 from getgo.dom.content.roles import ROLES, roles
-from getgo.dom.content.whole import FURNITURE, kept_sizes
+from getgo.dom.content.whole import FURNITURE, sum_kept
 from getgo.dom.document import Document
-from getgo.dom.text import collapse
 
 _CLUTTER = ", ".join(
     [
@@ -36,10 +35,7 @@ def plain_text(choice: Choice) -> str:
         if box.kept:
             in_row = last and box.tag in _CELLS and last.tag in _CELLS and box.parent is last.parent
             pieces.append("\t" if in_row else "\n")
-            if box.tag == "pre" or (box.parent and box.parent.tag == "pre"):
-                pieces.append(run.replace(LINE_BREAK, "\n").strip("\n").rstrip())
-            else:
-                pieces.append("\n".join(filter(None, map(collapse, run.split(LINE_BREAK)))))
+            pieces.append(run)
             last = box
     return "".join(pieces[1:])
 
@@ -69,6 +65,9 @@ def excerpt_of(choice: Choice, document: Document) -> tuple[Element, Document]:
             twin.extract()
     body.append(copy)
     body.remove(_CLUTTER).strip_tags(":scope :is(html, body)")
+    for element in body.select("li, h1, h2, h3, h4, h5, h6"):
+        if not element.text.strip() and element.select_one("img") is None:
+            element.extract()
     if lang := root.element.attr("lang"):
         body.attrs["lang"] = lang
     return body, excerpt
@@ -76,19 +75,19 @@ def excerpt_of(choice: Choice, document: Document) -> tuple[Element, Document]:
 
 def _shown(choice: Choice) -> set[Box]:
     """In the core, a picture with or without a caption goes with the text around it."""
-    held = kept_sizes(choice.boxes)
+    sum_kept(choice.boxes)
     shown = {box for box in choice.boxes if box.kept or box is choice.headline}
     inside: set[Box | None] = set()
     figures: set[Box] = set()
     for box in choice.boxes:
         parent = box.parent
-        if box is choice.core or (parent in inside and held[box]):
+        if box is choice.core or (parent in inside and box.held):
             inside.add(box)
             if not box.size:
                 shown.add(box)
         elif parent and not box.named & _NO_FIGURE:
             has_caption = box.pictures and box.named & ROLES["caption"] and box.total_linked * 2 < box.total
-            is_among_text = parent in inside and held[parent] * 2 >= parent.total
+            is_among_text = parent in inside and parent.held * 2 >= parent.total
             if parent in figures or (is_among_text and (has_caption or not box.total)):
                 figures.add(box)
     return shown | figures
@@ -99,7 +98,7 @@ def _drop_own_content(element: Element, boxes: Container[Element]) -> None:
     stack = [element]
     while stack:
         for child in list(stack.pop()):
-            if not isinstance(child, Element) or child.tag in ("img", "br"):
+            if not isinstance(child, Element) or child.tag in ("img", "br", "hr"):
                 child.extract()
             elif child not in boxes:
                 stack.append(child)

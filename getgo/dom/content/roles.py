@@ -50,10 +50,11 @@ ROLES = {name: 1 << place for place, name in enumerate(_WORDS | _TAGS)}
 ROLE_OF_TAG = {tag: ROLES[name] for name, tags in _TAGS.items() for tag in tags.split()}
 
 _PATTERNS = [(re.compile(pattern), ROLES[name]) for name, pattern in _WORDS.items()]
-_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}")
+_ANY = re.compile("|".join(_WORDS.values()))
+_WORD = re.compile(r"[A-Za-z][a-z]++|[A-Z]{3,}+")
 # These tell of a topic, a state or a style: `tag-social-media`, `has-sidebar`, `print:hidden`.
-_NO_ROLE = re.compile(r"(?<!\S)(?:(?:tag|category|has|with|no|is|format|status)[-_]|[^\s:]*+:)\S*+")
-_LONGEST_NAMES = 300
+_NO_ROLE = ("tag-", "category-", "has-", "with-", "no-", "is-", "format-", "status-")
+_LONGEST_NAME = 200
 
 
 def roles(names: str) -> int:
@@ -64,20 +65,17 @@ def roles(names: str) -> int:
 _STORY_BODY = roles("story body")
 
 
-@lru_cache(maxsize=4096)
-def _roles_in(names: str) -> int:
+@lru_cache(maxsize=16384)
+def roles_in(name: str) -> int:
+    """The roles that one class or id names. `post-body` is prose, though neither word alone says so."""
     found = 0
-    for word in _WORD.findall(_NO_ROLE.sub("", names)):
-        found |= _roles_of_word(word)
+    if ":" not in name and not name.startswith(_NO_ROLE):
+        for word in _WORD.findall(name, 0, _LONGEST_NAME):
+            found |= _roles_of_word(word)
     return found & ~_STORY_BODY | ROLES["prose"] if found & _STORY_BODY == _STORY_BODY else found
-
-
-def roles_in(names: str) -> int:
-    """The roles that a class or an id names. `post-body` is prose, though neither word alone says so."""
-    return _roles_in(names[:_LONGEST_NAMES])
 
 
 @lru_cache(maxsize=16384)
 def _roles_of_word(word: str) -> int:
     word = word.lower()
-    return sum(role for pattern, role in _PATTERNS if pattern.search(word))
+    return sum(role for pattern, role in _PATTERNS if pattern.search(word)) if _ANY.search(word) else 0

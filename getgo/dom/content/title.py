@@ -24,12 +24,15 @@ def find_headline(texts: list[Box], head: Head) -> Box | None:
         return (
             (box.tag == "h1")
             + (agreement > 0.25) * (0.5 + agreement)
+            + 0.3 * (box is texts[0])
             - 0.7 * bool(box.roles & _ELSEWHERE)
             - 0.4 * bool(box.linked)
             - 1.5 * any(_agreement(text, site) > 0.7 for site in sites)
         )
 
-    best = max((box for box in texts if box.tag in HEADINGS), key=worth, default=None)
+    headings = (box for box in texts if box.tag in HEADINGS)
+    early = (box for place, box in enumerate(headings) if place < 15 or box.tag == "h1")
+    best = max(early, key=worth, default=None)
     return best if best and worth(best) > 0.2 else None
 
 

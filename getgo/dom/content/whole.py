@@ -1,7 +1,7 @@
 """Rules that keep the content whole, where a choice made box by box would leave holes in it."""
 
 import re
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from getgo.dom.content.head import Head
 from getgo.dom.content.layout import HEADINGS, Box
@@ -11,26 +11,26 @@ FURNITURE = roles(
     "nav navigation footer bottom side comment social related promo popup byline control form noscript"
 )
 _MENUS = roles("nav navigation")
+_FRAME = _MENUS | roles("footer bottom popup")
 _CONTENTS = ROLES["contents"]
 # In a manual, an aside is a note and a signature is a function's, unless they are mostly links.
 _HARMLESS = roles("side byline related")
 _PROSE = HEADINGS | {"p", "pre", "dt", "dd"}
+_SUBHEADINGS = HEADINGS - {"h1"}
 _UNITS = {"table", "pre", "ul", "ol", "dl"}
 _NO_MANUAL = re.compile("blogposting|news|product|forum|qapage")
 _MANUAL_MAKER = re.compile("(?i)wiki|doc|sphinx|book|doxygen|vitepress|starlight|antora|texi")
 _OF_MANUALS = "pre, code, .mw-editsection, .headerlink"
-_OF_MAGAZINES = roles("comment promo popup review product")
+_OF_MAGAZINES = roles("comment promo popup review product social byline")
 
 
-def kept_sizes(boxes: list[Box]) -> dict[Box, int]:
-    """How much kept text each box holds."""
-    sizes = dict.fromkeys(boxes, 0)
+def sum_kept(boxes: list[Box]) -> None:
+    """Set each box's `held`."""
+    for box in boxes:
+        box.held = box.size if box.kept else 0
     for box in reversed(boxes):
-        if box.kept:
-            sizes[box] += box.size
-        if box.parent:
-            sizes[box.parent] += sizes[box]
-    return sizes
+        if box.held and box.parent:
+            box.parent.held += box.held
 
 
 def make_whole(boxes: list[Box], texts: list[Box], headline: Box | None, head: Head) -> Box:
@@ -38,20 +38,24 @@ def make_whole(boxes: list[Box], texts: list[Box], headline: Box | None, head: H
 
     A table, a list or a block of code is kept whole if much of it is, and so is the core of a manual's page.
     """
-    held = kept_sizes(boxes)
-    whole, is_manual = held[boxes[0]], _is_manual(boxes, head)
-    core = [box for box in boxes if held[box] >= 0.98 * whole][-1]
+    sum_kept(boxes)
+    is_manual = _is_manual(boxes, head)
+    if is_manual and headline:
+        _prefer_main(boxes, headline)
+    whole = boxes[0].held
+    holders = [box for box in boxes if box.held]
+    core = [box for box in holders if box.held >= 0.98 * whole][-1]
     if is_manual and headline:
         around = set(headline.lineage())
         core = next(box for box in core.lineage() if box in around)
-    own_styles = {box.style for box in boxes if held[box] * 2 > box.total and box.style[1]}
+    own_styles = {box.first_class for box in holders if box.held * 2 > box.total} - {""}
     # Between a headline and the first paragraph stand tabs and tools.
     opening = takewhile(lambda box: not box.kept or box is headline, texts)
     loose = (box for box in opening if box.tag == "div" and not box.roles & roles("table list caption"))
     tools = {box for box in loose if box.linked * 2 > box.size or box.size < 40}
 
     def is_furniture(box: Box) -> bool:
-        if not box.named & FURNITURE or held[box] * 2 > box.total or box.style in own_styles:
+        if box.held * 2 > box.total or box.first_class in own_styles:
             return False
         if box.named & FURNITURE & ~_HARMLESS:
             return box.tag not in _PROSE or box.linked > 0
@@ -60,24 +64,43 @@ def make_whole(boxes: list[Box], texts: list[Box], headline: Box | None, head: H
     menus, inside, filled = set(), set(), set()
     for box in boxes:
         parent = box.parent
-        if parent in menus or (
-            box.named & (_MENUS | _CONTENTS) and held[box] < 0.8 * whole and _is_menu(box)
-        ):
+        if not (box.total or box.pictures):
+            continue
+        if parent in menus or (box.named & (_MENUS | _CONTENTS) and box.held < 0.8 * whole and _is_menu(box)):
             menus.add(box)
             box.kept = False
-        elif box is core or (parent in inside and not is_furniture(box)):
+        elif box is core or (parent in inside and not (box.named & FURNITURE and is_furniture(box))):
             inside.add(box)
-            if parent in filled or ((is_manual or box.tag in _UNITS) and held[box] > 0.4 * box.total):
+            if parent in filled or ((is_manual or box.tag in _UNITS) and box.held > 0.4 * box.total):
                 filled.add(box)
                 box.kept = box not in tools
-    for box, following in reversed(list(pairwise(texts))):
-        if (
-            following.kept
-            and box in inside
-            and (box.tag == "pre" or (box.tag in HEADINGS - {"h1"} and not box.linked))
-        ):
+    # A heading, and code that stands alone, go with what follows them.
+    is_followed = is_any_after = False
+    for box in reversed(texts):
+        is_heading = box.tag in _SUBHEADINGS and not box.linked and box is not headline
+        if is_followed and box in inside and (is_heading or box.tag == "pre"):
             box.kept = True
+        elif is_heading and box not in filled and not is_any_after and box.held * 10 < whole:
+            box.kept = False
+        is_followed = box.kept
+        is_any_after = is_any_after or box.kept
     return core
+
+
+def _prefer_main(boxes: list[Box], headline: Box) -> None:
+    """An index has so little prose that its footer wins. Then the part that is marked as main is believed."""
+    around = list(headline.lineage())
+    main = next((box for box in around if box.element.matches("main, [role=main]")), None)
+    if main and main.held < 0.9 * boxes[0].held:
+        inside, outside = {main}, set()
+        for box in boxes:
+            if box is main or (box.parent in inside and not box.named & FURNITURE):
+                inside.add(box)
+                box.kept = True
+            elif box.parent in outside or (box.named & _FRAME and box not in around):
+                outside.add(box)
+                box.kept = False
+        sum_kept(boxes)
 
 
 def _is_manual(boxes: list[Box], head: Head) -> bool:

@@ -6,6 +6,8 @@ from itertools import islice
 
 from turbohtml import Element, Text
 
+from getgo.dom.text import collapse
+
 # How the common highlighters and site generators name the language in a class.
 _IN_CLASS = re.compile(
     r"""(?x) (?:^|\s) (?: language- | lang- | mw-highlight-lang- | highlight-(?:source-|text-)? | brush:\s*
@@ -49,6 +51,11 @@ def label_code(element: Element, copy: Element) -> None:
 def tidy_code(holder: Element) -> None:
     if holder.select_one("td[class]"):
         holder.remove(_GUTTERS)
+    # Sphinx sets a signature in italics and spans, and its `*args` would be full of backslashes.
+    for signature in holder.select("dt.sig"):
+        text = collapse(signature.remove(".viewcode-link").text)
+        signature.clear()
+        signature.append(Element("code", children=[Text(text)]))
     for block in holder.select("pre"):
         block.remove(_NUMBERS)
         for code in block.select("code"):

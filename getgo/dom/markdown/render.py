@@ -1,6 +1,8 @@
 """An element as Markdown."""
 
+import re
 from copy import deepcopy
+from html import unescape
 
 from turbohtml import Element, Markdown, Text
 
@@ -18,7 +20,13 @@ _NO_PROSE = UNSEEN | {"svg", "rp"}
 _CONTROLS = "video > :not(a), .mw-editsection, pre button"
 _SPACED = {"button", "option", "label", "textarea"}
 _UNKNOWN_BLOCKS = {"center", "legend", "hgroup", "search", "dialog"}
+_FLOWING = {"p", "div", "blockquote", "li", "dd", "section", "article", "main", "body"}
 _ANY_BLOCK = ", ".join(BLOCKS - {"br", "button"})
+_NUMBERED = re.compile(r"&#(?:160|5760|819[2-9]|820[0-2]|8239|8287|12288);")
+_WIDE_SPACES = re.compile(r" ?[^\S \t]\s*(?=\S)")
+# Here a plain space would indent the line.
+_LINE_START = re.compile(r"[\s>]*(?:(?:[-+*]|\d+[.)])\s+)*\s*")
+_NO_LINE = "\ufdd6"
 _LONGEST_LABEL = 200
 
 
@@ -46,8 +54,38 @@ def to_markdown(element: Element, document: Document) -> str:
             each.append(Text(" "))
         else:
             each.tag = "div"
+    _end_paragraphs(holder)
     note_emphasis(holder)
-    return show_formulas(mark_emphasis(holder.to_markdown(_OPTIONS)), formulas)
+    markdown = holder.to_markdown(_OPTIONS)
+    # Where the page itself shows the characters "&#", as in code about HTML, they cannot be told from ours.
+    if "&#" in markdown and "&#" not in holder.text:
+        markdown = _plain_spaces(markdown)
+    return show_formulas(mark_emphasis(markdown), formulas)
+
+
+def _end_paragraphs(holder: Element) -> None:
+    """A `<br>` on an empty line would be a lone backslash. It is meant as the end of a paragraph."""
+    for line_break in holder.select("br"):
+        before = line_break.previous_sibling
+        if type(before) is Text and before.data.isspace():
+            before = before.previous_sibling
+        if isinstance(parent := line_break.parent, Element) and parent.tag in _FLOWING:
+            is_first = before is None or (type(before) is Element and before.tag in BLOCKS)
+            if is_first and not line_break.closest("pre, td, th, a"):
+                line_break.tag = "p"
+                if type(before) is Element and before.tag == "br":
+                    before.extract()
+
+
+def _plain_spaces(markdown: str) -> str:
+    """turbohtml writes a wide or no-break space as a number. Within a line, a plain one reads better."""
+    lines = markdown.split("\n")
+    for number, line in enumerate(lines):
+        if "&#" in line:
+            start = _LINE_START.match(line := _NUMBERED.sub(lambda found: unescape(found[0]), line))
+            cut = start.end() if start else 0
+            lines[number] = line[:cut] + _WIDE_SPACES.sub(" ", line[cut:]) if line.strip() else _NO_LINE
+    return "\n".join(lines).replace(f"{_NO_LINE}\n\n", "").replace(_NO_LINE, "").strip("\n")
 
 
 def _show_pictures(element: Element, copy: Element, document: Document) -> None:
