@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from getgo.counts import HELD_BACK, Count, Measure, SkipKind, count_of
+from getgo.counts import DEAD_END, HELD_BACK, Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import only_reads
 from getgo.errors import StorageError, UsageError
 from getgo.frontier.scope import Scope
@@ -129,6 +129,7 @@ class Judge:
                 if self._settings.max_loss < 1:
                     raise StorageError(f"{error}. Start a new one with max_loss=1 (--max-loss 1).") from None
         alike = [each for each in self._earlier if each.stands_for(self._seeds.rules)]
+        self._report.verdict.has_baseline = bool(alike)
         known = (
             max(alike, key=lambda each: each.starts.share_in(self._seeds.keys)).census if alike else Census()
         )
@@ -190,13 +191,15 @@ class Judge:
             if response.url != ticket.url and not (outcome.items or outcome.links):
                 kind = self._tickets.kind_of(ticket.task, ticket.url)
             inspector = self._second_inspector if ticket.second_look else self._inspector
+            if DEAD_END in counts:
+                inspector.inspect_dead_end(kind, response)
             alone = isinstance(ticket.task, Routed) and ticket.task.may_be_empty
             if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links, alone):
                 counts[count._replace(example=A_COPY) if count.example and _REPEATED in counts else count] = 1
             if sample := inspector.sampled:
                 links, inspector.sampled = [each.url for each in outcome.follows], None
                 sample.links = links if len(links) <= 24 else links[:12] + links[-12:]
-                sample.start = "" if ticket.referer else ticket.url
+                sample.start, sample.rendered = "" if ticket.referer else ticket.url, response.rendered
                 sample.is_get = self._tickets.request_of(ticket.task).method == "GET"
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links

@@ -26,7 +26,7 @@ A_COPY = "a copy"
 HANDFUL = 5
 """So many rows are never too many to lose."""
 
-MOST_SAMPLES = 32
+MOST_SAMPLES, MOST_DEAD_ENDS = 32, 500
 GAP = " [[…]] "
 """Stands for the middle of a long text."""
 
@@ -93,6 +93,7 @@ class Sample(Struct):
     start: str = ""
     """The start URL that led straight to it."""
     is_get: bool = True
+    rendered: bool = False
 
 
 class KindCensus(Struct):
@@ -111,6 +112,8 @@ class KindCensus(Struct):
     """The first pages at which a sequence broke off."""
     end: str = ""
     """The last that gave rows and no link."""
+    dead_ends: set[str] = set()
+    """In the crawl of a whole site, the pages that have no link into it; up to `MOST_DEAD_ENDS`."""
 
     @property
     def pages(self) -> int:
@@ -135,6 +138,7 @@ class KindCensus(Struct):
             (self.breaks + other.breaks)[:20],
         )
         self.odd, self.twins, self.end = self.odd + other.odd, self.twins + other.twins, self.end or other.end
+        self.dead_ends = self.dead_ends | other.dead_ends
 
     def note_number(self, sequence: str, number: int) -> None:
         if sequence in self.last_numbers or len(self.last_numbers) < _MOST_NAMES:
