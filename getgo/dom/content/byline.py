@@ -54,10 +54,12 @@ _MOST_CANDIDATES = 40
 
 
 def find_author(choice: Choice) -> str | None:
+    """The first candidate that reads as a name, the most trusted first."""
     return next(filter(None, map(_name_in, _authors(choice))), None)
 
 
 def find_date(choice: Choice) -> str | None:
+    """The day of publication, or failing that of the last change."""
     return next(filter(None, map(_day_in, _days(choice))), None)
 
 
@@ -134,7 +136,8 @@ def _near_headline(choice: Choice) -> list[Box]:
 
 def _is_byline(box: Box) -> bool:
     is_sentence = box.size > 60 and box.text.endswith((".", "。"))
-    return box.size < _LONGEST_BYLINE and box.tag != "pre" and not is_sentence and not box.roles & _ELSEWHERE
+    is_data = box.tag in ("pre", "dt") or (box.tag == "td" and box.kept)
+    return box.size < _LONGEST_BYLINE and not (is_sentence or is_data or box.roles & _ELSEWHERE)
 
 
 def _name_in(text: str) -> str | None:

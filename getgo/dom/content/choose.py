@@ -2,7 +2,7 @@
 
 from turbohtml import Element
 
-from getgo.dom.content.clues import Surroundings, describe
+from getgo.dom.content.clues import Surroundings, note_own_clues
 from getgo.dom.content.head import Head
 from getgo.dom.content.layout import Box, Layout
 from getgo.dom.content.model import Weights
@@ -25,7 +25,7 @@ class Choice:
         self.texts = list(dict.fromkeys(box for box, _ in self.runs))
         self.core = self.boxes[0]
         """The smallest box that holds nearly all that is kept."""
-        describe(self.boxes)
+        note_own_clues(self.boxes)
         self.headline = find_headline(self.texts, head)
 
     def surroundings(self) -> Surroundings:

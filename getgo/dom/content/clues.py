@@ -45,7 +45,7 @@ _IN_ROWS = {"td", "th", "li"}
 _STOPS = '.!?:"”。！？؟।'
 
 
-def describe(boxes: list[Box]) -> None:
+def note_own_clues(boxes: list[Box]) -> None:
     """Give each box its `roles`, and one with text its `look` and the `clues` that `OWN` names."""
     # A wrapper around most of the page is no sidebar or form, whatever it is called.
     most = 0.8 * (boxes[0].total - boxes[0].total_linked)

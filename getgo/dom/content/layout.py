@@ -26,6 +26,8 @@ _RUNNING = {"p", "pre", "dt"}
 _MENUS = roles("nav footer popup social")
 _MENU_TAGS = {"nav", "footer", "aside"}
 _NOTE = re.compile("note|admonition|callout")
+# Most elements have none of these, and one search is cheaper than asking each.
+_MARKED = "[id], [role], [itemprop], [hidden], [aria-hidden=true], [style*=none], [style*=hidden]"
 _HIDDEN = ROLES["hidden"]
 # Below this an element is read whole, since Python recurses only so far.
 _DEEPEST = 400
@@ -45,6 +47,7 @@ class Box:
     look = 0
     clues: tuple[float, ...] = ()
     chance = mass = 0.0
+    """The chance that its text is content, and the expected size of the content in it."""
     kept = False
     held = 0
     """The size of the kept text in it."""
@@ -73,11 +76,7 @@ class Layout:
     def __init__(self, root: Element, skips_menus: bool) -> None:
         """Menus are half of a page's elements, so it saves much time to leave the plainest ones empty."""
         self._skips_menus = skips_menus
-        self._marked = set(
-            root.select(
-                "[id], [role], [itemprop], [hidden], [aria-hidden=true], [style*=none], [style*=hidden]"
-            )
-        )
+        self._marked = set(root.select(_MARKED))
         self.boxes: list[Box] = []
         self.runs: list[tuple[Box, str]] = []
         self.set_apart: list[Element] = []
@@ -197,9 +196,8 @@ def _other_roles(element: Element, has_class: bool) -> int:
 def _is_only_links(element: Element) -> bool:
     links = len(element.select("a"))
     # A class may be that of a whole layout, as `nav-open` is, so it is trusted less than a tag.
-    if links < 3 or element.select_one(
-        "h1, pre, main" if element.tag in _MENU_TAGS else "h1, pre, main, p, article"
-    ):
+    content = "h1, pre, main" if element.tag in _MENU_TAGS else "h1, pre, main, p, article"
+    if links < 3 or element.select_one(content):
         return False
     text = element.text
     return len(text) - text.count(" ") - text.count("\t") < 50 * links

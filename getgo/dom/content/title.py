@@ -42,9 +42,8 @@ def find_title(headline: Box | None, head: Head) -> str | None:
     if headline:
         words = set(_NOT_WORD.split(headline.text[:_LONGEST].lower()))
         told = " ".join([head.title, *stated]).lower()
-        if not (stated and head.meta.keys() & _FOR_SHARING) or sum(
-            word in told for word in words
-        ) >= 0.4 * len(words):
+        is_slogan = len(words) > 2 and sum(word in told for word in words) < 0.4 * len(words)
+        if not (is_slogan and stated and head.meta.keys() & _FOR_SHARING):
             return headline.text
     return stated[0] if stated else head.title or None
 
@@ -59,9 +58,8 @@ def _stated(head: Head) -> list[str]:
         while len(parts) > 1:
             # What follows a bar is a site or a section. A dash may be part of the title.
             longest = 40 if parts[-2].strip() in "|｜_" else 25 * (title == head.title and len(parts) == 3)
-            if len(parts[-1]) > longest and not any(
-                _agreement(_bare(parts[-1]), site) > 0.3 for site in sites
-            ):
+            is_site = any(_agreement(_bare(parts[-1]), site) > 0.3 for site in sites)
+            if len(parts[-1]) > longest and not is_site:
                 break
             del parts[-2:]
         if (title := "".join(parts).strip()) and _bare(title) not in sites:
