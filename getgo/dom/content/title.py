@@ -24,12 +24,15 @@ def find_headline(texts: list[Box], head: Head) -> Box | None:
         return (
             (box.tag == "h1")
             + (agreement > 0.25) * (0.5 + agreement)
+            + 0.3 * (box is texts[0])
             - 0.7 * bool(box.roles & _ELSEWHERE)
             - 0.4 * bool(box.linked)
             - 1.5 * any(_agreement(text, site) > 0.7 for site in sites)
         )
 
-    best = max((box for box in texts if box.tag in HEADINGS), key=worth, default=None)
+    headings = (box for box in texts if box.tag in HEADINGS)
+    early = (box for place, box in enumerate(headings) if place < 15 or box.tag == "h1")
+    best = max(early, key=worth, default=None)
     return best if best and worth(best) > 0.2 else None
 
 
@@ -39,9 +42,8 @@ def find_title(headline: Box | None, head: Head) -> str | None:
     if headline:
         words = set(_NOT_WORD.split(headline.text[:_LONGEST].lower()))
         told = " ".join([head.title, *stated]).lower()
-        if not (stated and head.meta.keys() & _FOR_SHARING) or sum(
-            word in told for word in words
-        ) >= 0.4 * len(words):
+        is_slogan = len(words) > 2 and sum(word in told for word in words) < 0.4 * len(words)
+        if not (is_slogan and stated and head.meta.keys() & _FOR_SHARING):
             return headline.text
     return stated[0] if stated else head.title or None
 
@@ -56,9 +58,8 @@ def _stated(head: Head) -> list[str]:
         while len(parts) > 1:
             # What follows a bar is a site or a section. A dash may be part of the title.
             longest = 40 if parts[-2].strip() in "|｜_" else 25 * (title == head.title and len(parts) == 3)
-            if len(parts[-1]) > longest and not any(
-                _agreement(_bare(parts[-1]), site) > 0.3 for site in sites
-            ):
+            is_site = any(_agreement(_bare(parts[-1]), site) > 0.3 for site in sites)
+            if len(parts[-1]) > longest and not is_site:
                 break
             del parts[-2:]
         if (title := "".join(parts).strip()) and _bare(title) not in sites:
