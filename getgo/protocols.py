@@ -592,10 +592,6 @@ class SharesCensus(Protocol):
         """Those of all other workers, past and present."""
 
 
-RESERVE_NOTE = b"R"
-"""What begins the notes on reserves. The other users of a scratchpad pass over them."""
-
-
 class Scratchpad(Protocol):
     """A frontier that keeps notes on a crawl's pages, for all of its runs and machines."""
 

@@ -89,7 +89,7 @@ class Performer:
             self._manners = manners.Manners(settings, tickets, self._read_aside, claim_redirect)
         self._keep_rows = None
         if settings.incremental:
-            from getgo.engine.incremental import keeper_of_rows
+            from getgo.engine.notes.incremental import keeper_of_rows
 
             self._keep_rows = keeper_of_rows(settings, tickets)
 

@@ -12,6 +12,7 @@ from getgo.counts import SkipKind
 from getgo.engine.destination import Destination
 from getgo.engine.events import Events
 from getgo.engine.judge import Judge
+from getgo.engine.notes.taker import NoteTaker
 from getgo.errors import Halt, LeaseLost, StorageError, UnexpectedPage, UsageError
 from getgo.failures import conceal, describe, failed, passed_over, skipped
 from getgo.protocols import ClaimsKeys, Frontier, Outcome, Storer, Ticket, Tx, offers
@@ -43,6 +44,7 @@ class Committer:
         frontier: Frontier,
         destination: Destination,
         judge: Judge,
+        notes: NoteTaker,
         events: Events,
         report: Report,
     ) -> None:
@@ -52,6 +54,7 @@ class Committer:
         """A commit has a cost of its own, so outcomes should wait for each other."""
         self._on_error, self._secrets, self._judge = settings.on_error, Secrets(settings.secrets), judge
         self._frontier, self._destination, self._events, self._report = frontier, destination, events, report
+        self._notes = notes
         self._retries: list[Ticket] = []
         self._stop = False
 
@@ -68,9 +71,9 @@ class Committer:
                             self._stop = True
                             break
             finally:
-                if ended and self._judge.takes_notes:
+                if ended and self._notes.is_on:
                     async with self.frontier_lock:
-                        await self._judge.note(ended)
+                        await self._notes.note(ended)
                 await self._settle(ended)
             if ended:
                 async with self.frontier_lock:
@@ -82,7 +85,7 @@ class Committer:
     async def claim_redirect(self, key: bytes, ticket: Ticket) -> bool:
         """The one change to the frontier that cannot wait for a commit."""
         async with self.frontier_lock:
-            if self._judge.reserves and await self._judge.reserves.is_needless(ticket, key):
+            if await self._notes.is_needless(ticket, key):
                 return False
             return await self._frontier.claim_redirect(key, ticket)
 
@@ -108,7 +111,7 @@ class Committer:
 
     async def _prepare(self, outcome: Outcome) -> Outcome | None:
         """Give a storer the task's items, and `on_error` its failure. None if it is to be tried again."""
-        outcome = self._judge.interpret(outcome)
+        outcome = self._notes.interpret(outcome)
         if outcome.ticket.second_look and outcome.failure is None:
             async with self.frontier_lock:
                 outcome = await self._judge.keep_news(outcome)

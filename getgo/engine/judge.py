@@ -1,36 +1,27 @@
 """Brings the verdict into a run: loads the baseline, has each page inspected, and judges the whole."""
 
-from __future__ import annotations
-
 import math
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from getgo.counts import DEAD_END, HELD_BACK, Count, Measure, SkipKind, count_of
+from getgo.counts import DEAD_END, Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import only_reads
-from getgo.errors import StorageError, UsageError
+from getgo.errors import StorageError
 from getgo.frontier.scope import Scope
 from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
 from getgo.messages.response import Response
 from getgo.protocols import (
-    NO_HOST,
     ChecksLink,
-    Closable,
     Frontier,
     KeepsBaseline,
     ListsPages,
-    NamesNotesFile,
-    Notebooks,
     Outcome,
     Revising,
     Routed,
-    Scratchpad,
     SharesCensus,
     Ticket,
     Tracking,
@@ -46,12 +37,6 @@ from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
 from getgo.verdict.runs import Loss, losses
 
-if TYPE_CHECKING:
-    from getgo.engine.audit import Auditor
-    from getgo.engine.incremental import Carrier
-    from getgo.engine.reserves import Reserves
-    from getgo.verdict.notes import NotesFile
-
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
 """The share of its start tasks that a run must have in common with another, to be compared with it."""
@@ -61,10 +46,6 @@ _BREAKING = (
     SkipKind.NO_PAGE,
     SkipKind.OUT_OF_SCOPE,
     SkipKind.NOT_A_PAGE,
-)
-_BEGUN_INCREMENTAL = (
-    "this crawl began with incremental, and has held pages back. Go on with incremental, or start anew with "
-    "fresh=True (--fresh)."
 )
 _ACCEPT = "If that is right, accept it once with max_loss=1 (--max-loss 1)."
 
@@ -86,41 +67,28 @@ class Judge:
         self._settings, self._seeds, self._tickets, self._scope = settings, seeds, tickets, scope
         self._frontier, self._output, self._report = frontier, output, report
         self._secrets = Secrets(settings.secrets)
-        self._keepers: list[KeepsBaseline] = (
+        self.keepers: list[KeepsBaseline] = (
             [BaselineFile(Path(settings.baseline))] if settings.baseline else []
         )
-        self._keepers = self._keepers or [each for each in (output, frontier) if offers(each, KeepsBaseline)]
-        self._keepers = self._keepers or ([fallback] if fallback else [])
+        self.keepers = self.keepers or [each for each in (output, frontier) if offers(each, KeepsBaseline)]
+        self.keepers = self.keepers or ([fallback] if fallback else [])
         self._earlier: list[Baseline] = []
         self._tonight: Baseline | None = None
         self._had_items = self._looked_twice = False
         self._inspector = self._second_inspector = Inspector(Census(), refusing=False)
         self._lists: set[str] | None = None
         self._shared_at = -math.inf
-        self._closing = AsyncExitStack()
-        self._auditor: Auditor | None = None
-        self.reserves: Reserves | None = None
-        self._carrier: Carrier | None = None
-        if settings.incremental and settings.check_links:
-            raise UsageError("check_links must read every page, so it cannot go with incremental")
-        if settings.incremental and not (frontier.durable or any(map(_has_notes, self._keepers))):
-            raise UsageError(
-                "incremental needs a place for the last run's rows. Send the items to a file or a database, "
-                "or give state or baseline."
-            )
+        self.edition = ""
+        """What the baseline is to say of the rules and code that an `incremental` run had."""
+
+    @property
+    def last_good_run(self) -> Baseline | None:
+        return self._earlier[0] if self._earlier else None
 
     async def open(self, name: str, started: float) -> None:
         """Read the baseline. Raises `UsageError` or `StorageError` if there is one that cannot be read."""
         self._name, self._started = name, started
-        if self._settings.check_links:
-            from getgo.engine import audit
-
-            self._auditor = audit.Auditor(self._settings, self._tickets, self._scratchpad())
-        if self._settings.router is not None and self._settings.router.has_reserves:
-            from getgo.engine import reserves
-
-            self.reserves = reserves.Reserves(self._tickets, self._scratchpad(), self._secrets)
-        for keeper in self._keepers:
+        for keeper in self.keepers:
             data = await keeper.read_baseline(name)
             self._had_items |= data is not None
             try:
@@ -137,8 +105,6 @@ class Judge:
             Inspector(known, refusing=self._settings.check_pages) for _ in range(2)
         )
         self._tickets.copies.originals.update(known.copies)
-        if self._settings.incremental:
-            self._carrier = await self._open_carrier()
         if offers(self._output, Revising):
             varied = [
                 (table, name)
@@ -148,41 +114,11 @@ class Judge:
             ]
             self._output.guard_values(started, varied)
 
-    async def _open_carrier(self) -> Carrier:
-        from getgo.engine import incremental
-        from getgo.verdict.editions import Shelf, edition_of
-
-        keeper: Any = next(filter(_has_notes, (self._frontier, *self._keepers)))
-        notebooks = keeper if offers(keeper, Notebooks) else self._notes_file(keeper.notes_path)
-        if notebooks is keeper and offers(keeper, Closable):  # It is used once more after its end.
-            self._closing.push_async_callback(keeper.aclose)
-        shelf = Shelf(notebooks, self._name, self._started, edition_of(self._settings, self._seeds))
-        await shelf.open(
-            self._earlier[0] if self._earlier else None, self._report, fresh=self._settings.fresh
-        )
-        return incremental.Carrier(self._settings, self._tickets, self._scope, shelf, self._scratchpad())
-
-    async def aclose(self) -> None:
-        await self._closing.aclose()
-
-    def _scratchpad(self) -> Scratchpad:
-        if offers(self._frontier, Scratchpad):
-            return self._frontier
-        return self._notes_file(None)
-
-    def _notes_file(self, path: Path | None) -> NotesFile:
-        from getgo.verdict import notes
-
-        self._closing.push_async_callback((file := notes.NotesFile(path)).aclose)
-        return file
-
     # Each task
 
     def inspect(self, outcome: Outcome, responses: Sequence[Response]) -> None:
         """Count the page and its links. Raises `UnexpectedPage`."""
         ticket, response, counts = outcome.ticket, responses[0], outcome.counts
-        if self.reserves and response.url != ticket.url:
-            self.reserves.stand_in(ticket, response.url)
         if isinstance(ticket.task, ListsPages):
             if ticket.task.is_window:
                 counts[Count(Measure.WINDOWS, "")] = 1
@@ -204,48 +140,11 @@ class Judge:
         if outcome.links and not ticket.second_look:
             counts[_LINKS] = outcome.links
 
-    def interpret(self, outcome: Outcome) -> Outcome:
-        """How a task has ended, now that its outcome is back."""
-        return self._auditor.interpret(outcome) if self._auditor else outcome
-
-    @property
-    def takes_notes(self) -> bool:
-        return bool(self._auditor or self.reserves or self._carrier)
-
-    async def note(self, outcomes: Sequence[Outcome]) -> None:
-        """Keep what the run needs to know of outcomes that are about to commit. It may change their links."""
-        if self._auditor:
-            await self._auditor.note(outcomes)
-        if self.reserves:
-            await self.reserves.note(outcomes)
-        if self._carrier:
-            await self._carrier.note(outcomes)
-
-    async def carry(self, tickets: Sequence[Ticket], gather: Callable[[Outcome], None]) -> Sequence[Ticket]:
-        """Give `gather` the outcomes of those claimed tickets that need no fetch, and return the others."""
-        if not (unchanged := [each for each in tickets if each.host == NO_HOST]):
-            return tickets
-        if not self._carrier:
-            raise UsageError(_BEGUN_INCREMENTAL)
-        outcomes = await self._carrier.carry(unchanged)
-        for outcome in outcomes:
-            for count in outcome.counts:
-                if count.measure is Measure.PAGES:
-                    self._inspector.note_carried(count.subject, outcome.ticket.url, outcome.items)
-            if self.reserves:
-                self.reserves.stand_in(outcome.ticket, outcome.url)
-            gather(outcome)
-        ended = {each.ticket.key for each in outcomes}
-        return [each for each in tickets if each.key not in ended]
-
-    def holds_pages(self) -> int:
-        """1 if some pages may still wait to be queued, by the report's totals; else 0."""
-        if self.reserves and not self.reserves.is_done:
-            return 1
-        held = (self._report.crawl or self._report).counts[HELD_BACK]
-        if held and not self._carrier:
-            self._report.problems.append(_BEGUN_INCREMENTAL)
-        return int(bool(held) and not (self._carrier and self._carrier.is_done))
+    def count_carried(self, outcome: Outcome) -> None:
+        """Count a page whose rows come from the last good run."""
+        for count in outcome.counts:
+            if count.measure is Measure.PAGES:
+                self._inspector.note_carried(count.subject, outcome.ticket.url, outcome.items)
 
     def note_claim(self, key: bytes, outcome: Outcome, won: bool) -> None:
         """Under `canonical`, a page that lost a claim gives way to the same page in later runs."""
@@ -275,16 +174,8 @@ class Judge:
     # The second look
 
     async def look_again(self) -> bool:
-        """When nothing is left: queue the pages that were held back, and return whether there is more to do.
-
-        After those, if rows would be marked gone, queue the lists once more: they may have moved while paged.
-        """
+        """If rows would be marked gone, queue the lists once more: they may have moved while being paged."""
         report, output = self._report, self._output
-        if self._carrier and (released := await self._carrier.release()) is not None:
-            await self._frontier.add(released)
-            return True
-        if self.reserves and await self.reserves.call_up(self._frontier):
-            return True
         if self._looked_twice or not (self._settings.track and offers(output, Tracking)):
             return False
         self._looked_twice = True
@@ -328,8 +219,6 @@ class Judge:
         """Enter the verdict in the report, whose totals are final."""
         report, whole = self._report, self._report.crawl or self._report
         await self.share(at_once=True)
-        if self._auditor:
-            await self._auditor.conclude(report)
         report.verdict.spoilt |= self._inspector.doubted
         differed = {each.subject: each.example for each in whole.counts if each.measure is Measure.DIFFERED}
         report.warnings += [
@@ -345,7 +234,7 @@ class Judge:
         # A part of a crawl may well be unlike the whole, so its losses fail nothing. With state it goes on.
         report.verdict.may_empty = not found and (report.finished or not self._frontier.durable)
         report.verdict.reach = tonight.reach
-        tonight.edition = self._carrier.shelf.edition if self._carrier else ""
+        tonight.edition = self.edition
         if report.finished:
             self._tonight, report.verdict.covers = tonight, self._covered(tonight)
             report.verdict.spoilt |= {each.field for each in found if each.field}
@@ -353,11 +242,11 @@ class Judge:
             if found and not whole.failed:
                 report.problems[-1] += f"\n    {_ACCEPT}"
 
-    async def record(self) -> None:
-        """After the output is final: if all went well, make this run the baseline."""
+    async def record(self) -> bool:
+        """After the output is final: if all went well, make this run the baseline. Returns whether it did."""
         tonight = self._tonight
         if tonight and self._report.ok and all(each.started != tonight.started for each in self._earlier):
-            for keeper in self._keepers:
+            for keeper in self.keepers:
                 try:
                     await keeper.write_baseline(self._name, with_baseline(tonight, self._earlier))
                 except StorageError as error:
@@ -365,8 +254,8 @@ class Judge:
                         f"the next run cannot be compared with this one: {error} "
                         "Give baseline (--baseline) a file."
                     )
-            if self._carrier:
-                await self._carrier.shelf.drop_earlier()
+            return True
+        return False
 
     def _losses(self, tonight: Baseline, *, whole: bool) -> list[Loss]:
         report, max_loss = self._report, self._settings.max_loss
@@ -409,10 +298,6 @@ class Judge:
 
 _REPEATED = Count(Measure.REPEATED, "")
 _LINKS, _LOOKED_AGAIN = Count(Measure.LINKS, ""), Count(Measure.LOOKED_AGAIN, "")
-
-
-def _has_notes(keeper: Any) -> bool:
-    return offers(keeper, Notebooks) or offers(keeper, NamesNotesFile)
 
 
 def _by_table(items: Sequence[object]) -> dict[str, Sequence[object]]:

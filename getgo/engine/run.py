@@ -13,6 +13,7 @@ from getgo.engine.control import Control
 from getgo.engine.destination import Destination, To
 from getgo.engine.events import Events, load_plugins
 from getgo.engine.judge import Judge
+from getgo.engine.notes.taker import NoteTaker
 from getgo.engine.schedule import Phase, Scheduler
 from getgo.errors import OutputClosed, UsageError
 from getgo.failures import conceal_error, describe
@@ -65,6 +66,7 @@ class Run:
         self._judge = Judge(
             settings, self._seeds, self._tickets, self._scope, self._frontier, output, baseline, self.report
         )
+        self._notes = NoteTaker(settings, self._tickets, self._frontier, self._judge, self.report)
         self._secrets = Secrets(settings.secrets)
         self._written = False
 
@@ -110,14 +112,17 @@ class Run:
         totals = report.crawl or await frontier.totals()
         started = totals.started if totals else time.time()
         await self._destination.start(replace(settings, name=name), started)
-        stack.push_async_callback(self._judge.aclose)
+        stack.push_async_callback(self._notes.aclose)
         stack.push_async_callback(self._finish)
         await self._judge.open(name, started)
+        await self._notes.open(name, started, seeds, self._scope)
         await seeds.catch_up(frontier)
         await self._events.emit("on_start", crawl)
         await self._control.unless_stopped(session.log_in())
 
-        committer = Committer(settings, frontier, self._destination, self._judge, self._events, report)
+        committer = Committer(
+            settings, frontier, self._destination, self._judge, self._notes, self._events, report
+        )
         self.scheduler = Scheduler(
             settings=settings,
             seeds=seeds,
@@ -135,6 +140,7 @@ class Run:
             ),
             committer=committer,
             judge=self._judge,
+            notes=self._notes,
             throttle=session.throttle,
             control=self._control,
             events=self._events,
@@ -170,7 +176,7 @@ class Run:
         report.pending = (
             report.crawl.pending if report.crawl else self._frontier.pending()
         ) + self._control.untaken
-        report.pending = report.pending or self._judge.holds_pages()
+        report.pending = report.pending or int(self._notes.holds_pages())
         stopped = not (self.scheduler and self.scheduler.phase is Phase.SPENT) or bool(self._seeds.error)
         report.finished = self._seeds.exhausted and not (report.pending or stopped or self.error)
         items = (report.crawl or report).items
@@ -179,13 +185,15 @@ class Run:
         self._traps.conclude(report)
         try:
             if self.scheduler:
+                await self._notes.conclude()
                 await self._judge.conclude()
         except Exception as error:
             self._note(error)
             report.finished = False
         await self._events.emit("review", report)
         self._written = await self._destination.end(report, stopped=stopped)
-        await self._judge.record()
+        if await self._judge.record():
+            await self._notes.drop_earlier()
 
     async def _close_frontier(self) -> None:
         await self._frontier.close(self.report.finished and self._written)

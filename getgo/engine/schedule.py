@@ -12,6 +12,7 @@ from getgo.engine.commit import Committer, discard_files
 from getgo.engine.control import Control
 from getgo.engine.events import Events
 from getgo.engine.judge import Judge
+from getgo.engine.notes.taker import NoteTaker
 from getgo.engine.queues import HostQueues
 from getgo.errors import Halt, UsageError
 from getgo.failures import outcome_of
@@ -53,6 +54,7 @@ class Scheduler:
         performer: Performer,
         committer: Committer,
         judge: Judge,
+        notes: NoteTaker,
         throttle: Throttle,
         control: Control,
         events: Events,
@@ -63,6 +65,7 @@ class Scheduler:
         """What stopped the run, if anything did."""
         self._settings, self._seeds, self._frontier = settings, seeds, frontier
         self._runner, self._performer, self._committer, self._judge = runner, performer, committer, judge
+        self._notes = notes
         self._throttle, self._control, self._events, self._report = throttle, control, events, report
 
         self._queues = HostQueues(settings.per_host)
@@ -148,7 +151,7 @@ class Scheduler:
         async with self._committer.frontier_lock:
             await seeds.feed(frontier, (seeds.take() if self._wants_seeds() else []) + control.take())
             if self._pages_left > 0:
-                for ticket in await self._judge.carry(await frontier.claim(self._queues.held), self._gather):
+                for ticket in await self._notes.carry(await frontier.claim(self._queues.held), self._gather):
                     self._queues.push(ticket)
             self._report.pending = frontier.pending()
             self._may_dispatch.set()
@@ -163,7 +166,7 @@ class Scheduler:
                 return False
             if not seeds.exhausted or not await frontier.drained():
                 return False
-            if not control.accepting and await self._judge.look_again():
+            if not control.accepting and (await self._notes.release() or await self._judge.look_again()):
                 self._turn_within(0)
                 return False
         control.announce(has_room=True, idle=True)

@@ -89,7 +89,7 @@ def test_any_text_comes_back(tmp_path_factory, values, separator):
         (b"PK\3\4 and so on", "damaged"),
         (b"\xd0\xcf\x11\xe0", "old XLS"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_sheet_is_named_by_its_line(saved, content, message):
     with pytest.raises(UsageError, match=message):

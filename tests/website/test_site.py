@@ -115,7 +115,7 @@ def test_incremental_fetches_what_the_sitemap_does_not_show_unchanged(
         found = pages(incremental=True, baseline=tmp_path / "baseline", workers=workers)
         return {path: row.title for path, row in found.items()}, set(site.paths) - {"/", "/sitemap.xml"}
 
-    monkeypatch.setattr("getgo.verdict.notes._AT_ONCE", 1)
+    monkeypatch.setattr("getgo.engine.notes.file._AT_ONCE", 1)
     site.page("/", article("home", "/a")), site.page("/unlisted", article("tower", "/a"))
     for name in "abc":
         site.page(f"/{name}", article(name, "/", "/a", "/b", "/c", *["/unlisted"] * (name == "b")))

@@ -59,7 +59,9 @@ def _eight_bit(file: IO[bytes], name: str) -> str:
     if has_utf8:
         raise UsageError(f"{name}:{first}: this line is not UTF-8, and others are. Save the file as UTF-8")
     if decode_as(others, guess := encoding_of(others, "text/csv")) != decode_as(others, "windows-1252"):
-        raise UsageError(f"{name}:{first}: this line is not UTF-8, and may be {guess}. Save the file as UTF-8")
+        raise UsageError(
+            f"{name}:{first}: this line is not UTF-8, and may be {guess}. Save the file as UTF-8"
+        )
     return "cp1252"
 
 

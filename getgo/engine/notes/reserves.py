@@ -7,10 +7,9 @@ in what order, run or machine they were met.
 
 from collections.abc import Iterable, Sequence
 
-import msgspec
-
+from getgo.engine.notes.pad import ticket_as_note, ticket_from_note
 from getgo.frontier.tickets import Tickets
-from getgo.protocols import RESERVE_NOTE, Frontier, Outcome, Routed, Scratchpad, Ticket
+from getgo.protocols import Frontier, Outcome, Routed, Scratchpad, Ticket
 from getgo.secrets import Secrets
 
 _KEY = 16
@@ -29,22 +28,26 @@ class Reserves:
         self._needless: set[bytes] = set()
         self._waiting: dict[bytes, bytes] = {}
 
-    def stand_in(self, ticket: Ticket, url: str) -> None:
+    def _stand_in(self, ticket: Ticket, url: str) -> None:
         """Note that the ticket's task has tried to read the page at `url`."""
         if isinstance(task := ticket.task, Routed) and (reserve := task.reserve_at(url)):
             key = self._tickets.key_of(reserve)
-            self._notes[f"read {key.hex()}"] = RESERVE_NOTE + key
+            self._notes[f"read {key.hex()}"] = key
 
     async def note(self, outcomes: Sequence[Outcome]) -> None:
         """Before they commit: take the reserves out of their follow-ups."""
         for outcome in outcomes:
             if outcome.failure is None:  # One that was carried over has not been unpacked.
                 self._tickets.task_of(outcome.ticket)
-            self.stand_in(outcome.ticket, outcome.ticket.url)
+            for url in {outcome.ticket.url, outcome.url or outcome.ticket.url}:
+                self._stand_in(outcome.ticket, url)
             for each in outcome.follows:
                 if each.in_reserve and not (each.second_look or each.key in self._held):
                     self._held.add(each.key)
-                    self._notes[f"held {each.key.hex()}"] = RESERVE_NOTE + each.key + self._packed(each)
+                    note = ticket_as_note(
+                        each, each.packed or self._tickets.codec.pack(each.task), self._secrets
+                    )
+                    self._notes[f"held {each.key.hex()}"] = each.key + note
             outcome.follows = [each for each in outcome.follows if not each.in_reserve]
         notes, self._notes = self._notes, {}
         if notes:
@@ -55,7 +58,11 @@ class Reserves:
     async def call_up(self, frontier: Frontier) -> bool:
         """Now that nothing else is left, queue those that are still needed. Returns whether any are."""
         await self._load()
-        due = [self._unpacked(key, data) for key, data in self._waiting.items() if key not in self._needless]
+        due = [
+            ticket_from_note(data, self._secrets)
+            for key, data in self._waiting.items()
+            if key not in self._needless
+        ]
         self._waiting, self.is_done = {}, not due
         await frontier.add(due)
         return bool(due)
@@ -70,22 +77,12 @@ class Reserves:
     async def _load(self) -> None:
         if not self._is_loaded:
             async for notes in self._scratchpad.jottings():
-                self._take_in(each for each in notes if each[:1] == RESERVE_NOTE)
+                self._take_in(notes)
             self._is_loaded = True
 
     def _take_in(self, notes: Iterable[bytes]) -> None:
         for note in notes:
-            if ticket := note[1 + _KEY :]:
-                self._waiting[note[1 : 1 + _KEY]] = ticket
+            if ticket := note[_KEY:]:
+                self._waiting[note[:_KEY]] = ticket
             else:
-                self._needless.add(note[1:])
-
-    def _packed(self, ticket: Ticket) -> bytes:
-        packed = ticket.packed or self._tickets.codec.pack(ticket.task)
-        texts = [self._secrets.seal(each) for each in (ticket.url, packed.decode(), ticket.referer or "")]
-        return msgspec.msgpack.encode((texts, ticket.host, ticket.depth, ticket.priority, ticket.required))
-
-    def _unpacked(self, key: bytes, data: bytes) -> Ticket:
-        texts, host, depth, priority, required = msgspec.msgpack.decode(data)
-        url, packed, referer = map(self._secrets.unseal, texts)
-        return Ticket(key, url, host, None, packed.encode(), depth, priority, referer, required)
+                self._needless.add(note)

@@ -17,7 +17,7 @@ from getgo.failures import skipped
 from getgo.fetch.faults import PROXY_ERROR
 from getgo.fetch.policies.breaker import GIVEN_UP
 from getgo.frontier.tickets import Tickets
-from getgo.protocols import RESERVE_NOTE, Outcome, Scratchpad
+from getgo.protocols import Outcome, Scratchpad
 from getgo.report import LISTED, MOST_LINKING, DeadLink, Report, printable
 from getgo.secrets import Secrets
 from getgo.settings import Settings
@@ -131,8 +131,7 @@ class Auditor:
         decode = msgspec.msgpack.Decoder(_Note).decode
         async for notes in self._scratchpad.jottings():
             for note in notes:
-                if note[:1] != RESERVE_NOTE:
-                    yield decode(note)
+                yield decode(note)
 
 
 def _cause_of_death(outcome: Outcome) -> str | None:

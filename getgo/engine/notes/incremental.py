@@ -16,16 +16,17 @@ from msgspec import Struct
 
 from getgo.counts import CARRIED, HELD_BACK, Count, Examples, Measure
 from getgo.engine.context import piped
+from getgo.engine.notes.editions import Shelf
+from getgo.engine.notes.pad import ticket_as_note, ticket_from_note
 from getgo.errors import Halt, ItemError, UsageError
 from getgo.failures import outcome_of
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
 from getgo.items.preserve import Preserver
-from getgo.protocols import NO_HOST, RESERVE_NOTE, Outcome, Scratchpad, Staged, Ticket
+from getgo.protocols import NO_HOST, Outcome, Scratchpad, Staged, Ticket
 from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.urls import host_of
-from getgo.verdict.editions import Shelf
 
 _MOST_STAMPS = 100
 """A page with more is taken to have changed."""
@@ -40,18 +41,8 @@ class _Page(Struct, array_like=True):
     """It gave rows, and no link that is not kept with them."""
 
 
-class _Held(Struct, array_like=True):
-    key: bytes
-    url: str
-    packed: str
-    depth: int
-    priority: int
-    referer: str
-    required: bool
-
-
 _encode = msgspec.msgpack.Encoder().encode
-_decode_page, _decode_held = msgspec.msgpack.Decoder(_Page).decode, msgspec.msgpack.Decoder(_Held).decode
+_decode_page = msgspec.msgpack.Decoder(_Page).decode
 
 
 def keeper_of_rows(settings: Settings, tickets: Tickets) -> Callable[[Outcome, Sequence[Staged]], None]:
@@ -86,12 +77,8 @@ class Carrier:
         self.is_done = False
         """Every page that was held back has been queued."""
         self._settings, self._tickets, self._scope = settings, tickets, scope
-        self._notebooks, self._scratchpad, self._book, self._trusted = (
-            shelf.notebooks,
-            scratchpad,
-            shelf.book,
-            shelf.trusted,
-        )
+        self._notebooks, self._book, self._trusted = shelf.notebooks, shelf.book, shelf.trusted
+        self._scratchpad = scratchpad
         self._secrets = Secrets(settings.secrets)
         self._preserver, self._examples = Preserver(self._secrets), Examples()
         self._unpack = lru_cache(2**14)(tickets.codec.unpack)
@@ -140,27 +127,14 @@ class Carrier:
         if (notes := await anext(self._released, None)) is None:
             self.is_done = True
             return None
-        notes = [each for each in notes if each[:1] != RESERVE_NOTE]
-        pages, unseal = (
-            [each for each in map(_decode_held, notes) if not self._tickets.knows(each.key)],
-            self._secrets.unseal,
-        )
-        keys = [each.key for each in pages]
+        tickets = [ticket_from_note(each, self._secrets) for each in notes]
+        tickets = [each for each in tickets if not self._tickets.knows(each.key)]
+        keys = [each.key for each in tickets]
         then, now = await self._read(self._trusted, keys), await self._read(self._book, keys)
-        return [
-            Ticket(
-                each.key,
-                url := unseal(each.url),
-                NO_HOST if _is_unchanged(then.get(each.key), now.get(each.key)) else host_of(url),
-                None,
-                unseal(each.packed).encode(),
-                each.depth,
-                each.priority,
-                unseal(each.referer),
-                each.required,
-            )
-            for each in pages
-        ]
+        for ticket in tickets:
+            if _is_unchanged(then.get(ticket.key), now.get(ticket.key)):
+                ticket.host = NO_HOST
+        return tickets
 
     async def carry(self, tickets: Sequence[Ticket]) -> list[Outcome]:
         """The outcomes of released pages that are unchanged. One that has none gets its real host back."""
@@ -211,28 +185,24 @@ class Carrier:
     def _hold_back(
         self, outcome: Outcome, then: dict[bytes, _Page], now: dict[bytes, _Page]
     ) -> dict[str, bytes]:
-        held, others, seal = {}, [], self._secrets.seal
+        held, others = {}, []
         for ticket in outcome.follows:
             old, new = then.get(ticket.key), now.get(ticket.key) or _Page()
             if old and _may_be_carried(old) and new.stamps <= old.stamps and (packed := self._packed(ticket)):
-                url, referer = seal(ticket.url), seal(ticket.referer or "")
-                page = _Held(
-                    ticket.key, url, seal(packed), ticket.depth, ticket.priority, referer, ticket.required
-                )
-                held[ticket.key.hex()] = _encode(page)
+                held[ticket.key.hex()] = ticket_as_note(ticket, packed, self._secrets)
             else:
                 others.append(ticket)
         if held:
             outcome.follows, outcome.counts[HELD_BACK] = others, len(held)
         return held
 
-    def _packed(self, ticket: Ticket) -> str | None:
+    def _packed(self, ticket: Ticket) -> bytes | None:
         """None for a task that is out of scope tonight, or cannot be stored."""
         try:
             return (
                 None
                 if self._scope.refusal(ticket)
-                else (ticket.packed or self._tickets.codec.pack(ticket.task)).decode()
+                else ticket.packed or self._tickets.codec.pack(ticket.task)
             )
         except UsageError:
             return None
