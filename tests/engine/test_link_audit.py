@@ -13,7 +13,7 @@ from aiohttp import web
 from scrapers import Items, Walk, links
 
 from getgo import RunFailed, Sitemap, run
-from getgo.engine import audit
+from getgo.engine.notes import audit
 
 
 def dead(report):
