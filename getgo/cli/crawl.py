@@ -8,7 +8,7 @@ import click
 from getgo.cli.flags import Sectioned
 from getgo.cli.run import carry_out, run_command, run_settings
 
-_OF_RUN = [each for each in run_command.params if each.name not in ("file", "task", "watch")]
+_OF_RUN = [each for each in run_command.params if each.name not in ("file", "task", "watch", "mend")]
 
 
 @click.command("crawl", cls=Sectioned, params=_OF_RUN)
