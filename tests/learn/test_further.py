@@ -112,6 +112,13 @@ def test_a_value_on_the_records_own_page_is_read_there(shop, tmp_path, more):
     ]
 
 
+def test_a_value_that_no_other_record_could_confirm_is_said_to_be_so(shop):
+    for name in NAMES[1:]:
+        shop.page(f"/p/{name}", status=404)
+    learned = learn(shop.url(), {"title": "Anvil", "weight": "40"})
+    assert learned.warnings == ["weight could be tried on no other record's page."]
+
+
 def test_a_value_may_be_behind_a_link_that_records_share(site):
     people = ["ann", "bob", "cy"]
     site.page(
@@ -126,6 +133,16 @@ def test_a_value_may_be_behind_a_link_that_records_share(site):
     learned = learn(site.url(), {"text": "Saying ann", "born": "annville"})
     assert table_of(learned)["fields"]["born"] == {"ajax": "{link}", "css": "span.born"}
     assert learned.key == []
+
+
+def test_a_threads_title_is_not_looked_for_on_an_authors_page(site):
+    post = "<div class='post'><a href='/user/{0}'>{0}</a><p>What {0} had to say</p></div>"
+    site.page("/", "<h1>Rain</h1>" + "".join(map(post.format, NAMES)))
+    site.page("/user/Anvil", "<p class='latest'>Rain</p>")
+    assert (
+        "ajax"
+        not in learn(site.url(), {"by": "Anvil", "said": "What Anvil had to say", "thread": "Rain"}).rules
+    )
 
 
 def test_a_value_that_is_nowhere_names_the_pages_that_were_tried(shop):
