@@ -130,6 +130,13 @@ def test_an_unfinished_crawl_of_the_broken_rules_is_dropped(shop, getgo):
     assert shop.is_in()
 
 
+def test_with_workers(shop, getgo):
+    getgo("run shop.toml -o out.jsonl --workers 2")
+    shop.redesign()
+    getgo("run shop.toml -o out.jsonl --workers 2 --mend")
+    assert shop.is_in()
+
+
 def test_with_postgresql(shop, getgo, dsn):
     getgo(f"run shop.toml -o {dsn} --track")
     shop.redesign()
