@@ -75,7 +75,10 @@ def _broken_sequences(then: Baseline, now: Baseline, max_loss: float) -> Iterato
         # The rows of copies are counted, and so hide the loss of those that they stand for.
         hidden = min(copies[name], lost[name]) > max(1, max_loss * then.total(Measure.PAGES)[name])
         # New pages may make up the number, but not for one that the baseline had.
-        had = [url for url in gaps if (at := place_of_page(url))[1] <= before.last_numbers.get(at[0], 0)]
+        # A pager may begin to link to the start page as page 1, which the baseline never had.
+        first = 2 if copies[name] else 0
+        places = map(place_of_page, gaps)
+        had = any(first <= number <= before.last_numbers.get(sequence, 0) for sequence, number in places)
         if before.is_list and breaks and (had or (lost[name] and (gaps or hidden or lost[name] > broken))):
             yield Loss(
                 f"{name}: {now.total(Measure.PAGES)[name]:,} pages, and the last good run had "

@@ -10,7 +10,7 @@ from loopback import eventually
 from nights import changes as night
 from nights.shop import Shop
 
-from getgo import RunFailed, run, start
+from getgo import Page, RunFailed, crawl, css, run, start
 from getgo.backends.postgres import PostgresTx
 
 
@@ -219,3 +219,18 @@ def test_new_pages_do_not_make_up_for_a_gap(nights):
         night.spoil_pages(shop, night.missing, [7], products=False)
 
     check(nights(shop_of("pager"), rules=False, output="out.csv"), change, "One before the last is missing")
+
+
+def test_a_pager_that_begins_to_link_to_page_one_is_no_alarm(site, tmp_path):
+    class Row(Page, each="li", follow="nav a"):
+        name: str = css("b")
+
+    def listing(request):
+        page = int(request.query.get("page", 1))
+        rows = "".join(f"<li><b>row {letter * page}</b>" for letter in "abcdefgh")
+        pager = [page + 1] * (page < 4) + [page - 1] * (links_back and page > 1)
+        return f"<ul>{rows}</ul><nav>{''.join(f'<a href=?page={each}>go</a>' for each in pager)}</nav>"
+
+    for links_back in (False, True):  # noqa: B007
+        assert crawl(Row, site.route("/", listing), tmp_path / "rows.csv").items == 32
+    assert "/?page=1" in site.paths
