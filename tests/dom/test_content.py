@@ -187,6 +187,8 @@ LINKED_DATA = """<script type=application/ld+json>{"@graph": [
         ),
         ("", "<a rel=author href=/a>Ann Lee</a> 01.03.2024", "Ann Lee", "2024-03-01"),
         ("", "2024年3月1日 作者：李安", "李安", "2024-03-01"),
+        ("", "<article><footer><a rel=author>Ann Lee</a></footer></article>", "Ann Lee", None),
+        ("", "<form><p class=comment-form-author>Name</p></form>", None, None),
         ("", "<pre>SELECT DATE '1999-01-08'</pre>", None, None),
     ],
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from html import escape, unescape
+from itertools import islice
 from typing import Any
 
 from turbohtml import Element
@@ -16,7 +17,8 @@ from getgo.dom.content.roles import ROLES, roles
 from getgo.dom.scripts.things import Thing, types_of
 from getgo.dom.text import collapse, visible_text
 
-_ELSEWHERE = roles("nav navigation footer bottom side popup related review")
+_ELSEWHERE = roles("nav navigation side popup related review form")
+_FOOTERS = roles("footer bottom")
 # The author and date of these are not the page's.
 _REMARKS = {"Review", "Comment", "Answer", "ImageObject", "Rating", "WebSite"}
 _AUTHOR_METAS = (
@@ -115,8 +117,8 @@ def _marked(choice: Choice, selector: str) -> Iterator[Element]:
     boxes: dict[object, Box] = {box.element: box for box in choice.boxes}
     for element in choice.boxes[0].element.select(selector)[:_MOST_CANDIDATES]:
         box = next(boxes[each] for each in (element, *element.ancestors) if each in boxes)
-        is_remark = box.roles & ROLES["comment"] and not box.mass and not (box.parent and box.parent.mass)
-        if not (box.roles & _ELSEWHERE or is_remark or element.select_one(selector)):
+        is_remark = box.roles & ROLES["comment"] and not any(each.held for each in islice(box.lineage(), 4))
+        if not (_is_elsewhere(box) or is_remark or element.select_one(selector)):
             yield element
 
 
@@ -137,7 +139,14 @@ def _near_headline(choice: Choice) -> list[Box]:
 def _is_byline(box: Box) -> bool:
     is_sentence = box.size > 60 and box.text.endswith((".", "。"))
     is_data = box.tag in ("pre", "dt") or (box.tag == "td" and box.kept)
-    return box.size < _LONGEST_BYLINE and not (is_sentence or is_data or box.roles & _ELSEWHERE)
+    if box.size >= _LONGEST_BYLINE or is_sentence or is_data or _is_elsewhere(box):
+        return False
+    return box.element.select_one("code") is None
+
+
+def _is_elsewhere(box: Box) -> bool:
+    """An article's own footer may hold its byline."""
+    return bool(box.roles & _ELSEWHERE or (box.roles & _FOOTERS and not box.roles & ROLES["article"]))
 
 
 def _name_in(text: str) -> str | None:

@@ -35,11 +35,13 @@ BOX = [
     *("kind count", "kind size", "kind purity", "kind share", "kind log share", "kind linked"),
     *("previous chance", "next chance", "purity before", "purity after", "share before", "share after"),
     *("before headline", "from headline", "share with headline"),
+    *("in headline's article", "outside its article", "comment on an article", "outside an article body"),
 ]
 
 # A box whose first chance is less than this part of the best is not looked at again.
 _LEAST_CHANCE = 0.045
 _GOOD = roles("prose main article")
+_COMMENT, _PROSE = ROLES["comment"], ROLES["prose"]
 _FORUM = re.compile(r"forum|thread|topic|/t/|discuss|communit|question|/comments/|board")
 _IN_ROWS = {"td", "th", "li"}
 _STOPS = '.!?:"”。！？؟।'
@@ -75,6 +77,8 @@ class Surroundings:
     def __init__(self, boxes: list[Box], texts: list[Box], headline: Box | None, head: Head) -> None:
         boxes = [box for box in boxes if box.total]
         self._boxes, self._texts, self._headline, self._head = boxes, texts, headline, head
+        self._is_article = "article" in head.types or "blogposting" in head.types
+        self._is_forum = "forum" in head.types or "qapage" in head.types or bool(_FORUM.search(head.url))
         self._kinds: defaultdict[int, list[float]] = defaultdict(lambda: [0, 0, 0, 0])
         for box in boxes:
             box.mass = box.chance * box.size
@@ -93,7 +97,6 @@ class Surroundings:
 
     def of_page(self) -> list[float]:
         """The clues that `PAGE` names."""
-        types, url = self._head.types, self._head.url
         mass, core, total = self._mass, self._core, self._boxes[0].total
         return [
             _scale(mass, 100_000),
@@ -101,9 +104,9 @@ class Surroundings:
             core.mass / mass,
             core.mass / core.total,
             max(sums[2] for sums in self._kinds.values()) / mass,
-            "article" in types or "blogposting" in types,
-            "product" in types,
-            bool("forum" in types or "qapage" in types or _FORUM.search(url)),
+            self._is_article,
+            "product" in self._head.types,
+            self._is_forum,
             *(
                 sum(box.size - box.linked for box in self._texts if box.roles & role) / total
                 for role in (ROLES[name] for name in _PARTS)
@@ -123,6 +126,12 @@ class Surroundings:
         of_branch, of_kind = cache(self._of_branch), cache(self._of_kind)
         least = _LEAST_CHANCE * max(chances)
         top = texts.index(self._headline) if self._headline in texts else 0
+        around = list(self._headline.lineage()) if self._headline else []
+        in_article = around[: next((at + 1 for at, box in enumerate(around) if box.tag == "article"), 0)]
+        article_size = min(in_article[-1].mass / 1500, 1.0) if in_article else 0.0
+        is_article = float(self._is_article and not self._is_forum)
+        body = sum(box.chance * box.size for box in texts if box.roles & (_PROSE | _COMMENT) == _PROSE)
+        body_size = is_article * min(body / 1500, 1.0)
         groups: list[tuple[int, list[Box]]] = []
         last = texts[0]
         for at, box in enumerate(texts):
@@ -158,6 +167,10 @@ class Surroundings:
                 float(at < top),
                 _scale(abs(at - top), 300),
                 with_headline.mass / mass,
+                float(with_headline in in_article),
+                0.0 if with_headline in in_article else article_size,
+                is_article if box.roles & _COMMENT else 0.0,
+                0.0 if box.roles & _PROSE else body_size,
             )
             yield alike, clues
 
