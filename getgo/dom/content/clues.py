@@ -124,7 +124,6 @@ class Surroundings:
         chances = [0.0, *(box.chance for box in texts), 0.0]
         of_parent = cache(partial(self._of_parent, places))
         of_branch, of_kind = cache(self._of_branch), cache(self._of_kind)
-        least = _LEAST_CHANCE * max(chances)
         top = texts.index(self._headline) if self._headline in texts else 0
         around = list(self._headline.lineage()) if self._headline else []
         in_article = around[: next((at + 1 for at, box in enumerate(around) if box.tag == "article"), 0)]
@@ -132,20 +131,7 @@ class Surroundings:
         is_article = float(self._is_article and not self._is_forum)
         body = sum(box.chance * box.size for box in texts if box.roles & (_PROSE | _COMMENT) == _PROSE)
         body_size = is_article * min(body / 1500, 1.0)
-        groups: list[tuple[int, list[Box]]] = []
-        last = texts[0]
-        for at, box in enumerate(texts):
-            if box.chance >= least:
-                if (
-                    groups
-                    and box.tag in _IN_ROWS
-                    and _is_like(box, last)
-                    and places[box][1] is places[last][1]
-                ):
-                    groups[-1][1].append(box)
-                else:
-                    groups.append((at, [last := box]))
-        for at, alike in groups:
+        for at, alike in self._groups(places):
             box = alike[0]
             parent, branch, with_headline, in_core, repeated = places[box]
             start, end = at - 4 if at > 4 else 0, min(at + 5, len(texts))
@@ -173,6 +159,19 @@ class Surroundings:
                 0.0 if box.roles & _PROSE else body_size,
             )
             yield alike, clues
+
+    def _groups(self, places: dict[Box, _Place]) -> list[tuple[int, list[Box]]]:
+        """Each run of like cells or items in one branch, or else each box alone, after its place."""
+        least = _LEAST_CHANCE * max(box.chance for box in self._texts)
+        groups: list[tuple[int, list[Box]]] = []
+        for at, box in enumerate(self._texts):
+            if box.chance >= least:
+                first = groups[-1][1][0] if groups and box.tag in _IN_ROWS else None
+                if first and _is_like(box, first) and places[box][1] is places[first][1]:
+                    groups[-1][1].append(box)
+                else:
+                    groups.append((at, [box]))
+        return groups
 
     def _of_parent(self, places: dict[Box, _Place], parent: Box) -> tuple[float, ...]:
         grandparent = places[parent][0]

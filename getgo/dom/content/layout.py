@@ -196,7 +196,7 @@ def _other_roles(element: Element, has_class: bool) -> int:
 def _is_only_links(element: Element) -> bool:
     links = len(element.select("a"))
     # A class may be that of a whole layout, as `nav-open` is, so it is trusted less than a tag.
-    content = "h1, pre, main" if element.tag in _MENU_TAGS else "h1, pre, main, p, article"
+    content = "h1, pre, main" if element.tag in ("nav", "footer") else "h1, pre, main, p, article"
     if links < 3 or element.select_one(content):
         return False
     text = element.text

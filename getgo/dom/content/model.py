@@ -49,7 +49,7 @@ class Weights:
             for row, start, weight in units_for(alike[0].look):
                 distance = dist(row, clues)
                 unit = start + length - distance * distance * 0.5
-                if odds is None:
+                if odds is None:  # The first sum counts as it is.
                     odds = unit
                 elif unit > 0:
                     odds += unit * weight

@@ -47,7 +47,8 @@ def make_whole(boxes: list[Box], texts: list[Box], headline: Box | None, head: H
     core = [box for box in holders if box.held >= 0.98 * whole][-1]
     if is_manual and headline:
         around = set(headline.lineage())
-        core = next(box for box in core.lineage() if box in around)
+        # A section is one of several parts, however small the others are.
+        core = next((box for box in core.lineage() if box in around and box.tag != "section"), boxes[0])
     own_styles = {box.first_class for box in holders if box.held * 2 > box.total} - {""}
     # Between a headline and the first paragraph stand tabs and tools.
     opening = takewhile(lambda box: not box.kept or box is headline, texts)
@@ -74,17 +75,21 @@ def make_whole(boxes: list[Box], texts: list[Box], headline: Box | None, head: H
             if parent in filled or ((is_manual or box.tag in _UNITS) and box.held > 0.4 * box.total):
                 filled.add(box)
                 box.kept = box not in tools
-    # A heading, and code that stands alone, go with what follows them.
+    _settle_headings([box for box in texts if box is not headline], inside, filled, whole)
+    return core
+
+
+def _settle_headings(texts: list[Box], inside: set[Box], filled: set[Box], whole: int) -> None:
+    """A heading, and code that stands alone, go with what follows them. A heading over nothing goes."""
     is_followed = is_any_after = False
     for box in reversed(texts):
-        is_heading = box.tag in _SUBHEADINGS and not box.linked and box is not headline
+        is_heading = box.tag in _SUBHEADINGS and not box.linked
         if is_followed and box in inside and (is_heading or box.tag == "pre"):
             box.kept = True
-        elif is_heading and box not in filled and not is_any_after and box.held * 10 < whole:
+        elif is_heading and not is_any_after and box not in filled and box.held * 10 < whole:
             box.kept = False
         is_followed = box.kept
         is_any_after = is_any_after or box.kept
-    return core
 
 
 def _prefer_main(boxes: list[Box], headline: Box) -> None:
