@@ -115,45 +115,31 @@ class _Lesson:
         draft = Draft(self._page, examples, self._also)
         if self._follows and (listed := draft.only_listed()):
             try:
-                return await self._finish(
-                    listed, [each for each in examples if each not in listed.examples], examples
-                )
+                return await self._finish(listed, examples)
             except NoMatch:
-                # The page shows every value somewhere, so it may be about one thing after all.
+                # If the page shows every value somewhere, it may be about one thing after all.
                 if draft.missing:
                     raise
                 self._checks.clear()
         if draft.missing:
             raise draft.not_found(self._advice())
-        return await self._finish(draft, [], examples)
+        return await self._finish(draft, examples)
 
-    async def _finish(self, draft: Draft, elsewhere: list[Example], asked: list[Example]) -> Learned:
-        page, others = self._page, self._also
-        address = "" if page.url == NOWHERE else page.url
-        table = draft.table(others)
-        if following := await self._next_page(table):
-            table = draft.table([*others, following])
-            if rows_of(table, following) or _PAGED.search(
-                following.url.removeprefix(origin_of(following.url))
-            ):
-                others = [*others, following]
-            else:
-                del table["follow"]
-                self._checks.append(
-                    Check(following.url, "next", [], "it has no such records, so it is not followed")
-                )
-        rows = add_types(table, draft.examples, [page, *others])
+    async def _finish(self, draft: Draft, asked: list[Example]) -> Learned:
+        """The rules for `draft`, and for what else was `asked` for, which must be on a record's own page."""
+        page, address = self._page, "" if self._page.url == NOWHERE else self._page.url
+        table, others = await self._with_next_page(draft)
+        rows = add_types(table, draft.examples, [page, *others], are_given=bool(asked))
         links = draft.links(table, rows[0], others)
         key = choose_key(table, rows, links, address)
-        linked = (
-            await self._linked_fields(table, draft.example_row(rows[0]), links, elsewhere)
-            if elsewhere
-            else {}
-        )
+        linked = {}
+        if elsewhere := [each for each in asked if each not in draft.examples]:
+            # What this page shows too, such as a thread's title, may be on an author's page by chance.
+            links = [each for each in links if each.is_own or not draft.is_all_shown]
+            linked = await self._linked_fields(table, draft.example_row(rows[0]), links, elsewhere)
         items, urls = read_page(table, page)
-        checks = [
-            Check.of(table, each, "next" if each is following else "also") for each in others
-        ] + self._checks
+        checks = [Check.of(table, each, "also" if each in self._also else "next") for each in others]
+        checks += self._checks
         fields = table["fields"] | linked
         table["fields"] = {each.name: fields[each.name] for each in asked} | fields
         settings = {"render": True} if self._is_rendered else {}
@@ -161,12 +147,27 @@ class _Lesson:
         rules = write_rules(address, table, settings | parser)
         return Learned(rules, items, urls, checks, key, warnings_of(table, items, checks))
 
+    async def _with_next_page(self, draft: Draft) -> tuple[Table, list[Part]]:
+        """The table, and the further pages that it was fitted to."""
+        table = draft.table(self._also)
+        if (following := await self._next_page(table)) is None:
+            return table, self._also
+        table, path = (
+            draft.table([*self._also, following]),
+            following.url.removeprefix(origin_of(following.url)),
+        )
+        if rows_of(table, following) or _PAGED.search(path):
+            return table, [*self._also, following]
+        table.pop("follow", None)
+        self._checks.append(Check(following.url, "next", [], "it has no such records, so it is not followed"))
+        return table, self._also
+
     async def _next_page(self, table: Table) -> Part | None:
         if not (self._follows and "follow" in table):
             return None
-        known = {canonical(each.url) for each in (self._page, *self._also)}
+        known = {canonical(each.url) for each in self._also}
         links = read_page(table, self._page, records=False)[1]
-        url = next((each for each in links if self._is_on_site(each) and canonical(each) not in known), None)
+        url = next((each for each in links if self._leads_on(each) and canonical(each) not in known), None)
         try:
             return await self._part(url) if url else None
         except GetgoError as error:
@@ -178,7 +179,7 @@ class _Lesson:
     ) -> Table:
         """The fields for values on a page that the record number `at` links to. Adds that link to `table`."""
         tried, missing = [], examples
-        for link in [each for each in links if self._is_on_site(each.urls[at])][:_MOST_LINKS]:
+        for link in [each for each in links if self._leads_on(each.urls[at])][:_MOST_LINKS]:
             url = link.urls[at]
             tried.append(redact(url))
             with suppress(GetgoError):
@@ -187,12 +188,11 @@ class _Lesson:
                 if not draft.missing:
                     return await self._fields_behind(draft, table, link, url)
         looked = f"\nNor is it on the record's own pages: {', '.join(tried)}" if tried else ""
-        raise Draft(self._page, missing or examples, []).not_found(
-            looked + self._advice(), missing or examples
-        )
+        missing = missing or examples
+        raise Draft(self._page, missing, []).not_found(looked + self._advice(), missing)
 
     async def _fields_behind(self, draft: Draft, table: Table, link: LinkField, url: str) -> Table:
-        urls = [each for each in dict.fromkeys(link.urls) if each != url and self._is_on_site(each)]
+        urls = [each for each in dict.fromkeys(link.urls) if each != url and self._leads_on(each)]
         pages, failures = [], []
         # Records that are far apart in a list differ most.
         for other in urls[:: -max(1, len(urls) // _FURTHER_RECORDS)][:_FURTHER_RECORDS]:
@@ -221,8 +221,10 @@ class _Lesson:
         page.url = redact(page.url) if page.url.startswith(("http://", "https://")) else NOWHERE
         return whole_page(page, self._settings.parser)
 
-    def _is_on_site(self, url: str | None) -> bool:
-        return bool(url) and host_of(url or "") == host_of(self._page.url)
+    def _leads_on(self, url: str | None) -> bool:
+        """Whether it is another page of the same host."""
+        own = self._page.url
+        return url is not None and host_of(url) == host_of(own) and canonical(url) != canonical(own)
 
     def _advice(self) -> str:
         is_markup = self._page.response and "json" not in self._page.response.content_type
