@@ -161,22 +161,46 @@ def test_detail_pages_and_the_links_to_them(shop, mended, site):
     assert "further pages" in said
 
 
+def test_a_link_selector_that_has_come_to_miss_a_few_rows(shop, mended):
+    def change():
+        shop.rows[1]["moved"] = shop.rows[8]["moved"] = True
+        shop.show(shop.OLD, moved=shop.OLD.replace("h2", "h3"), page=OLD_PAGE)
+
+    shop.show(shop.OLD, page=OLD_PAGE)
+    mended(change, DETAIL)
+    assert shop.is_in()
+
+
 def test_one_page_proves_nothing(shop, refused, site):
     site.page("/", OLD_PAGE.format(name="Jug", price=3))
     rules = 'start = "START"\n[[page]]\nfields = { name = "h1.name" }'
     assert "only one row" in refused(lambda: site.page("/", "<h1>Jug</h1>"), rules)
 
 
-def test_a_table_with_a_heading_and_columns_in_another_order(shop, mended):
+@pytest.mark.parametrize("cell", ["<th>", "<td>"])
+def test_a_table_with_a_heading_and_columns_in_another_order(shop, mended, cell):
     def change():
         shop.pass_night()
         rows = "".join(
             "<tr><td>{id}<td>{price} €<td>{name}".format(**row).replace(".", ",") for row in shop.rows
         )
-        shop.site.page("/", f"<table><tr><th>No.<th>Price<th>Name{rows}</table>")
+        shop.site.page("/", f"<table><tr>{cell}No.{cell}Price{cell}Name{rows}</table>")
 
     shop.site.page("/", "".join(shop.OLD.format(**row) for row in shop.rows))
     mended(change, shop.RULES.replace('follow = "a.next"\n', ""))
+    assert shop.is_in()
+
+
+def test_the_end_of_a_long_list_is_not_lost(shop, mended, site):
+    shop.rows = [{"id": at, "name": f"Item {at}x", "price": Decimal(at + 100)} for at in range(60)]
+    old, first, rest = (
+        "".join(record.format(**row) for row in rows)
+        for record, rows in ((shop.OLD, shop.rows), (shop.NEW, shop.rows[:54]), (shop.NEW, shop.rows[54:]))
+    )
+    site.page("/", old)
+    mended(
+        lambda: site.page("/", f'<ul id="new">{first}</ul><div><ol>{rest.replace("tile", "late")}</ol></div>')
+    )
     assert shop.is_in()
 
 
