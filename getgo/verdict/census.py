@@ -251,8 +251,9 @@ def place_of_page(url: str) -> tuple[str, int]:
     path, _, query = url.partition("?")
     names = sorted(pair for pair in query.split("&") if pair and not any(map(str.isdecimal, pair)))
     numbers = _NUMBER.findall(url, url.find("/", 8))
-    sequence = _PAGING.sub("", path).rstrip("/") if path.count("/") > 2 else path
-    return "&".join([sequence, *names]), int(numbers[-1]) if numbers else 0
+    if (start := path.find("/", 8)) > 0:
+        path = (path[:start] + _PAGING.sub("", path[start:])).rstrip("/")
+    return "&".join([path, *names]), int(numbers[-1]) if numbers else 0
 
 
 def _entry(known: dict[str, T], name: str, make: type[T]) -> T | None:

@@ -12,6 +12,7 @@ from nights.shop import Shop
 
 from getgo import Page, RunFailed, crawl, css, run, start
 from getgo.backends.postgres import PostgresTx
+from getgo.verdict.census import place_of_page
 
 
 def page_seven(answer):
@@ -234,3 +235,9 @@ def test_a_pager_that_begins_to_link_to_page_one_is_no_alarm(site, tmp_path):
     for links_back in (False, True):  # noqa: B007
         assert crawl(Row, site.route("/", listing), tmp_path / "rows.csv").items == 32
     assert "/?page=1" in site.paths
+
+
+@pytest.mark.parametrize("origin", ["http://127.0.0.1:8080", "https://shop24", "https://shop.test"])
+def test_a_site_s_front_page_is_in_the_sequence_of_its_numbered_pages(origin):
+    places = [place_of_page(origin + path) for path in ("/", "/?page=2", "/page/3/")]
+    assert places == [(origin, 0), (origin, 2), (origin, 3)]
