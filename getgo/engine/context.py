@@ -23,7 +23,7 @@ from getgo.messages.response import Response
 from getgo.protocols import AnyTask, ChecksLink, KnowsItsSite, Outcome, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
-from getgo.urls import normalize, route_of
+from getgo.urls import with_route
 
 
 class Handlers(Protocol):
@@ -106,7 +106,7 @@ class LocalHandlers:
             with suppress(BadURL):
                 request = task.request()
                 url = request if isinstance(request, str) else request.url + request.route
-                if stamp := stamps.get(url) or stamps.get(page_of(normalize(url) + route_of(url), True)):
+                if stamp := stamps.get(url) or stamps.get(page_of(with_route(url), True)):
                     if not isinstance(task, Routed):  # Its rows may hold its fields, and its code may change.
                         fields = fields_of_task(task) | {"url": sources_of(type(task))}
                         stamp = digest(_text_of(fields), stamp)
