@@ -3,6 +3,7 @@
 import json
 import struct
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -233,3 +234,15 @@ def test_a_screenshot_is_a_download_that_appears_only_if_its_task_commits(site, 
 def test_a_wrong_value_is_refused(value):
     with pytest.raises(UsageError, match="render"):
         Render.of(value)
+
+
+def test_the_example_renders_only_its_product_pages(site, serve, rendered):
+    rules = load_rules(Path(__file__).parents[2] / "examples" / "mixed_site.toml")
+    start = serve(
+        "/catalog", FRAME % "".join(f'<a class="product" href="/p/{each}">Lamp</a>' for each in "ab")
+    )
+    for sku, stock in (("a", "3 left"), ("b", "7 left")):
+        serve(f"/p/{sku}", '<div id="root"></div>' + BUNDLE, stock)
+    crawl(rules, start, rows := [])
+    assert {row["sku"]: row["stock"] for row in rows} == {"a": 3, "b": 7}
+    assert sorted(rendered) == ["/p/a", "/p/b"]
