@@ -239,8 +239,9 @@ def test_a_wrong_value_is_refused(value):
 def test_the_example_renders_only_its_product_pages(site, serve, rendered):
     rules = load_rules(Path(__file__).parents[2] / "examples" / "mixed_site.toml")
     start = serve(
-        "/catalog", FRAME % "".join(f'<a class="product" href="/p/{each}">Lamp</a>' for each in "ab")
+        "/catalog", FRAME % '<a class="product" href="/p/a">A</a><a class="next" href="?page=2">2</a>'
     )
+    serve("/catalog?page=2", FRAME % '<a class="product" href="/p/b">B</a>')
     for sku, stock in (("a", "3 left"), ("b", "7 left")):
         serve(f"/p/{sku}", '<div id="root"></div>' + BUNDLE, stock)
     crawl(rules, start, rows := [])
