@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -52,13 +53,13 @@ def test_workers_share_one_crawl_one_limit_and_one_report(site):
 
 def connections_to(site):
     """This process's."""
-    lines = [line.split() for line in Path("/proc/self/net/tcp").read_text().splitlines()]
-    theirs = {f"socket:[{each[9]}]" for each in lines if each[2].endswith(f":{site.port:04X}")}
-    own = set()
-    for link in Path("/proc/self/fd").iterdir():
+    found = 0
+    for name in os.listdir("/proc/self/fd"):
         with suppress(OSError):
-            own.add(os.readlink(link))
-    return len(own & theirs)
+            if os.readlink(f"/proc/self/fd/{name}").startswith("socket:"):
+                with socket.socket(fileno=os.dup(int(name))) as line:
+                    found += line.getpeername() == ("127.0.0.1", site.port)
+    return found
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Echo(TextTask):
 
 
 def test_workers_fetch_over_connections_of_their_own(site):
-    site.page("*")
+    site.page("*", "text")
     run(
         [Echo(site.url(f"/{n}")) for n in range(8)],
         rows := Items(),
@@ -86,7 +87,7 @@ def test_workers_fetch_over_connections_of_their_own(site):
 
 @pytest.mark.parametrize(("body", "delay"), [("a=1", 0), (None, 0.05)])
 def test_posts_and_paced_requests_stay_with_the_first_process(site, body, delay):
-    site.page("*")
+    site.page("*", "text")
     tasks = [Echo(site.url(f"/{n}"), body) for n in range(6)]
     run(tasks, rows := Items(), workers=2, delay=delay, deps=lambda: connections_to(site))
     assert [row["seen"] for row in rows] == [0] * 6 == [0] * len(site.hits)
