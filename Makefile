@@ -28,7 +28,7 @@ bench: .venv/dev
 	$(BIN)/python benchmarks/compare.py $(ARGS)
 
 bench-mending: .venv/dev
-	$(BIN)/python benchmarks/mending/build.py build/themes
+	$(BIN)/python benchmarks/mending/themes.py build/themes
 	$(BIN)/python benchmarks/mending/score.py build/themes $(or $(ARGS),held-out)
 
 bench-width: .venv/dev

@@ -3,7 +3,7 @@
     python benchmarks/mending/score.py FOLDER tuning | held-out | last | THEME...
     python benchmarks/mending/score.py saved
 
-FOLDER is what build.py made, and `saved` reads ../shared/data/themes. Each case crawls the old theme, mends
+FOLDER is what themes.py made, and `saved` reads ../shared/data/themes. Each case crawls the old theme, mends
 the rules on the new one, crawls that, and compares every value with the truth. Nothing goes over a network.
 """
 
@@ -20,8 +20,8 @@ from pathlib import Path
 
 import tomlkit
 from catalogue import PRICES, products, token
+from themes import THEMES
 
-from build import THEMES
 from getgo import GetgoError, Response, RunFailed, crawl, load_rules
 from getgo.dom.parse import parse_html
 from getgo.learn import learn

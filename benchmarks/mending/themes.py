@@ -1,4 +1,4 @@
-"""Builds the catalogue in real themes, for both nights: python benchmarks/mending/build.py FOLDER [THEME...]
+"""Builds the catalogue in real themes, for both nights: python benchmarks/mending/themes.py FOLDER [THEME...]
 
 It installs the generators into FOLDER with uv, npm and `apt-get download`. WordPress needs Debian's
 wordpress, php-cli, php-mysql and mariadb-server, and gets a copy and a database of its own.
