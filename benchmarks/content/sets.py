@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -11,7 +12,7 @@ from zlib import crc32
 
 from publicsuffixlist import PublicSuffixList
 
-DATA = Path(__file__).parents[3] / "shared/data/content"
+DATA = Path(os.environ.get("CONTENT_SETS") or Path(__file__).parents[3] / "shared/data/content")
 SUFFIXES = PublicSuffixList()
 WORD = re.compile(r"\w+")
 
