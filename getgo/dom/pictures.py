@@ -44,6 +44,11 @@ def picture_href(element: Element) -> str | None:
     """The address that one of `EMBEDS` shows once scripts have run, as written; None if it has none."""
     if element.tag == "picture" and (inner := element.select_one("img") or element.select_one("source")):
         element = inner
+    # Most pictures are plain, and the search below costs several times this.
+    if element.tag == "img" and not _among(tuple(element.attrs), _LAZY) and not element.closest("picture"):
+        src = (element.attr("src") or "").strip()
+        if not _is_placeholder(src) and "lazy" not in (element.attr("class") or ""):
+            return src
     return next(_addresses(element), element.attr("src"))
 
 
