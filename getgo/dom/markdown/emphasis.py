@@ -14,8 +14,8 @@ _UNMARKABLE = "br, p, div, li, dd, tr, pre, blockquote, h1, h2, h3, h4, h5, h6, 
 def note_emphasis(holder: Element) -> None:
     """Put each emphasis between noncharacters, for `mark_emphasis`."""
     for tags, start, end, _ in _KINDS:
-        holder.strip_tags(f":is({tags}, pre, code, kbd, samp, tt) :is({tags})")
-        for element in holder.select(tags):
+        nested = f":is({tags}, pre, code, kbd, samp, tt) :is({tags})"
+        for element in holder.strip_tags(nested).select(tags) if holder.select_one(tags) else ():
             text = element.text
             if text.strip() and len(element) == 1 and type(element[0]) is Text:
                 element.set_text(f"{' ' * text[0].isspace()}{start}{text}{end}{' ' * text[-1].isspace()}")
@@ -32,7 +32,8 @@ def mark_emphasis(markdown: str) -> str:
             emphasis = re.compile(f"{start}([^{start}{end}\n]*+){end}")
             markdown = emphasis.sub(partial(_marked, mark), markdown.replace(end + start, ""))
     for each in _ENDS:
-        markdown = markdown.replace(each, "")
+        if each in markdown:
+            markdown = markdown.replace(each, "")
     return markdown
 
 

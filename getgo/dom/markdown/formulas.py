@@ -6,6 +6,8 @@ from turbohtml import Element, Text
 
 from getgo.dom.text import SMALL_DIGITS, collapse, own_text
 
+_SCRIPTS, _SOURCES = "script[type^='math/tex']", ".math, .arithmatex"
+FORMULAS = f"math, {_SCRIPTS}, {_SOURCES}"
 # A formula waits as its number between noncharacters, so that its TeX is not escaped as prose is.
 _WAITING = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
 # KaTeX, MathJax and MediaWiki draw a formula beside its source, inside one of these.
@@ -38,7 +40,7 @@ _DEEPEST = 100
 def write_formulas(holder: Element) -> list[str]:
     """Take out each formula, for `show_formulas` to put into the Markdown."""
     formulas: list[str] = []
-    for script in (scripts := holder.select("script[type^='math/tex']")):
+    for script in (scripts := holder.select(_SCRIPTS)):
         _put(formulas, script, script.text, "display" in (script.attr("type") or ""))
     if scripts:
         holder.remove(_MATHJAX_2)
@@ -47,7 +49,7 @@ def write_formulas(holder: Element) -> list[str]:
         tex = source.text if source else math.attr("alttext") or _tex(math, 0)
         _put(formulas, math.closest(_DRAWN) or math, tex, math.attr("display") == "block")
     # Sphinx and Pandoc leave the source for a script to draw.
-    for element in holder.select(".math, .arithmatex"):
+    for element in holder.select(_SOURCES):
         if element.select_one(":not(.eqno, .eqno *)") is None:
             element.remove(".eqno")
             if found := _DELIMITED.fullmatch(element.text.strip()):

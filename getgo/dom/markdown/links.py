@@ -25,13 +25,20 @@ def settle_links(holder: Element, document: Document) -> None:
     in_headings = {link for heading in headings for link in heading.iter_elements("a")}
     # A link cannot hold blocks, so a card's goes on its heading.
     cards = {link: heading for heading in reversed(headings) if (link := heading.closest("a[href]"))}
-    for link in holder.select("a[href]"):
-        href = link.attr("href") or ""
-        # Links to places in a few pages are most of a manual's, and each page need be resolved only once.
-        place = _TO_PLACE.fullmatch(href) if "#" in href else None
-        page = resolve(place[1] if place else href)
-        url = href if page is None else page + place[2] if place else page
-        text, is_local = link.text, "#" in href and (href[0] == "#" or url.startswith(here))
+    for link in holder.select("a"):
+        href, text = link.attr("href"), link.text
+        if link.attr("title") is not None:
+            del link.attrs["title"]
+        if href is None:
+            continue
+        if "#" in href:
+            # Links to places in a few pages are most of a manual's, and each page need be resolved only once.
+            place = _TO_PLACE.fullmatch(href)
+            page = resolve(place[1] if place else href)
+            url = href if page is None else page + place[2] if place else page
+            is_local = href[0] == "#" or url.startswith(here)
+        else:
+            url, is_local = resolve(href) or href, False
         if (not text.strip() or (is_local and is_permalink(link))) and link.select_one("img") is None:
             link.set_text(" " if text[:1].isspace() else "")
             link.unwrap()
@@ -43,7 +50,5 @@ def settle_links(holder: Element, document: Document) -> None:
             if not is_local and heading.select_one("a") is None:
                 heading.wrap_children(Element("a", {"href": url}))
             link.tag = "div"
-        else:
+        elif url != href:
             link.attrs["href"] = url
-    for link in holder.select("a[title]"):
-        del link.attrs["title"]

@@ -2,28 +2,29 @@
 
 import re
 from copy import deepcopy
-from html import unescape
 
 from turbohtml import Element, Markdown, Text
 
 from getgo.dom.document import Document
 from getgo.dom.markdown.code import label_code, tidy_code
 from getgo.dom.markdown.emphasis import mark_emphasis, note_emphasis
-from getgo.dom.markdown.formulas import show_formulas, write_formulas, write_small_print
+from getgo.dom.markdown.formulas import FORMULAS, show_formulas, write_formulas, write_small_print
 from getgo.dom.markdown.links import settle_links
 from getgo.dom.markdown.pipes import fit_tables
 from getgo.dom.pictures import picture_href, twin_of
 from getgo.dom.text import BLOCKS, UNSEEN, is_hidden
 
 _OPTIONS = Markdown(tables=Markdown.Tables(cell_blocks="text"))
-_NO_PROSE = UNSEEN | {"svg", "rp"}
-_CONTROLS = "video > :not(a), .mw-editsection, pre button"
+_NO_PROSE = ", ".join([*UNSEEN, "svg, rp, video > :not(a), .mw-editsection, pre button"])
+_PICTURES = ("img", "amp-img")
+_TABLES = ("table", "thead", "tbody", "tfoot", "tr")
 _SPACED = {"button", "option", "label", "textarea"}
 _UNKNOWN_BLOCKS = {"center", "legend", "hgroup", "search", "dialog"}
+_OPTIONAL = {*_PICTURES, *_TABLES, *_SPACED, *_UNKNOWN_BLOCKS, "pre", "dt", "sup", "sub", "br", "noscript"}
 _FLOWING = {"p", "div", "blockquote", "li", "dd", "section", "article", "main", "body"}
 _ANY_BLOCK = ", ".join(BLOCKS - {"br", "button"})
 _NUMBERED = re.compile(r"&#(?:160|5760|819[2-9]|820[0-2]|8239|8287|12288);")
-_WIDE_SPACES = re.compile(r" ?[^\S \t]\s*(?=\S)")
+_WIDE_SPACES = re.compile(r" ?[^\S \t]\s*+(?=\S)")
 # Here a plain space would indent the line.
 _LINE_START = re.compile(r"[\s>]*(?:(?:[-+*]|\d+[.)])\s+)*\s*")
 _NO_LINE = "\ufdd6"
@@ -37,24 +38,30 @@ def to_markdown(element: Element, document: Document) -> str:
     (copy := deepcopy(element)).append(holder := Element("div"))
     holder.extract()
     holder.append(copy)
+    # Each step is a walk through the whole tree, and one walk tells which of them have nothing to do.
+    tags = {each.tag for each in holder.iter_elements(_OPTIONAL)}
     # These two look around the element, and so need the original.
-    label_code(element, copy)
-    _show_pictures(element, copy, document)
-    formulas = write_formulas(holder)
-    for unseen in list(holder.iter_elements(_NO_PROSE)):
-        unseen.extract()
-    holder.remove(_CONTROLS)
+    if "pre" in tags:
+        label_code(element, copy)
+    if not tags.isdisjoint(_PICTURES):
+        _show_pictures(element, copy, document, "noscript" in tags)
+    formulas = write_formulas(holder) if holder.select_one(FORMULAS) else []
+    holder.remove(_NO_PROSE)
     _drop_hidden(holder, copy)
     settle_links(holder, document)
-    tidy_code(holder)
-    write_small_print(holder)
-    fit_tables(holder)
-    for each in list(holder.iter_elements(_SPACED | _UNKNOWN_BLOCKS)):
+    if not tags.isdisjoint(("pre", "dt", "tr")) or copy.tag == "td":
+        tidy_code(holder)
+    if "sup" in tags or "sub" in tags:
+        write_small_print(holder)
+    if not tags.isdisjoint(_TABLES):
+        fit_tables(holder)
+    for each in list(holder.iter_elements(odd)) if (odd := tags & (_SPACED | _UNKNOWN_BLOCKS)) else ():
         if each.tag in _SPACED:
             each.append(Text(" "))
         else:
             each.tag = "div"
-    _end_paragraphs(holder)
+    if "br" in tags:
+        _end_paragraphs(holder)
     note_emphasis(holder)
     markdown = holder.to_markdown(_OPTIONS)
     # Where the page itself shows the characters "&#", as in code about HTML, they cannot be told from ours.
@@ -82,22 +89,24 @@ def _plain_spaces(markdown: str) -> str:
     lines = markdown.split("\n")
     for number, line in enumerate(lines):
         if "&#" in line:
-            start = _LINE_START.match(line := _NUMBERED.sub(lambda found: unescape(found[0]), line))
+            line = line.replace("&#160;", "\xa0")
+            start = _LINE_START.match(line := _NUMBERED.sub(lambda found: chr(int(found[0][2:-1])), line))
             cut = start.end() if start else 0
             lines[number] = line[:cut] + _WIDE_SPACES.sub(" ", line[cut:]) if line.strip() else _NO_LINE
     return "\n".join(lines).replace(f"{_NO_LINE}\n\n", "").replace(_NO_LINE, "").strip("\n")
 
 
-def _show_pictures(element: Element, copy: Element, document: Document) -> None:
-    tags = ("img", "amp-img")
+def _show_pictures(element: Element, copy: Element, document: Document, has_twins: bool) -> None:
     pictures = dict(
         zip(
-            element.iter_elements(tags, include_self=True),
-            list(copy.iter_elements(tags, include_self=True)),
+            element.iter_elements(_PICTURES, include_self=True),
+            list(copy.iter_elements(_PICTURES, include_self=True)),
             strict=True,
         )
     )
-    twins = {_repeat_of(each) for each in pictures} if element.select_one("noscript img") else set()
+    twins = (
+        {_repeat_of(each) for each in pictures} if has_twins and element.select_one("noscript img") else ()
+    )
     for original, picture in pictures.items():
         href = (picture_href(original) or "").strip()
         is_speck = original.attr("width") in ("0", "1") and original.attr("height") in ("0", "1")
