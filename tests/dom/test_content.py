@@ -189,6 +189,11 @@ LINKED_DATA = """<script type=application/ld+json>{"@graph": [
         ("", "2024年3月1日 作者：李安", "李安", "2024-03-01"),
         ("", "<article><footer><a rel=author>Ann Lee</a></footer></article>", "Ann Lee", None),
         ("", "<form><p class=comment-form-author>Name</p></form>", None, None),
+        ("", "Published 3/21/2024", None, "2024-03-21"),
+        ("", "03/04/2024", None, "2024-04-03"),
+        ("<html lang=en-US>", "03/04/2024", None, "2024-03-04"),
+        ("", "<p>9 May 2025<p>Published 1 March 2024", None, "2024-03-01"),
+        ("", "<p>Ships" * 25 + "<p>Last updated: 1 March 2024", None, "2024-03-01"),
         ("", "<pre>SELECT DATE '1999-01-08'</pre>", None, None),
     ],
 )
@@ -204,6 +209,8 @@ def test_author_and_date(head, byline, author, date):
         ("<title>The harbour - Town</title>", "", "The harbour"),
         ("<title>Manual</title>", "<h1>Install<a href=#install>#</a></h1>", "Install"),
         ("<meta property=og:title content='Boat hire'>", "<h1>Live your dream</h1>", "Boat hire"),
+        ("<meta property=og:title content='Boat hire'>", "<h2>Why choose boat hire</h2>", "Boat hire"),
+        ("<meta property=og:title content='Oak oar'>", "<h1>Oak oar <small>In stock</small></h1>", "Oak oar"),
         ("", "", None),
     ],
 )

@@ -32,7 +32,7 @@ class Content:
     @cached_property
     def title(self) -> str | None:
         """Its headline, or the page's title without the site's name."""
-        return find_title(self._choice.headline, self._choice.head)
+        return find_title(self._choice.headline, self._choice.texts, self._choice.head)
 
     @cached_property
     def author(self) -> str | None:

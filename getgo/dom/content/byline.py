@@ -47,9 +47,12 @@ _DATE_IN_URL = re.compile(r"/((?:19|20)\d\d)[/-](\d\d?)[/-](\d\d?)(?!\d)")
 _DATE_IN_SCRIPT = re.compile(
     r"""ublish(?:ed)?(?:_?[aA]t|_?[dD]ate|_?[tT]ime)?\\?["']\s?:\s?\\?["'](\d{4}-\d\d-\d\d)"""
 )
+_DATELINE = re.compile(r"(?i)(?:(?:page|last|first|originally) )*(?:updated|published|posted|modified)\b")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[./]\d\d?[./]\d\d\b")
 _CJK_DATE = re.compile(r"(\d{4})\s?[年년]\s?(\d\d?)\s?[月월]\s?(\d\d?)\s?[日일]?")
 _ISO_DATE = re.compile(r"((?:19|20)\d\d)[-/](\d\d?)[-/](\d\d?)(?!\d)")
+_SLASHED_DATE = re.compile(r"(?<!\d)(\d\d?)[-/](\d\d?)[-/]((?:19|20)\d\d)(?!\d)")
+_DAY_LINE = re.compile(r"(?:\d\d?\w*\.? \w+\.?|\w+\.? \d\d?\w*),? (?:19|20)\d\d")
 _PUBLISHED = DateExtraction(original=True)
 _LONGEST_BYLINE = 160
 _MOST_CANDIDATES = 40
@@ -62,7 +65,9 @@ def find_author(choice: Choice) -> str | None:
 
 def find_date(choice: Choice) -> str | None:
     """The day of publication, or failing that of the last change."""
-    return next(filter(None, map(_day_in, _days(choice))), None)
+    declared = choice.boxes[0].element.closest("[lang]")
+    is_american = declared is not None and (declared.attr("lang") or "").lower() == "en-us"
+    return next(filter(None, (_day_in(each, is_american) for each in _days(choice))), None)
 
 
 def _authors(choice: Choice) -> Iterator[str]:
@@ -99,13 +104,24 @@ def _days(choice: Choice) -> Iterator[str]:
         yield element.attr("datetime") or element.attr("content") or element.attr("title") or element.text
     if found := _DATE_IN_URL.search(head.url):
         yield "-".join(found.groups())
-    yield from (box.text for box in _near_headline(choice))
+    near = [box.text for box in _near_headline(choice)]
+    yield from sorted(near, key=lambda text: "published" not in text.lower())
     yield from (found[1] for script in head.scripts if (found := _DATE_IN_SCRIPT.search(script)))
     yield from (str(thing.get("dateModified", "")) for thing in _works(head.things))
     yield from (content for name, content in head.meta.items() if "modified" in name or "updated" in name)
     yield from (
-        box.text for box in choice.texts if _is_byline(box) and (box.roles | box.lead) & ROLES["byline"]
+        box.text
+        for box in choice.texts
+        if ((box.roles | box.lead) & ROLES["byline"] or _DATELINE.match(box.text)) and _is_byline(box)
     )
+    # Failing all else, a line that is only a date is believed if the page has no other such.
+    lines = {
+        box.text
+        for box in choice.texts
+        if box.size < 25 and _DAY_LINE.fullmatch(box.text) and _is_byline(box)
+    }
+    if len(lines) == 1:
+        yield from lines
 
 
 def _works(things: list[Thing]) -> Iterator[Thing]:
@@ -156,8 +172,13 @@ def _name_in(text: str) -> str | None:
     return None if len(name) > _LONGEST_NAME or _NO_NAME.search(name) else name
 
 
-def _day_in(text: str) -> str | None:
+def _day_in(text: str, is_american: bool) -> str | None:
+    """`03/04/2024` is in March only on an American page."""
     text = _CJK_DATE.sub(r"\1-\2-\3 ", text[:_LONGEST_BYLINE])
+    if found := _SLASHED_DATE.search(text):
+        month, day_of_month, year = map(int, found.groups())
+        if day_of_month > 12 or (is_american and month <= 12):
+            text = text.replace(found[0], f"{year}-{month}-{day_of_month}")
     if found := _ISO_DATE.search(text):
         with suppress(ValueError):
             return date(*map(int, found.groups())).isoformat()

@@ -36,14 +36,21 @@ def find_headline(texts: list[Box], head: Head) -> Box | None:
     return best if best and worth(best) > 0.2 else None
 
 
-def find_title(headline: Box | None, head: Head) -> str | None:
-    """The headline, unless it is a slogan: it has few words of a title that was made for sharing."""
+def find_title(headline: Box | None, texts: list[Box], head: Head) -> str | None:
+    """The headline, unless a title that was made for sharing says better what the page is."""
     stated = _stated(head)
+    if headline and not (stated and head.meta.keys() & _FOR_SHARING):
+        return headline.text
     if headline:
-        words = set(_NOT_WORD.split(headline.text[:_LONGEST].lower()))
-        told = " ".join([head.title, *stated]).lower()
-        is_slogan = len(words) > 2 and sum(word in told for word in words) < 0.4 * len(words)
-        if not (is_slogan and stated and head.meta.keys() & _FOR_SHARING):
+        text, told = headline.text[:_LONGEST], f"{head.title} {head.meta.get('og:title', '')}".lower()
+        words = set(_NOT_WORD.split(text.lower()))
+        is_sole = [box for box in texts if box.tag == "h1"] == [headline]
+        is_slogan = (len(words) > 2 or not is_sole) and sum(word in told for word in words) < 0.4 * len(words)
+        # A heading may hold a label or a subtitle besides the title.
+        has_more = _bare(text) not in _bare(told) and any(_bare(each) in _bare(text) for each in stated)
+        is_section = headline.tag != "h1" and _bare(text) not in map(_bare, stated)
+        is_vouched = any(thing.get("headline") == text for thing in head.things)
+        if is_vouched or not (is_slogan or is_section or (has_more and "article" not in head.types)):
             return headline.text
     return stated[0] if stated else head.title or None
 
