@@ -263,3 +263,8 @@ def _plain(failure: Failure) -> dict[str, Any]:
 def printable(text: str) -> str:
     """`text` with control characters spelt out, so that scraped text cannot drive a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def quantity(number: int, noun: str) -> str:
+    """Such as "1 row" and "1,200 rows"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
