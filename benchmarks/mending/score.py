@@ -25,9 +25,9 @@ from themes import THEMES
 from getgo import GetgoError, Response, RunFailed, crawl, load_rules
 from getgo.dom.parse import parse_html
 from getgo.learn import learn
-from getgo.learn.finding.examples import fold
 from getgo.learn.mending import CannotMend, mend
-from getgo.learn.names import lineage
+from getgo.learn.texts import fold
+from getgo.learn.tree import lineage
 from getgo.testing import FakeClient
 
 ORIGIN = "http://shop.test"
@@ -52,6 +52,11 @@ def built(folder, theme, night):
     return {
         f"{ORIGIN}/{file.relative_to(top)}".removesuffix("index.html"): file.read_text() for file in files
     }
+
+
+def is_built(folder, theme):
+    """WordPress's themes are not, where it is not installed."""
+    return Path(folder, "sites", theme, "2", "index.html").exists()
 
 
 def site(folder, theme, night, style, twist=None):
@@ -226,7 +231,7 @@ def cases(folder, targets):
     for family in FAMILIES:
         themes = [each for name in family for each in " ".join(THEMES[name][:2]).split()]
         themes += [each for name in family for each in THEMES[name][2].split()]
-        tuning = [each for name in family for each in THEMES[name][0].split()]
+        tuning = [each for name in family for each in THEMES[name][0].split() if is_built(folder, each)]
         for number, theme in enumerate(themes):
             for mode in ("list", "detail") if theme in targets else ():
                 names = shown(folder, theme, mode)
@@ -269,4 +274,7 @@ if __name__ == "__main__":
     else:
         halves = {"tuning": 0, "held-out": 1, "last": 2}
         half = [each[halves[words[1]]] for each in THEMES.values()] if words[1] in halves else words[1:]
-        score(cases(words[0], " ".join(half).split()), verbose)
+        themes = " ".join(half).split()
+        if lacking := [each for each in themes if not is_built(words[0], each)]:
+            print(f"not built, and so not scored: {', '.join(lacking)}")
+        score(cases(words[0], set(themes) - set(lacking)), verbose)

@@ -15,9 +15,10 @@ from getgo.errors import GetgoError, NoMatch, StatusError, UsageError
 from getgo.fetch.session import Session
 from getgo.learn.choosing.keys import choose_key
 from getgo.learn.choosing.links import LinkField
+from getgo.learn.choosing.types import add_types
 from getgo.learn.drafts import Draft
 from getgo.learn.finding.examples import Example
-from getgo.learn.trials import Check, Row, Table, add_types, fill_of, read_page, rows_of, warnings_of
+from getgo.learn.trials import Check, Row, Table, fill_of, links_of, read_page, rows_of, url_of, warnings_of
 from getgo.learn.writing import write_rules
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -27,23 +28,29 @@ from getgo.urls import canonical, host_of, origin_of, redact
 
 Values = Mapping[str, str | Sequence[str]]
 _FURTHER_RECORDS = 2
-_MOST_LINKS = 3
+_LINKS_TRIED = 3
 _PAGED = re.compile(r"\d|pag[ei]|cursor|after|from|offset|start")
 
 
 @dataclass(frozen=True)
 class Learned:
-    """A rules file's text, the items and links that it gives on the example's page, and what was checked.
+    """The rules that `learn` wrote, and what they gave when it tried them.
 
     A field that is read from a record's own page is not in `items`, but in the `checks` of such pages.
     """
 
     rules: str
+    """The text of the rules file."""
     items: list[Row]
+    """What the rules read on the example's page."""
     links: list[str]
+    """Where their `follow` leads from there."""
     checks: list[Check] = field(default_factory=list)
+    """One for each further page."""
     key: list[str] = field(default_factory=list)
+    """The fields of the key; empty if none is evident."""
     warnings: list[str] = field(default_factory=list)
+    """What the checks leave in doubt, as sentences."""
 
     @property
     def fill(self) -> dict[str, int]:
@@ -63,12 +70,14 @@ def learn(
     also: Sequence[Response | str] = (),
     **settings: Any,
 ) -> Learned:
-    """Rules that read `values`, which are one record's, and every record like it; or the page's main list.
+    """Write rules that read `values`, which are one record's, and every record like it.
 
-    Given a URL, it also fetches the list's next page, and a few records' pages if a value is only there.
-    Given a response, it follows no link. `also` are further pages of the same kind. Of the `settings`,
-    `render` and `parser` are written into the rules. Raises `NoMatch` for a value that is not found,
-    `ExtractError` if no rules can read it, `FetchError` and `UsageError`.
+    With no values, the rules read the page's main list. Given a URL, it also fetches the list's next page,
+    and a few records' pages if a value is only there. Given a response, it follows no link. `also` are
+    further pages of the same kind. `settings` say how to fetch; `render` and `parser` go into the rules.
+
+    Raises `NoMatch` for a value that is not found, `ExtractError` if no rules can read it, `FetchError` for a
+    given page that cannot be fetched, and `UsageError` for a wrong argument.
     """
     return finish_now(alearn(response, values, also=also, **settings))
 
@@ -80,23 +89,23 @@ async def alearn(
     also: Sequence[Response | str] = (),
     **settings: Any,
 ) -> Learned:
-    """As `learn`, inside a loop."""
-    examples = [_example(name, given) for name, given in (values or {}).items()]
+    """As `learn`, inside a running event loop."""
+    examples = [_checked_example(name, given) for name, given in (values or {}).items()]
     checked = Settings.of(**settings)
     async with Session(checked) as session:
-        lesson = _Lesson(session, checked, follows=isinstance(response, str))
-        await lesson.open(response, [also] if isinstance(also, str | Response) else also)
-        return await lesson.learn(examples)
+        learner = _Learner(session, checked, follows=isinstance(response, str))
+        await learner.open(response, [also] if isinstance(also, str | Response) else also)
+        return await learner.learn(examples)
 
 
-def _example(name: str, given: str | Sequence[str]) -> Example:
+def _checked_example(name: str, given: str | Sequence[str]) -> Example:
     typed = [given] if isinstance(given, str) else list(given) if isinstance(given, Sequence) else []
     if not (name and typed and all(isinstance(each, str) and each.strip() for each in typed)):
         raise UsageError(f"{name}={given!r}: give a name, and some text that the page shows")
     return Example(name, typed)
 
 
-class _Lesson:
+class _Learner:
     """The pages of one call, and the order in which they are fetched and learnt from."""
 
     def __init__(self, session: Session, settings: Settings, follows: bool) -> None:
@@ -127,7 +136,7 @@ class _Lesson:
 
     async def _finish(self, draft: Draft, asked: list[Example]) -> Learned:
         """The rules for `draft`, and for what else was `asked` for, which must be on a record's own page."""
-        page, address = self._page, "" if self._page.url == NOWHERE else self._page.url
+        page, address = self._page, url_of(self._page)
         table, others = await self._with_next_page(draft)
         rows = add_types(table, draft.examples, [page, *others], are_given=bool(asked))
         links = draft.links(table, rows[0], others)
@@ -152,11 +161,8 @@ class _Lesson:
         table = draft.table(self._also)
         if (following := await self._next_page(table)) is None:
             return table, self._also
-        table, path = (
-            draft.table([*self._also, following]),
-            following.url.removeprefix(origin_of(following.url)),
-        )
-        if rows_of(table, following) or _PAGED.search(path):
+        table = draft.table([*self._also, following])
+        if rows_of(table, following) or _PAGED.search(following.url.removeprefix(origin_of(following.url))):
             return table, [*self._also, following]
         table.pop("follow", None)
         self._checks.append(Check(following.url, "next", [], "it has no such records, so it is not followed"))
@@ -166,7 +172,7 @@ class _Lesson:
         if not (self._follows and "follow" in table):
             return None
         known = {canonical(each.url) for each in self._also}
-        links = read_page(table, self._page, records=False)[1]
+        links = links_of(table, self._page)
         url = next((each for each in links if self._leads_on(each) and canonical(each) not in known), None)
         try:
             return await self._part(url) if url else None
@@ -179,7 +185,7 @@ class _Lesson:
     ) -> Table:
         """The fields for values on a page that the record number `at` links to. Adds that link to `table`."""
         tried, missing = [], examples
-        for link in [each for each in links if self._leads_on(each.urls[at])][:_MOST_LINKS]:
+        for link in [each for each in links if self._leads_on(each.urls[at])][:_LINKS_TRIED]:
             url = link.urls[at]
             tried.append(redact(url))
             with suppress(GetgoError):
@@ -227,6 +233,6 @@ class _Lesson:
         return url is not None and host_of(url) == host_of(own) and canonical(url) != canonical(own)
 
     def _advice(self) -> str:
-        is_markup = self._page.response and "json" not in self._page.response.content_type
-        advice = "\nIf a script adds it after the page has loaded, try again with --render."
-        return advice if is_markup and not self._is_rendered else ""
+        if self._page.is_json or self._is_rendered:
+            return ""
+        return "\nIf a script adds it after the page has loaded, try again with --render."

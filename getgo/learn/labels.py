@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple
 
 from getgo.dom.node import Node
-from getgo.learn.names import lineage
+from getgo.learn.texts import has_digit, has_word
+from getgo.learn.tree import has_link, lineage, previous, title_of
 
 LINES = "text()[normalize-space()]"
 """An element's lines, in XPath: the runs of text between its children."""
@@ -30,7 +31,8 @@ class Label(NamedTuple):
 
 def label_before(node: Node, line: int = 0) -> Label | None:
     """The label of `node`, or of its line of this number, wherever in the markup around it that is."""
-    starts = [(node, f"{LINES}[{line}]/")] * bool(line) + [(each, "") for each in lineage(node)[:4]]
+    starts = [(node, f"{LINES}[{line}]/")] if line else []
+    starts += [(each, "") for each in lineage(node)[:4]]
     for start, path in starts:
         own = "".join(start.xpath(path[:-1])) if path else start.text() if start == node else ""
         colon = own.lstrip().startswith(_COLONS)
@@ -38,7 +40,7 @@ def label_before(node: Node, line: int = 0) -> Label | None:
             element = before if isinstance(before, Node) else None
             text = before.text() if element else " ".join(before.split())
             colon |= text.endswith(_COLONS)
-            if any(map(str.isalnum, text)):
+            if has_word(text):
                 is_marked = colon or (element is not None and _is_marked(element, start))
                 if not _is_wordy(text) or (not is_marked and is_content(text, element or start)):
                     return None
@@ -48,21 +50,14 @@ def label_before(node: Node, line: int = 0) -> Label | None:
 
 def is_content(text: str, node: Node) -> bool:
     """Whether words that might be a label seem to be this page's own: a link, a number, or its subject."""
-    title = lineage(node)[-1].text("title", default="")
+    title = title_of(node)
     is_shown = node.text() == text and (node.tag in ("a", "h1") or node.first("a[href], h1") is not None)
-    return (
-        is_shown or any(map(str.isdigit, text)) or len(text.split()) > 4 or (len(text) > 4 and text in title)
-    )
+    return is_shown or has_digit(text) or len(text.split()) > 4 or (len(text) > 4 and text in title)
 
 
 def stem(label: str) -> str:
     """What a label's singular and plural share."""
     return re.sub(r"(?:\(s\)|(?<=\w{3})(?<!s)s)?\W*$", "", label)
-
-
-def previous(node: Node) -> Node | None:
-    """The element just before this one."""
-    return next(iter(node.xpath("preceding-sibling::*[1]")), None)
 
 
 def as_label(node: Node | None) -> str:
@@ -88,12 +83,9 @@ def inner_caption(node: Node) -> Node | None:
 def _is_marked(label: Node, value: Node) -> bool:
     if label.tag == "th":
         return value.first("+ td") is None and value.tag == "td"
-    is_named = (
-        label.first("a") is None
-        and label.tag != "a"
-        and _NAMED_AS_LABEL.search(label.attr("class", default=""))
-    )
-    return label.tag in ("dt", "label") or bool(is_named)
+    if label.tag in ("dt", "label"):
+        return True
+    return not has_link(label) and bool(_NAMED_AS_LABEL.search(label.attr("class", default="")))
 
 
 def _is_wordy(text: str) -> bool:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from getgo.dom.node import Node
+from getgo.learn.tree import HEADINGS, place_of_type
 
 GOOD, WEAK, BARE, POSITION = 1.0, 3.0, 2.0, 4.0
 """The costs of a meaningful name, a name for layout, a tag alone and a position."""
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
-_CHOSEN = re.compile(r"(?:^|[-_])(?:active|selected|current|checked|chosen)$", re.IGNORECASE)
+_MARKS_CHOICE = re.compile(r"(?:^|[-_])(?:active|selected|current|checked|chosen)$", re.IGNORECASE)
 # ASP.NET puts the containers' names and numbers before the one that the author gave.
 _NESTED_ID = re.compile(r".*(?:ctl|ctrl)\d+.*?(_[A-Za-z][A-Za-z\d]{3,})")
 _IDENTIFIER = re.compile(r"-?[^\W\d][\w-]*")
@@ -47,10 +48,24 @@ class Selector(NamedTuple):
     cost: float
 
     def then(self, joint: str, other: Selector) -> Selector:
+        """The two joined by a combinator or a comma, at the cost of both."""
         return Selector(f"{self.css}{joint}{other.css}", self.cost + other.cost)
 
+    def dearer(self, extra: float) -> Selector:
+        return Selector(self.css, self.cost + extra)
 
-def steps(node: Node) -> list[Selector]:
+
+def cheapest_first(selectors: Iterable[Selector]) -> list[Selector]:
+    """Each once. Equal costs are ordered by text, so that a page always gives the same rules."""
+    return sorted(set(selectors), key=lambda each: (each.cost, each.css))
+
+
+def best_name(node: Node) -> Selector:
+    """The cheapest of its `simple_selectors`. That is its tag, if it has nothing better."""
+    return simple_selectors(node)[0]
+
+
+def simple_selectors(node: Node) -> list[Selector]:
     """The simple selectors that match `node`, best first. None has a generated or state name."""
     attrs, tag = node.attrs, tag_of(node)
     found = [Selector(tag, GOOD + 0.3 if tag in _TELLING else BARE)]
@@ -86,7 +101,7 @@ def first_name(node: Node) -> str:
     return next(iter(_meaningful(node.attr("class", default=""))), "")
 
 
-def choice(node: Node) -> str:
+def chosen_mark(node: Node) -> str:
     """What marks `node` as the chosen one of its siblings, as a selector spells it, or ""."""
     attrs = node.attrs
     if node.tag == "input":
@@ -96,18 +111,13 @@ def choice(node: Node) -> str:
     marks += [
         f".{name}"
         for name in classes
-        if _CHOSEN.search(name) and _STATE.search(name) and _IDENTIFIER.fullmatch(name)
+        if _MARKS_CHOICE.search(name) and _STATE.search(name) and _IDENTIFIER.fullmatch(name)
     ]
     if not marks or node.parent is None:
         return ""
     tag = tag_of(node)
     is_alone = len(node.parent.css(f"> {tag}{marks[0]}")) == 1
     return marks[0] if is_alone and node.parent.first(f"> {tag}:not({marks[0]})") else ""
-
-
-def is_struck(node: Node) -> bool:
-    """Whether the element is struck out, as an old price is."""
-    return any(each.tag in ("del", "s", "strike") for each in lineage(node)[:4])
 
 
 def tag_of(node: Node) -> str:
@@ -117,8 +127,7 @@ def tag_of(node: Node) -> str:
 
 def position(node: Node) -> Selector:
     """The element by its place among the siblings that have its tag."""
-    place = len(node.xpath("preceding-sibling::*[name() = $tag]", tag=node.tag))
-    return Selector(f"{tag_of(node)}:nth-of-type({place + 1})", POSITION)
+    return Selector(f"{tag_of(node)}:nth-of-type({place_of_type(node)})", POSITION)
 
 
 def with_text(node: Node, text: str) -> Selector:
@@ -129,16 +138,6 @@ def with_text(node: Node, text: str) -> Selector:
 def css_string(text: str) -> str:
     """`text` as a CSS string."""
     return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: f"\\{ord(found[0]):x} ", text) + '"'
-
-
-def lineage(node: Node, top: Node | None = None) -> list[Node]:
-    """`node` and its ancestors, nearest first, up to but without `top`."""
-    found: list[Node] = []
-    current: Node | None = node
-    while current is not None and current != top:
-        found.append(current)
-        current = current.parent
-    return found
 
 
 @lru_cache(maxsize=4096)

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from getgo.dryrun.run import NOWHERE
-from getgo.errors import ExtractError, GetgoError
+from getgo.errors import GetgoError
 from getgo.items.shape import fields_of
-from getgo.learn.choosing.types import choose_type
-from getgo.learn.finding.examples import Example
+from getgo.pages.plan import Plan
 from getgo.pages.read.part import Part
 from getgo.pages.rules import compile_pages
-from getgo.pages.spec.options import several
 from getgo.urls import redact
 
 Table = dict[str, Any]
@@ -26,16 +24,17 @@ class Check:
     """What the rules read on a further page. Nobody has said what is right there, so look at `items`."""
 
     url: str
-    """"" for a saved page that has none."""
+    """Empty for a saved page that has none."""
     role: Role
-    """It was given, or is the list's next page, or a record's own."""
+    """The page was given as `also`, is the list's `next`, or is a record's own `detail` page."""
     items: list[Row]
     problem: str | None = None
     """Why nothing was read."""
 
     @classmethod
     def of(cls, table: Table, page: Part, role: Role) -> Check:
-        url = "" if page.url == NOWHERE else redact(page.url)
+        """The check of `table` on `page`."""
+        url = url_of(page)
         try:
             items = read_page(table, page)[0]
         except GetgoError as error:
@@ -50,23 +49,39 @@ class Check:
         return fill_of(self.items)
 
 
+def url_of(page: Part) -> str:
+    """Empty for a saved page that has none."""
+    return "" if page.url == NOWHERE else page.url
+
+
 def has_value(value: object) -> bool:
     return value not in (None, "", [])
 
 
 def fill_of(items: list[Row]) -> dict[str, int]:
+    """For each field, how many items have a value."""
     return {name: sum(has_value(item[name]) for item in items) for name in (items[0] if items else ())}
 
 
-def read_page(table: Table, page: Part, records: bool = True) -> tuple[list[Row], list[str]]:
-    """The items and links that a crawl would take from the page. Raises `ExtractError`."""
+def open_page(table: Table, page: Part) -> tuple[Plan, Part]:
+    """The table compiled, and `page` ready for it to read. It is not parsed again."""
     (plan,) = compile_pages([{"key": []} | table])
     assert page.response is not None
     part = plan.open(page.response, page.read.parser, None)
-    if "node" in vars(page):
-        part.node = page.node
-    items = plan.reader.read(plan.records(part)) if records else []
-    return [dict(fields_of(each)) for each in items], plan.links(part)
+    vars(part).update({name: vars(page)[name] for name in ("node", "data") if name in vars(page)})
+    return plan, part
+
+
+def read_page(table: Table, page: Part) -> tuple[list[Row], list[str]]:
+    """The items and links that a crawl would take from the page. Raises `ExtractError`."""
+    plan, part = open_page(table, page)
+    return [dict(fields_of(each)) for each in plan.reader.read(plan.records(part))], plan.links(part)
+
+
+def links_of(table: Table, page: Part) -> list[str]:
+    """Where the table's `follow` leads from the page."""
+    plan, part = open_page(table, page)
+    return plan.links(part)
 
 
 def rows_of(table: Table, page: Part) -> list[Row]:
@@ -75,33 +90,6 @@ def rows_of(table: Table, page: Part) -> list[Row]:
         return read_page(table, page)[0]
     except GetgoError:
         return []
-
-
-def add_types(
-    table: Table, examples: list[Example], pages: list[Part], are_given: bool = True
-) -> list[list[Row]]:
-    """Give each field the type that all its values on `pages` have. Returns each page's rows without types.
-
-    A field that does not read its example on the first is dropped; if they `are_given`, that raises
-    `ExtractError`.
-    """
-    rows = [read_page(table, pages[0])[0], *(rows_of(table, each) for each in pages[1:])]
-    for example in examples:
-        options = table["fields"][example.name]
-        values = [[value for row in each for value in several(row[example.name])] for each in rows]
-        if not (values[0] if "type" in options else any(map(example.is_shown_by, values[0]))):
-            if not are_given and len(table["fields"]) > 1:
-                del table["fields"][example.name]
-                continue
-            raise ExtractError(
-                f"{example.name} is in the page, but no rule was found to read it. Try another record"
-            )
-        typed = {} if "type" in options else choose_type(example, [each for page in values for each in page])
-        # The page's language, or an element inside the value, may still stand in the way.
-        alone = table | {"follow": [], "fields": {example.name: options | typed}}
-        if typed and all(rows_of(alone, page) for page, found in zip(pages, rows, strict=True) if found):
-            options |= typed
-    return rows
 
 
 def warnings_of(table: Table, items: list[Row], checks: list[Check]) -> list[str]:

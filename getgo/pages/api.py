@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, Collection, Iterable
+from collections.abc import AsyncIterable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -81,12 +81,9 @@ class Scraper(Prepared):
             raise UsageError("there is nowhere to start. Give start URLs")
         if watch and not rules:
             raise UsageError("only a rules file can be watched")
-        defaults = {"hosts": (), "name": rules.path.stem if rules else router.plans[0].name}
-        own = {
-            "router": router,
-            "plugins": [self, Health(router), *([Watch(rules, router)] if rules and watch else [])],
-        }
-        self.settings = layered(defaults | (rules.settings if rules else {}) | own, settings)
+        plugins = [self, Health(router), *([Watch(rules, router)] if rules and watch else [])]
+        own = default_settings(rules, router.plans) | {"router": router, "plugins": plugins}
+        self.settings = layered(own, settings)
         self._has_workers = (self.settings.get("workers") or 1) > 1
         try:
             self.tasks = self._starts(
@@ -153,6 +150,13 @@ class Scraper(Prepared):
         if self._has_workers:
             raise UsageError("worker processes cannot be given new pages. Edit a rules file, with watch=True")
         self.router.use(plans_of(pages))
+
+
+def default_settings(rules: Rules | None, plans: Sequence[Plan]) -> dict[str, Any]:
+    """What a crawl with these pages has, unless it is told otherwise. `rules` is their file, if any."""
+    if rules is None:
+        return {"hosts": (), "name": plans[0].name}
+    return {"hosts": (), "name": rules.path.stem} | rules.settings
 
 
 def plans_of(pages: Pages) -> list[Plan]:

@@ -201,3 +201,15 @@ def test_scraped_text_stays_text_in_the_rules(tmp_path_factory, noise):
 )
 def test_a_value_in_another_language_gets_a_type_only_if_nothing_is_lost(teach, cells, first):
     assert column(teach, cells, cells[0])[0] == first
+
+
+@pytest.mark.parametrize("media_type", ["text/html; charset=utf-8", "text/plain", ""])
+def test_json_is_known_by_its_body_whatever_the_server_calls_it(media_type):
+    body = b'{"items": [{"name": "Anvil", "price": 19.9}, {"name": "Rope", "price": 4.5}]}'
+    page = Response("https://shop.test/api.php", 200, {"Content-Type": media_type}, body)
+    assert [each["name"] for each in learn(page, {"name": "Anvil"}).items] == ["Anvil", "Rope"]
+    assert [each["name"] for each in learn(page).items] == ["Anvil", "Rope"]
+
+
+def test_a_page_that_starts_with_a_bracket_is_still_markup(teach):
+    assert teach("[an error occurred]<h1>Anvil</h1>", name="Anvil")[1] == [{"name": "Anvil"}]

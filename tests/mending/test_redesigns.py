@@ -399,3 +399,10 @@ def test_pages_behind_a_post_are_refused_and_not_asked_for(shop, refused, site):
     )
     assert "POST" in refused(lambda: (shop.redesign(), site.hits.clear()), rules)
     assert site.paths == []
+
+
+def test_the_diff_numbers_lines_as_patch_does(shop, getgo):
+    shop.write(shop.RULES.replace("Tea things", "Tea\u2028things"))
+    getgo("run shop.toml -o out.jsonl")
+    shop.redesign()
+    assert '@@ -6,2 +6,2 @@\n-each = "div.card"' in mend("shop.toml", "out.jsonl").diff

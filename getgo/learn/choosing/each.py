@@ -13,13 +13,14 @@ from getgo.learn.names import (
     GOOD,
     POSITION,
     Selector,
-    lineage,
+    best_name,
     meaningful_names,
     position,
-    steps,
+    simple_selectors,
     tag_of,
     with_text,
 )
+from getgo.learn.tree import lineage
 
 _FARTHEST_SCOPE = 6
 
@@ -41,27 +42,30 @@ def _ranked(
 ) -> Iterator[tuple[tuple[float, float], Selector]]:
     """Selectors with their faults and their cost, until one has no fault."""
     further = {other: there for other in others if (there := record.peers_in(other))}
-    peers, is_kin = set(record.peers).union(*further.values()), _kin_test(record)
+    peers, has_values = set(record.peers).union(*further.values()), _value_test(record)
     wrappers = {above for each in peers for above in lineage(each)[1:4]}
     # A record that is nothing but its value leaves no room for more fields.
     cramped = any(each.node == record.node for each in record.group) / 2
-    for step, is_named in sorted(set(_selectors(record)), key=lambda pair: (pair[0].cost, pair[0].css)):
+    for step, is_named in sorted(set(_candidates(record)), key=lambda pair: (pair[0].cost, pair[0].css)):
         found = set(root.css(step.css))
         if record.node in found:
             found.update(each for other in further for each in other.css(step.css))
             extra = found - peers
-            kin = sum(is_named and is_kin(each) and _is_apart(each, found) for each in extra - wrappers)
-            faults = 2 * len(peers - found) + len(extra) - kin
-            yield (faults - kin, step.cost + cramped), step
+            # A record in another place, such as a featured one, is a gain if it has the name and the values.
+            welcome = sum(
+                is_named and has_values(each) and _is_apart(each, found) for each in extra - wrappers
+            )
+            faults = 2 * len(peers - found) + len(extra) - welcome
+            yield (faults - welcome, step.cost + cramped), step
             if not faults:
                 return
 
 
-def _kin_test(record: RecordGuess) -> Callable[[Node], bool]:
+def _value_test(record: RecordGuess) -> Callable[[Node], bool]:
     """Tells whether an element of another place or shape has the values, by their names in this one."""
     clues = []
     for each in record.group:
-        around = [steps(node)[0] for node in lineage(each.node, record.node)[:3]]
+        around = [best_name(node) for node in lineage(each.node, record.node)[:3]]
         clues.append(", ".join(step.css for step in around if step.cost < BARE))
     return cache(lambda other: 2 * sum(bool(clue and other.first(clue)) for clue in clues) >= len(clues))
 
@@ -71,20 +75,24 @@ def _is_apart(node: Node, others: set[Node]) -> bool:
     return others.isdisjoint(lineage(node)[1:])
 
 
-def _selectors(record: RecordGuess) -> Iterator[tuple[Selector, bool]]:
+def _candidates(record: RecordGuess) -> Iterator[tuple[Selector, bool]]:
     """Each selector to try, and whether it calls the record by a meaningful name."""
     node = record.node
-    own = steps(node)[:5]
-    bare = next(each for each in steps(node) if each.css == tag_of(node))
+    own = simple_selectors(node)[:5]
+    bare = next(each for each in simple_selectors(node) if each.css == tag_of(node))
     scopes = list(_scopes(node))
     nothing = Selector("", 0)
-    tests = [one.then("", other) for one in (nothing, *_needs(record)) for other in (nothing, *_bars(record))]
+    tests = [
+        one.then("", other)
+        for one in (nothing, *_inclusions(record))
+        for other in (nothing, *_exclusions(record))
+    ]
     for step in {*own, bare}:
         is_named = step != bare and step.cost < BARE
         for test in tests:
             tested = step.then("", test)
             # That a bare tag finds only records on this page is luck.
-            yield Selector(tested.css, tested.cost + 1.5 * (step.cost == BARE)), is_named
+            yield tested.dearer(1.5 * (step.cost == BARE)), is_named
             for scope, joint in scopes:
                 yield scope.then(joint, tested), is_named
 
@@ -93,29 +101,29 @@ def _scopes(node: Node) -> Iterator[tuple[Selector, str]]:
     """Selectors for what is around the record, each with the combinator that leads on to it."""
     above = lineage(node)[1 : _FARTHEST_SCOPE + 1]
     for distance, ancestor in enumerate(above):
-        names = steps(ancestor)[:3]
+        names = simple_selectors(ancestor)[:3]
         if ancestor.tag == "table" and (heading := ancestor.first("th")) and (text := as_label(heading)):
             names.append(Selector(f"table:has({with_text(heading, text).css})", BARE + GOOD))
-        down = "".join(f" > {steps(each)[0].css}" for each in above[:distance][::-1]) + " > "
+        down = "".join(f" > {best_name(each).css}" for each in above[:distance][::-1]) + " > "
         for name in [*names, position(ancestor)]:
             if distance:
-                yield Selector(name.css, name.cost + distance / 10), " "
-            yield Selector(name.css, name.cost + distance), down
+                yield name.dearer(distance / 10), " "
+            yield name.dearer(distance), down
 
 
-def _needs(record: RecordGuess) -> Iterator[Selector]:
+def _inclusions(record: RecordGuess) -> Iterator[Selector]:
     """What records have, and the headings and advertisements between them may lack."""
     if record.node.tag == "tr":
         yield Selector(":has(td + td)", BARE + 0.4)
     for each in record.group[:3]:
         if record.node in lineage(each.node)[1:]:
-            name = steps(each.node)[0]
+            name = best_name(each.node)
             yield Selector(f":has({name.css})", BARE + name.cost / 10)
             if each.node.parent == record.node:
                 yield Selector(f":has(> {name.css})", BARE + 0.5)
 
 
-def _bars(record: RecordGuess) -> Iterator[Selector]:
+def _exclusions(record: RecordGuess) -> Iterator[Selector]:
     """Ways to leave out the first sibling that has the record's tag but is no record."""
     peers = set(record.peers)
     siblings = record.node.parent.children if record.node.parent else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from math import inf, sqrt
 from typing import Any
 
@@ -20,23 +20,26 @@ from getgo.learn.finding.elements import (
     OWN,
     TEXT,
     Sighting,
+    is_attribute,
     later_paragraphs,
     line_number,
     read,
 )
-from getgo.learn.finding.examples import Likeness, fold, is_cut_from, is_money
+from getgo.learn.finding.examples import Likeness
 from getgo.learn.finding.records import RecordGuess
 from getgo.learn.finding.routes import Route
 from getgo.learn.labels import LINES
-from getgo.learn.names import BARE, POSITION, Selector, is_struck, lineage, meaningful_names
+from getgo.learn.names import BARE, POSITION, Selector, cheapest_first, meaningful_names
+from getgo.learn.texts import fold, is_cut_from, is_money
+from getgo.learn.tree import is_struck, lineage, tag_path
 
 Expected = dict[Node, Node | None]
 """By record, the element that should hold the field, where that is known."""
 Place = tuple[Node, str]
 """An element, and the way to read it."""
-_SAMPLE = 150
+_RECORDS_TRIED = 150
 _LOOK_AHEAD = 1
-_MOST_SECONDS = 8
+_MOST_ALTERNATIVES = 8
 _CHAINS = re.compile(r'(?! )(?:"[^"]*"|\((?:"[^"]*"|[^")])*\)|[^,"(])+')
 _FULL_FORMS = ("title", "aria-label", "alt")
 MEMBER = r"[^,\s](?:[^,]*[^,\s])?"
@@ -45,7 +48,7 @@ MEMBER = r"[^,\s](?:[^,]*[^,\s])?"
 
 def record_fields(record: RecordGuess, records: list[Node]) -> dict[str, dict[str, Any]]:
     """The options that read each of the record's values, in it and in `records`."""
-    sample = [record.node, *records[:: len(records) // _SAMPLE + 1]]
+    sample = [record.node, *records[:: len(records) // _RECORDS_TRIED + 1]]
     return {
         each.example.name: choose_field(each, record.group, record.node, _expected(each, route, sample))
         for each, route in zip(record.group, record.routes, strict=True)
@@ -58,10 +61,8 @@ def _expected(sighting: Sighting, route: Route, records: list[Node]) -> Expected
     if sighting.example.words == ["price"] and sighting.way == TEXT and not is_struck(sighting.node):
         for record, node in expected.items():
             if node is None or is_struck(node):
-                live = [
-                    each for each in record.css("*")[:200] if is_money(each.text()) and not is_struck(each)
-                ]
-                live = [each for each in live if each.first("del, s") is None]
+                prices = (each for each in record.css("*")[:200] if is_money(each.text()))
+                live = [each for each in prices if not (is_struck(each) or each.first("del, s"))]
                 expected[record] = live[-1] if len({each.text() for each in live}) == 1 else None
     return expected
 
@@ -77,8 +78,12 @@ def choose_field(
     other, node = next(missed, (None, None))
     # Records of two designs may need a selector for each.
     if other and node and not (is_xpath(best.css) or sighting.others or line_number(way)):
-        seconds = islice(fitting_selectors(replace(sighting, node=node), group, other), _MOST_SECONDS)
-        both = (best.then(", ", each) for each in seconds if each.cost < POSITION and not is_xpath(each.css))
+        alternatives = islice(
+            fitting_selectors(replace(sighting, node=node), group, other), _MOST_ALTERNATIVES
+        )
+        both = (
+            best.then(", ", each) for each in alternatives if each.cost < POSITION and not is_xpath(each.css)
+        )
         best = _surest([best, *both], sighting, record, expected, way)
     places = [place for each in expected for place in locate(best.css, each, way)[:1]]
     return field_options(sighting, group, record, best.css, places, list(expected))
@@ -99,7 +104,7 @@ def _surest(
 
 def fitting_selectors(sighting: Sighting, group: list[Sighting], record: Node) -> Iterator[Selector]:
     """The selectors that read `sighting` in its record, cheapest first. There is always one."""
-    proposed, members = _proposals(sighting, group, record), {sighting.node, *sighting.others}
+    proposed, members = _candidates(sighting, group, record), {sighting.node, *sighting.others}
     holders, text, count = _holders(sighting, record), read(sighting.node, sighting.way), 0
     for step in proposed:
         found = locate(step.css, record, sighting.way)
@@ -138,7 +143,7 @@ def field_options(
     """The options that read `sighting` by `selector`, which finds `places` in the records, `scopes`."""
     way, many = sighting.way, bool(sighting.others)
     way = places[0][1] if way == TEXT and places else way
-    if not many and (run := _run(sighting, group, record, scopes)):
+    if not many and (run := _run_selector(sighting, group, record, scopes)):
         selector, many = run, True
     # Without the attribute's name, a picture that loads late gives its real address too.
     is_picture = sighting.node.tag == "img" and sighting.example.whole.text == sighting.node.url(default=None)
@@ -148,9 +153,8 @@ def field_options(
     elif is_picture or (way in LINKS and sighting.likeness < Likeness.START):
         options["type"] = "url"
     elif not many:
-        pattern = pattern_for(
-            sighting.example.whole, read(sighting.node, way), [read(*each) for each in places]
-        )
+        texts = [read(*each) for each in places]
+        pattern = pattern_for(sighting.example.whole, read(sighting.node, way), texts)
         # XPath does not count a no-break space as space.
         is_padded = line_number(way) and any("\xa0" in "".join(node.xpath(LINES)) for node, _ in places)
         if pattern or is_padded:
@@ -168,7 +172,7 @@ def source_options(selector: str, way: str) -> dict[str, Any]:
         selector = ", ".join(f"{each} option:selected" for each in _CHAINS.findall(selector))
         way = TEXT if way == CHOSEN else "value"
     own = {"own": True} if way == OWN or line_number(way) else {}
-    if way.startswith("::"):
+    if not is_attribute(way):
         return {"xpath" if is_xpath(selector) else "css": selector} | own
     return {"xpath": selector, "attr": way} if is_xpath(selector) else {"css": f"{selector}::attr({way})"}
 
@@ -178,17 +182,17 @@ def is_xpath(selector: str) -> bool:
     return selector.startswith(("/", "./"))
 
 
-def _proposals(sighting: Sighting, group: list[Sighting], record: Node) -> list[Selector]:
+def _candidates(sighting: Sighting, group: list[Sighting], record: Node) -> list[Selector]:
     line = line_number(sighting.way)
     by_css = (
-        Selector(step.css, step.cost + 0.3 * lift)
+        step.dearer(0.3 * lift)
         for lift, holder in enumerate(_holders(sighting, record) if not line else ())
         for step in selectors(holder, record)
     )
     by_xpath = () if sighting.way in (CHOSEN, CHOSEN_VALUE) else xpaths(sighting.node, line, record)
     values = [fold(each.example.whole.text) for each in group]
-    found = (each for each in set(chain(by_css, by_xpath)) if not _quotes_a_value(each.css, values))
-    return sorted(found, key=lambda step: (step.cost, step.css))
+    found = (each for each in {*by_css, *by_xpath} if not _quotes_a_value(each.css, values))
+    return cheapest_first(found)
 
 
 def _holders(sighting: Sighting, record: Node) -> list[Node]:
@@ -215,7 +219,7 @@ def _faults(step: Selector, sighting: Sighting, example: Node, expected: Expecte
         places = locate(step.css, record, way)
         found = [each for each, _ in places]
         if sighting.others:
-            faults += 0.1 * (len({tuple(each.tag for each in lineage(one, record)) for one in found}) > 1)
+            faults += 0.1 * (len({tag_path(one, record) for one in found}) > 1)
             faults += 0.1 * (len({meaningful_names(one) for one in found}) > 1)
             faults += node is not None and node not in found
         elif found and is_current and is_struck(found[0]):
@@ -229,7 +233,7 @@ def _faults(step: Selector, sighting: Sighting, example: Node, expected: Expecte
     return 50 * faults / sqrt(len(expected))
 
 
-def _run(sighting: Sighting, group: list[Sighting], record: Node, scopes: list[Node]) -> str | None:
+def _run_selector(sighting: Sighting, group: list[Sighting], record: Node, scopes: list[Node]) -> str | None:
     """The selector for a list, if the one value that was given is of a kind that comes in runs."""
     node = sighting.node
     if node == record or node.tag in ("td", "th") or sighting.way.startswith((LINE, CHOSEN)):
@@ -238,13 +242,12 @@ def _run(sighting: Sighting, group: list[Sighting], record: Node, scopes: list[N
     goes_on = bool(rest) and not any(each.node in rest for each in group)
     if not (goes_on or meaningful_names(node) or node.tag in ("a", "li")):
         return None
-    for step in [each for each in _proposals(sighting, group, record) if not is_xpath(each.css)][:12]:
+    for step in [each for each in _candidates(sighting, group, record) if not is_xpath(each.css)][:12]:
         runs = [found for each in scopes if len(found := each.css(step.css)) > 1]
         own = record.css(step.css)
         is_whole = own == [node] and bool(meaningful_names(node)) and len(runs) * 3 > len(scopes)
-        is_wanted = (
-            (is_whole and record.parent) or sighting.example.is_plural or (goes_on and own[:1] == [node])
-        )
+        is_start = goes_on and own[:1] == [node]
+        is_wanted = (is_whole and record.parent) or sighting.example.is_plural or is_start
         if node in own and runs and is_wanted and all(map(_is_run, runs)):
             return step.css
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 from getgo.dom.node import Node
@@ -12,19 +13,21 @@ from getgo.learn.finding.data import links_in
 from getgo.learn.finding.elements import Sighting
 from getgo.learn.finding.examples import Example, Likeness
 from getgo.learn.finding.records import RecordGuess
-from getgo.learn.names import HEADINGS, lineage
-from getgo.learn.trials import Table, rows_of
+from getgo.learn.texts import TITLE_WORDS
+from getgo.learn.tree import HEADINGS, lineage
+from getgo.learn.trials import Table, open_page, rows_of
 from getgo.pages.read.part import Part
-from getgo.pages.rules import compile_pages
 
 OWN_NAMES = ("url", "link", "href", "permalink")
-_TITLES = {"title", "name", "headline", "subject", "product", "model"}
+_TITLES = TITLE_WORDS | {"subject", "product", "model"}
 _ACTION = re.compile(
     r"(?<![a-z])(?:add|cart|basket|buy|checkout|wishlist|delete|remove|trash|edit|reply|vote|hide|flag|report"
     r"|like|share|(?:un)?(?:follow|subscribe)|(?:log|sign)[-_]?(?:in|out)|action|\w*nonce|token)(?![a-z])"
 )
-_SHARED = re.compile(r"(?<![a-z])(?:user|author|member|profile|tag|categor(?:y|ie))s?(?:[/=?]|\.php|$)|/u/")
-_MOST_TRIED = 4
+_SHARED_PAGE = re.compile(
+    r"(?<![a-z])(?:user|author|member|profile|tag|categor(?:y|ie))s?(?:[/=?]|\.php|$)|/u/"
+)
+_MOST_OF_A_RECORD = 4
 
 
 class LinkField(NamedTuple):
@@ -42,15 +45,11 @@ def link_fields(table: Table, at: int, examples: list[Example], pages: Sequence[
     """The links of the first page's record number `at`, its own first."""
     fields = table["fields"]
     given = [(name, each, name in OWN_NAMES) for name, each in fields.items() if each.get("type") == "url"]
-    names = (
-        each
-        for each in (*OWN_NAMES[:2], *(f"link_{n}" for n in range(2, len(fields) + 9)))
-        if each not in fields
-    )
-    own_name, other_name = next(names), next(names)
+    names = chain(OWN_NAMES[:2], (f"link_{number}" for number in count(2)))
+    own_name, other_name = islice((each for each in names if each not in fields), 2)
     found = [
         (own_name if is_own else other_name, each, is_own)
-        for each, is_own in _proposals(table, at, examples, pages)
+        for each, is_own in _link_options(table, at, examples, pages)
     ]
     links: dict[object, LinkField] = {}
     for name, options, is_own in (*given, *found):
@@ -65,23 +64,26 @@ def link_fields(table: Table, at: int, examples: list[Example], pages: Sequence[
 
 def own_link(record: Node, titles: Sequence[Example] = (), least: float = 1) -> Node | None:
     """The link that is the record's title or the whole of it, by at `least` so many signs."""
-    ranked = [(signs, link) for link in _links(record) if (signs := _signs(link, record, titles)) >= least]
+    ranked = [
+        (signs, link) for link in _page_links(record) if (signs := _signs(link, record, titles)) >= least
+    ]
     return max(ranked, key=lambda pair: (pair[0], min(50, len(pair[1].text()))))[1] if ranked else None
 
 
-def _proposals(
+def _link_options(
     table: Table, at: int, examples: list[Example], pages: Sequence[Part]
 ) -> Iterator[tuple[Table, bool]]:
+    """The options that read each of the record's links, and whether it is its own."""
     if not isinstance(table["each"], str):
-        (plan,) = compile_pages([table | {"key": []}])
-        for query, key in links_in(plan.records(pages[0])[at].data):
+        plan, page = open_page(table, pages[0])
+        for query, key in links_in(plan.records(page)[at].data):
             yield {"json": query, "type": "url"}, key in OWN_NAMES
         return
     records = [each for page in pages for each in page.node.css(table["each"])]
     record = records[at]
     own = own_link(record, [each for each in examples if _TITLES.intersection(each.words)])
-    by_target = {each.attr("href"): each for each in reversed([own] * bool(own) + _links(record)) if each}
-    for link in sorted(by_target.values(), key=lambda each: each != own)[:_MOST_TRIED]:
+    by_target = {each.attr("href"): each for each in reversed([own, *_page_links(record)]) if each}
+    for link in sorted(by_target.values(), key=lambda each: each != own)[:_MOST_OF_A_RECORD]:
         if record in lineage(link):
             sighting = Sighting(Example("url", [link.attr("href")]), link, "href", Likeness.SAME, 0)
             yield record_fields(RecordGuess(record, [sighting]), records)["url"], link == own
@@ -89,7 +91,7 @@ def _proposals(
             yield {"xpath": "ancestor::a[1]", "type": "url"}, link == own
 
 
-def _links(record: Node) -> list[Node]:
+def _page_links(record: Node) -> list[Node]:
     """Those that lead to a page. One that may do something, such as buy or delete, is never taken."""
     around = [each for each in lineage(record)[:3] if each.tag == "a"]
     found = []
@@ -104,23 +106,19 @@ def _links(record: Node) -> list[Node]:
 
 
 def _signs(link: Node, record: Node, titles: Sequence[Example]) -> float:
+    """How much speaks for its leading to the record's own page."""
     href, text = link.attr("href"), link.text()
-    is_headed = link.first(", ".join(HEADINGS)) or any(
-        each.tag in HEADINGS for each in lineage(link, record)[:4]
-    )
-    is_named = any(
-        "title" in each.attr("class", default="").lower() for each in lineage(link, record.parent)[:2]
-    )
-    is_title = any(
-        each.is_shown_by(shown) for each in titles for shown in (text, link.attr("title", default=""))
-    )
-    has_twin = bool(text) and any(each.attr("href") == href for each in record.css("a[href]:has(img)")[:30])
-    is_whole = link in lineage(record) or (bool(text) and text == record.text())
-    if _SHARED.search(href.lower()):
+    shown = text, link.attr("title", default="")
+    is_title = any(title.is_shown_by(each) for title in titles for each in shown)
+    if _SHARED_PAGE.search(href.lower()):
         # A list of people has little beside their names. A list of what they wrote has more.
-        return (len(record.text()) < len(text) + 80) * (0.4 + is_title)
-    is_first = len(text) > 3 and record.text().startswith(text)
+        return 0.4 + is_title if len(record.text()) < len(text) + 80 else 0
+    is_in_heading = any(each.tag in HEADINGS for each in lineage(link, record)[:4])
+    is_headed = is_in_heading or link.first(", ".join(HEADINGS)) is not None
+    classes = (each.attr("class", default="") for each in lineage(link, record.parent)[:2])
+    is_named = any("title" in each.lower() for each in classes)
     is_bookmark = "bookmark" in link.attr("rel", default="")
-    return (
-        3 * is_title + 2 * (bool(is_headed) + is_whole) + is_named + is_bookmark + 0.4 * (has_twin + is_first)
-    )
+    is_whole = link in lineage(record) or (bool(text) and text == record.text())
+    has_twin = bool(text) and any(each.attr("href") == href for each in record.css("a[href]:has(img)")[:30])
+    is_first = len(text) > 3 and record.text().startswith(text)
+    return 3 * is_title + 2 * (is_headed + is_whole) + is_named + is_bookmark + 0.4 * (has_twin + is_first)

@@ -7,21 +7,22 @@ from collections.abc import Iterator
 from itertools import product
 from math import inf
 
-from getgo.learn.finding.examples import Likeness, Value, unlikeness
+from getgo.learn.finding.examples import Likeness, Value
+from getgo.learn.texts import unlikeness
 
-Piece = tuple[str, float]
+_Fragment = tuple[str, float]
 """A part of a pattern, and the doubt that it holds for other texts."""
 
 TRIMMED = r"[^\s:|,;](?:.*[^\s|,;])?"
 """A text without the marks that set it off from its label or its neighbours."""
 _LONGEST_FRAME = 60
 _TOKEN = re.compile(r"\s*(?:[^\W\d_]+|\d+|\S)\s*")
-_LINKING = frozenset(
+_PREPOSITIONS = frozenset(
     {"by", "in", "on", "of", "at", "from", "to", "for", "von", "am", "par", "le", "de", "por"}
 )
-_ASIDE = "(;|•·["
+_OPENS_ASIDE = "(;|•·["
 _ANY = "(.+?)"
-_CONTENT = 3.0
+_OWN_WORD = 3.0
 """The doubt of a word that may be the example's own."""
 
 
@@ -68,34 +69,36 @@ def _is_set_off(after: str, texts: list[str]) -> bool:
     mark, longest = after.lstrip()[:1], max(map(len, texts))
     if longest > 2 * _LONGEST_FRAME or mark in ".!?":
         return False
-    if mark in _ASIDE:
-        return sum(not set(_ASIDE).isdisjoint(each) for each in texts) > 0.6 * len(texts)
+    if mark in _OPENS_ASIDE:
+        return sum(not set(_OPENS_ASIDE).isdisjoint(each) for each in texts) > 0.6 * len(texts)
     token = _TOKEN.findall(after)[0]
     is_mark = token in (", ", " - ", " – ", " — ", " / ") and longest <= _LONGEST_FRAME
     return (
         (is_mark or len(texts) > 2)
         and (longest <= _LONGEST_FRAME or not mark.isalnum())
-        and all(re.search(_literal(token), each) for each in texts)
+        and all(re.search(_regex_of(token), each) for each in texts)
     )
 
 
-def _starts(before: str, others: list[str]) -> Iterator[Piece]:
+def _starts(before: str, others: list[str]) -> Iterator[_Fragment]:
+    """What the pattern may have before its group. `before` is what the text has there."""
     if not before.strip():
-        yield "^" + r"\s*" * bool(before), 0
+        yield r"^\s*" if before else "^", 0
         return
     yield "", 0.7
     tokens = _TOKEN.findall(before)[-3:]
     for at in range(len(tokens)):
         words = "".join(tokens[at:]).lstrip(" " * (at < len(tokens) - 1))
         is_label = before.rstrip().endswith(":") and at == max(0, len(tokens) - 2)
-        yield _literal(words), 0.2 if is_label else _doubt(words, others)
+        yield _regex_of(words), 0.2 if is_label else _doubt_of_words(words, others)
     if not (mark := tokens[-1]).strip().isalnum():
-        yield f".*{_literal(mark)}", 0.9
-        yield f"^(?:.*?{_literal(mark)}){{{before.count(mark)}}}", 1.2
+        yield f".*{_regex_of(mark)}", 0.9
+        yield f"^(?:.*?{_regex_of(mark)}){{{before.count(mark)}}}", 1.2
     yield rf"^(?:\S+ ){{{len(before.split())}}}", 2
 
 
-def _middles(wanted: str, value: Value) -> Iterator[Piece]:
+def _middles(wanted: str, value: Value) -> Iterator[_Fragment]:
+    """Groups that capture the value."""
     if value.is_number and wanted.strip("-")[0].isdigit():
         yield r"(-?\d+(?:[.,]\d+)*)", 0
         if wanted.isdecimal() and len(wanted) > 3:
@@ -106,47 +109,45 @@ def _middles(wanted: str, value: Value) -> Iterator[Piece]:
     if re.search(r"\d", wanted) and len(tokens := re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]+|.", wanted)) < 12:
         number = r"\d+(?:[.,]\d+)*" if value.is_number or re.search(r"\d[.,]\d", wanted) else r"\d+"
         shapes = (
-            number if each[0].isdigit() else r"[^\W\d]+" if each.isalpha() else _literal(each)
+            number if each[0].isdigit() else r"[^\W\d]+" if each.isalpha() else _regex_of(each)
             for each in tokens
         )
         # Dates, prices and telephone numbers keep their shape. Names with a digit in them do not.
         yield f"({''.join(shapes)})", 0 if sum(map(str.isalpha, tokens)) < 2 else 1.6
 
 
-def _ends(after: str, value: Value, others: list[str]) -> Iterator[Piece]:
+def _ends(after: str, value: Value, others: list[str]) -> Iterator[_Fragment]:
+    """What the pattern may have after its group."""
     yield "", 0.4
     if not after.strip():
-        yield r"\s*" * bool(after) + "$", 0
+        yield r"\s*$" if after else "$", 0
         return
     tokens = _TOKEN.findall(after)[:3]
-    if (mark := tokens[0].strip()) in _ASIDE:
-        yield rf" ?(?:[{_ASIDE[:3] if mark in _ASIDE[:3] else _literal(mark)}]|$)", 0.2
+    if (mark := tokens[0].strip()) in _OPENS_ASIDE:
+        yield rf" ?(?:[{_OPENS_ASIDE[:3] if mark in _OPENS_ASIDE[:3] else _regex_of(mark)}]|$)", 0.2
     elif not mark.isalnum():
-        yield f"(?:{_literal(tokens[0])}|$)", 0.6
+        yield f"(?:{_regex_of(tokens[0])}|$)", 0.6
     elif value.is_number and mark.isalpha():
         # A unit, which may be singular in another record.
-        yield _literal(re.sub(r"(?<=\w\w)s$", "", tokens[0].rstrip())), 0.1
+        yield _regex_of(re.sub(r"(?<=\w\w)s$", "", tokens[0].rstrip())), 0.1
     if label := re.match(r" [^\W\d][\w -]{,20}:", after):
-        yield (r"(?: [^\W\d]+:|$)" if label[0].count(" ") == 1 else f"(?:{_literal(label[0])}|$)"), 0.4
+        yield (r"(?: [^\W\d]+:|$)" if label[0].count(" ") == 1 else f"(?:{_regex_of(label[0])}|$)"), 0.4
     for at in range(len(tokens)):
         words = "".join(tokens[: at + 1])
-        yield _literal(words), _doubt(words, others)
+        yield _regex_of(words), _doubt_of_words(words, others)
 
 
-def _doubt(words: str, others: list[str]) -> float:
+def _doubt_of_words(words: str, others: list[str]) -> float:
     """That of these characters being in every text. Words are the template's if other texts have them."""
-    own = set(re.findall(r"[^\W\d_]+", words.casefold())) - _LINKING
-    is_shared = len(others) > 1 and sum(
-        bool(re.search(_literal(words), each)) for each in others
-    ) > 0.8 * len(others)
-    return (0.5 if not own else 0.8 if is_shared else _CONTENT) + len(words) / 100 + 2 * (not words.strip())
+    own = set(re.findall(r"[^\W\d_]+", words.casefold())) - _PREPOSITIONS
+    sharing = sum(bool(re.search(_regex_of(words), each)) for each in others)
+    is_shared = len(others) > 1 and sharing > 0.8 * len(others)
+    return (0.5 if not own else 0.8 if is_shared else _OWN_WORD) + len(words) / 100 + 2 * (not words.strip())
 
 
-def _literal(text: str) -> str:
+def _regex_of(text: str) -> str:
+    """A regex for this text, with any digits in place of its own."""
     escaped = re.sub(r"\d+", r"\\d+", re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text))
     # "by " must not match the end of "Toby ".
-    return (
-        rf"\b{escaped}"
-        if text[:1].isalpha() and text.isascii() and text.endswith(" ") and len(text) < 6
-        else escaped
-    )
+    is_short_word = text[:1].isalpha() and text.isascii() and text.endswith(" ") and len(text) < 6
+    return rf"\b{escaped}" if is_short_word else escaped

@@ -8,30 +8,23 @@ from collections.abc import Iterator
 from getgo.dom.node import Node
 from getgo.learn.finding.elements import LINE, read
 from getgo.learn.finding.routes import REACH, followers
-from getgo.learn.labels import (
-    LINES,
-    as_label,
-    caption,
-    inner_caption,
-    is_content,
-    label_before,
-    previous,
-    stem,
-)
+from getgo.learn.labels import LINES, as_label, caption, inner_caption, is_content, label_before, stem
 from getgo.learn.names import (
     BARE,
     GOOD,
     POSITION,
     WEAK,
     Selector,
-    choice,
+    best_name,
+    chosen_mark,
     css_string,
-    lineage,
     position,
-    steps,
+    simple_selectors,
     tag_of,
     with_text,
 )
+from getgo.learn.texts import has_digit
+from getgo.learn.tree import has_link, lineage, place_of_type, previous
 
 _LABELLED = GOOD + 0.5
 _MAY_LABEL = ("td", "th", "h2", "h3", "h4", "h5", "h6", "b", "strong")
@@ -41,25 +34,22 @@ _LINK_KIND = re.compile(r"(?:tel|mailto):|/[A-Za-z_-]{3,20}/(?=.)")
 def selectors(node: Node, record: Node) -> Iterator[Selector]:
     """CSS that may lead from `record` to `node`, which is in it or in one of its followers."""
     if record in lineage(node):
-        yield from _within(node, record)
+        yield from _inside(node, record)
         return
     member = lineage(node, record.parent)[-1]
-    inner = (
-        [Selector("", 0)]
-        if member == node
-        else [Selector(f" {css}", cost) for css, cost in _within(node, member)]
-    )
+    inner = [Selector("", 0)]
+    if member != node:
+        inner = [Selector(f" {css}", cost) for css, cost in _inside(node, member)]
     later = followers(record)
-    exact = "".join(f"+ {steps(each)[0].css} " for each in later[: later.index(member)])
-    gap = f"+ :not({steps(record)[0].css}) "
-    for name in steps(member)[:3]:
+    exact = "".join(f"+ {best_name(each).css} " for each in later[: later.index(member)])
+    gap = f"+ :not({best_name(record).css}) "
+    for name in simple_selectors(member)[:3]:
         for rest in inner:
             last = name.then("", rest)
             yield Selector(f"{exact}+ {last.css}", last.cost)
             for reach in range(2, REACH + 1):
-                yield Selector(
-                    ", ".join(f"{gap * n}+ {last.css}" for n in range(reach)), last.cost + BARE + reach
-                )
+                at_any_distance = ", ".join(f"{gap * n}+ {last.css}" for n in range(reach))
+                yield Selector(at_any_distance, last.cost + BARE + reach)
 
 
 def xpaths(node: Node, line: int, record: Node) -> Iterator[Selector]:
@@ -70,18 +60,23 @@ def xpaths(node: Node, line: int, record: Node) -> Iterator[Selector]:
         yield Selector(f'{start}text()[starts-with(normalize-space(), "{words}:")]', _LABELLED)
     label = label_before(node, line)
     if label and '"' not in label.text and record in lineage(label.sibling or node):
-        subject, cost = _name(label.element) if label.element else "text()", 0.4 if label.is_marked else 2
+        subject, cost = (
+            _xpath_name(label.element) if label.element else "text()",
+            0.4 if label.is_marked else 2,
+        )
         tests = {
             f'normalize-space()="{label.text}"': 0.3 * _comes_in_runs(node),
             f'starts-with(normalize-space(), "{stem(label.text)}")': 0.2,
             f'contains(., "{label.text}")': 0.5,
         }
         own = f"/{LINES}[{line}]" if line else ""
-        down = f"//{_name(node)}" * (label.sibling != node) + own
+        down = own if label.sibling == node else f"//{_xpath_name(node)}{own}"
         for test, extra in tests.items():
             for gaps in range(3):
                 after = (
-                    f"{_name(label.sibling)}[{gaps + 1}]{down}" if label.sibling else f"{LINES}[{gaps + 1}]"
+                    f"{_xpath_name(label.sibling)}[{gaps + 1}]{down}"
+                    if label.sibling
+                    else f"{LINES}[{gaps + 1}]"
                 )
                 yield Selector(
                     f"{start}{subject}[{test}]/following-sibling::{after}", _LABELLED + cost + extra + gaps
@@ -103,36 +98,42 @@ def _paths(node: Node, record: Node, start: str) -> Iterator[Selector]:
         if each == record:
             yield Selector("." if each.parent else "/*", 0).then("", below)
             return
-        for step in steps(each)[:2]:
+        for step in simple_selectors(each)[:2]:
             if found := re.fullmatch(r'\w*(?:([.#])([\w-]+)|\[([\w-]+="[^"\\]*")])?', step.css):
                 kind, name, pair = found.groups()
                 test = f'[@id="{name}"]' if kind == "#" else f'[contains(@class, "{name}")]' if kind else ""
                 test = f"[@{pair}]" if pair else test
-                yield Selector(f"{start}{_name(each)}{test}", step.cost + BARE * (not test)).then("", below)
-        place = len(each.xpath("preceding-sibling::*[name() = $tag]", tag=each.tag)) + 1
-        below = Selector(f"/{_name(each)}[{place}]", POSITION if place > 1 else 0.7).then("", below)
+                yield Selector(f"{start}{_xpath_name(each)}{test}", step.cost + BARE * (not test)).then(
+                    "", below
+                )
+        place = place_of_type(each)
+        below = Selector(f"/{_xpath_name(each)}[{place}]", POSITION if place > 1 else 0.7).then("", below)
 
 
-def _name(node: Node) -> str:
+def _xpath_name(node: Node) -> str:
     return node.tag if node.tag.isalnum() else "*"
 
 
-def _within(node: Node, record: Node) -> Iterator[Selector]:
+def _inside(node: Node, record: Node) -> Iterator[Selector]:
+    """CSS that may lead from `record` to `node`, which is in it."""
     if node == record:
         yield Selector(":scope", 0)
         return
     path = lineage(node, record)
-    names, anchors = [*steps(node)[:6], Selector(tag_of(node), BARE), position(node)], list(_anchored(node))
-    if any(map(str.isdigit, node.text()[:20])):
+    names, anchors = (
+        [*simple_selectors(node)[:6], Selector(tag_of(node), BARE), position(node)],
+        list(_anchored(node)),
+    )
+    if has_digit(node.text()[:20]):
         names += [Selector(f"{each.css}:not(del *, s *)", each.cost + 0.4) for each in names[:2]]
     own = _if_chosen(node, names + anchors)
     # On a whole page, that a bare tag comes first is luck.
     luck = 2 * (record.parent is None)
-    yield from (
-        Selector(each.css, each.cost + luck * (each.cost >= BARE and "+" not in each.css)) for each in own
-    )
+    yield from (each.dearer(luck * (each.cost >= BARE and "+" not in each.css)) for each in own)
     for distance, ancestor in enumerate(path[1:9]):
-        for scope in _if_chosen(ancestor, [*steps(ancestor)[:3], position(ancestor), *_anchored(ancestor)]):
+        for scope in _if_chosen(
+            ancestor, [*simple_selectors(ancestor)[:3], position(ancestor), *_anchored(ancestor)]
+        ):
             for each in own:
                 joined = scope.then(" ", each)
                 yield Selector(joined.css, joined.cost - 0.5 + distance / 10)
@@ -143,18 +144,18 @@ def _within(node: Node, record: Node) -> Iterator[Selector]:
     exact = Selector("", 0)
     for below, above in zip(path, [*path[1:], record], strict=True):
         exact = Selector(f"> {position(below).css} {exact.css}".rstrip(), exact.cost + POSITION)
-        if above == record or steps(above)[0].cost < BARE:
-            yield (Selector("", GOOD) if above == record else steps(above)[0]).then(
-                " " * (above != record), exact
-            )
+        if above == record:
+            yield exact.dearer(GOOD)
+        elif best_name(above).cost < BARE:
+            yield best_name(above).then(" ", exact)
     yield Selector("> " + " > ".join(tag_of(each) for each in reversed(path)), BARE * len(path) + GOOD)
 
 
 def _if_chosen(node: Node, names: list[Selector]) -> list[Selector]:
     """One of some choices is named by its being chosen, and never by its place."""
-    if not (state := choice(node)):
+    if not (state := chosen_mark(node)):
         return names
-    return [Selector(tag_of(node) + state, GOOD - 0.1), *(Selector(css, cost + 2) for css, cost in names)]
+    return [Selector(tag_of(node) + state, GOOD - 0.1), *(each.dearer(2) for each in names)]
 
 
 def _anchored(node: Node) -> Iterator[Selector]:
@@ -169,9 +170,9 @@ def _anchored(node: Node) -> Iterator[Selector]:
                 cost = WEAK if before.tag in _MAY_LABEL else 2 * POSITION
                 is_pair = before.tag == "td" and previous(before) is None and node.first("+ td") is None
                 yield Selector(f"{with_text(before, text).css} + {tag}", cost - is_pair)
-        if state := choice(before):
+        if state := chosen_mark(before):
             yield Selector(f"{tag_of(before)}{state} + {tag}", GOOD - 0.2)
-        if (name := steps(before)[0]).cost < BARE:
+        if (name := best_name(before)).cost < BARE:
             yield Selector(f"{name.css} + {tag}", name.cost + BARE + (-0.2 if name.css[0] == "#" else 0.3))
     if label := inner_caption(node):
         for words, extra in _wordings(label.text(), node):
@@ -192,4 +193,4 @@ def _wordings(label: str, node: Node) -> Iterator[tuple[str, float]]:
 
 def _comes_in_runs(node: Node) -> bool:
     """Links name people and subjects, of which the next page may have several, under a plural label."""
-    return node.tag == "a" or node.first("a") is not None
+    return has_link(node)

@@ -18,9 +18,11 @@ from getgo.dom.node import Node
 from getgo.learn.choosing.fields import Place, choose_field, field_options, fitting_selectors, locate
 from getgo.learn.choosing.patterns import pattern_for, picked
 from getgo.learn.finding.elements import PageIndex, Sighting, apart_from, label_at, read
-from getgo.learn.finding.examples import Likeness, fold, unlikeness, words_of
+from getgo.learn.finding.examples import Likeness
 from getgo.learn.labels import stem
-from getgo.learn.names import Selector, is_struck, lineage, meaningful_names
+from getgo.learn.names import Selector, meaningful_names
+from getgo.learn.texts import fold, unlikeness, words_of
+from getgo.learn.tree import is_struck, lineage, root_of, title_of
 
 _MOST_PLACES = 12
 _MOST_SELECTORS = 40
@@ -30,7 +32,7 @@ _MARGINS = ("nav", "footer", "aside")
 
 
 @dataclass
-class _Reading:
+class _Candidate:
     """A selector for a sighting, with what it finds on each further page."""
 
     sighting: Sighting
@@ -55,8 +57,8 @@ def choose_fields(
             ((_prior(each, near, index), each) for each in rivals[: 3 * _MOST_PLACES] if not each.others),
             key=lambda pair: pair[0],
         )
-        readings = [_Trial(each, others).best(prior, group, root) for prior, each in ranked[:_MOST_PLACES]]
-        best = min(readings, key=lambda each: each.doubt - _support(each, readings))
+        candidates = [_Trial(each, others).best(prior, group, root) for prior, each in ranked[:_MOST_PLACES]]
+        best = min(candidates, key=lambda each: each.doubt - _support(each, candidates))
         places = [(best.sighting.node, best.sighting.way), *filter(None, best.places)]
         options = field_options(best.sighting, group, root, best.selector, places, [root, *others])
         fields[likeliest.example.name] = options
@@ -72,11 +74,11 @@ def _prior(sighting: Sighting, near: list[Node], index: PageIndex) -> float:
     return 3 * sighting.doubt + log(index.sizes[shared] + 10) / 3 + is_marginal
 
 
-def _support(reading: _Reading, readings: list[_Reading]) -> float:
+def _support(candidate: _Candidate, candidates: list[_Candidate]) -> float:
     """How far other places agree. That they all still show the example says little: so does a menu."""
-    apart = [each for each in readings if each.sighting.node != reading.sighting.node]
-    example, support = fold(reading.sighting.example.whole.text), 0.0
-    for page, value in enumerate(map(fold, reading.values)):
+    apart = [each for each in candidates if each.sighting.node != candidate.sighting.node]
+    example, support = fold(candidate.sighting.example.whole.text), 0.0
+    for page, value in enumerate(map(fold, candidate.values)):
         agreeing = {each.sighting.node for each in apart if value and fold(each.values[page]) == value}
         support += min(len(agreeing), 3) * (0.1 if value == example else 0.35)
     return support
@@ -94,16 +96,16 @@ class _Trial:
         self._misfit = cache(self._place_misfit)
         self._is_in_title = len(value.text) > 3 and _is_in_title(value.text, sighting.node)
 
-    def best(self, prior: float, group: list[Sighting], root: Node) -> _Reading:
-        """The least doubtful reading. Selectors come by cost, so the search ends once one is sound."""
-        readings: list[_Reading] = []
+    def best(self, prior: float, group: list[Sighting], root: Node) -> _Candidate:
+        """The least doubtful candidate. Selectors come by cost, so the search ends once one is sound."""
+        candidates: list[_Candidate] = []
         for step in islice(fitting_selectors(self._sighting, group, root), _MOST_SELECTORS):
-            if readings and prior + step.cost - 1 > min(each.doubt for each in readings):
+            if candidates and prior + step.cost - 1 > min(each.doubt for each in candidates):
                 break
-            readings.append(self._try(step, prior, root))
-        return min(readings, key=lambda each: each.doubt)
+            candidates.append(self._try(step, prior, root))
+        return min(candidates, key=lambda each: each.doubt)
 
-    def _try(self, step: Selector, prior: float, root: Node) -> _Reading:
+    def _try(self, step: Selector, prior: float, root: Node) -> _Candidate:
         sighting = self._sighting
         matches = [locate(step.css, each, sighting.way) for each in (root, *self._others)]
         places = [each[0] if each else None for each in matches[1:]]
@@ -125,12 +127,12 @@ class _Trial:
                 continue
             doubt += self._misfit(place) + strictness * unlikeness(example, value) + 0.3 * (value == example)
             doubt += 1.5 * (self._is_in_title and not _is_in_title(value[:30], place[0]))
-        return _Reading(sighting, step.css, doubt, places, values)
+        return _Candidate(sighting, step.css, doubt, places, values)
 
     def _place_misfit(self, place: Place) -> float:
         """How unlike the example's surroundings are those of a place on another page."""
         node, own = place[0], self._sighting.node
-        mine, theirs = _path(own), _path(node)
+        mine, theirs = _ancestry(own), _ancestry(node)
         misfit = 1.5 * (1 - len(mine & theirs) / len(mine | theirs)) + 3 * (is_struck(node) > is_struck(own))
         label = label_at(*place)
         if self._label is None:
@@ -140,12 +142,12 @@ class _Trial:
         if words == other:
             return misfit
         if not self._label.is_marked:
-            return misfit + 1.2 * (self._label.text in lineage(node)[-1].xpath("string(.)")[0])
+            return misfit + 1.2 * (self._label.text in root_of(node).xpath("string(.)")[0])
         is_akin = set(words) & set(other) or (meaningful_names(own) and mine == theirs and not other)
         return misfit + (1.5 if is_akin else 3)
 
 
-def _path(node: Node) -> set[tuple[int, str]]:
+def _ancestry(node: Node) -> set[tuple[int, str]]:
     return {
         (height, name)
         for height, each in enumerate(lineage(node)[:-2][:6] or [node])
@@ -161,4 +163,4 @@ def _is_ambiguous(places: list[Place]) -> bool:
 
 
 def _is_in_title(text: str, node: Node) -> bool:
-    return fold(text) in fold(lineage(node)[-1].text("title", default=""))
+    return fold(text) in fold(title_of(node))

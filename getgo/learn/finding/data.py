@@ -13,36 +13,41 @@ from typing import Any
 
 from getgo.dom.node import Node
 from getgo.errors import GetgoError
-from getgo.learn.finding.examples import Example, Likeness, fold, without_markup, words_of
-from getgo.pages.read.part import json_in
+from getgo.learn.finding.examples import Example, Likeness
+from getgo.learn.texts import fold, without_markup, words_of
+from getgo.pages.read.part import Part, json_in
+from getgo.pages.spec.options import Keys
 from getgo.pages.values.convert import as_text
 
-Path = tuple[str | int, ...]
 _ASSIGNMENT = re.compile(r"""(?<![\w$.])([A-Za-z_$][\w$.]{0,80})\s{0,9}=\s*(?:([\[{]|JSON\.parse)|["'`\d])""")
 _MOST_VARIABLES = 40
-_MOST_ANCHORS = 20
+_MOST_LEAVES = 20
 _MOST_FIELDS = 30
+_MOST_LINKS = 20
 _BY_POSITION = 0.25
 """The doubt of taking one member of an array. It is less than that of any inexact match."""
-_NEXT = {"next", "nextpage", "nexturl", "nextpageurl", "nextlink"}
-_LINK = re.compile(r"(?:https?:/)?/\S+|\?\S+")
+_NEXT_KEYS = {"next", "nextpage", "nexturl", "nextpageurl", "nextlink"}
+_URL_OR_PATH = re.compile(r"(?:https?:/)?/\S+|\?\S+")
 
 
 @dataclass(frozen=True)
 class Leaf:
     """A value in a document. With `many`, the path leads to an array of the example's members."""
 
-    path: Path
+    path: Keys
     doubt: float
     many: bool = False
 
 
 class JsonSource:
-    """Some JSON, and the options that name it as a source. With `several`, it is the source's matches."""
+    """Some JSON, and the options of the `source` that reads it.
 
-    def __init__(self, source: dict[str, Any], data: Any, several: bool = False) -> None:
-        self._source, self._data, self._several = source, data, several
-        self.leaves = list(_leaves(data))
+    With `is_matches`, `data` is the list of that source's matches, and not one value.
+    """
+
+    def __init__(self, source: dict[str, Any], data: Any, is_matches: bool = False) -> None:
+        self._source, self._data, self._is_matches = source, data, is_matches
+        self.leaves = [(path, as_text(value)) for path, value in json_leaves(data)]
 
     def find(self, example: Example) -> list[Leaf]:
         """The places that hold `example`, the likeliest first."""
@@ -66,7 +71,7 @@ class JsonSource:
 
     def field(self, leaf: Leaf) -> dict[str, Any]:
         """The options that read one value from a whole page."""
-        path = _spread(leaf)[self._several :]
+        path = _wildcard_path(leaf)[1 if self._is_matches else 0 :]
         options = self._source | ({"json": _query(path)} if path or not self._source else {})
         return options | {"list": True} if leaf.many else options
 
@@ -75,7 +80,7 @@ class JsonSource:
         found = [self.find(each) for each in examples]
         if not all(found):
             return None
-        anchors = [] if is_single else min(found, key=len)[:_MOST_ANCHORS]
+        anchors = [] if is_single else min(found, key=len)[:_MOST_LEAVES]
         records = dict.fromkeys([(), *(each for leaf in anchors for each in self._members(leaf))])
         groups = [(each, self._group(each, found)) for each in records]
         record, group = min(
@@ -88,7 +93,8 @@ class JsonSource:
             return doubt, {"fields": {name: self.field(leaf) for name, leaf in named.items()}}
         every = tuple(-1 if isinstance(key, int) else key for key in record)
         fields = {
-            name: {"json": _query(_spread(leaf)[len(record) :])} | ({"list": True} if leaf.many else {})
+            name: {"json": _query(_wildcard_path(leaf)[len(record) :])}
+            | ({"list": True} if leaf.many else {})
             for name, leaf in named.items()
         }
         table = {"each": self.field(Leaf(every, 0))}
@@ -106,22 +112,21 @@ class JsonSource:
             is_list = _first_index(tuple(keys)) == len(keys) - 1
             words = [word for each in keys if each != "rendered" for word in words_of(str(each))]
             if words and text.strip() and len(keys) < 4 and (is_list or not _is_in_array(tuple(keys))):
-                example = Example(name := "_".join(words), [text])
-                example.is_plural, example.members, example.path = is_list, [], path
-                records[member].setdefault(name, example)
+                name = "_".join(words)
+                records[member].setdefault(name, Example.found(name, text, is_list, path))
         return list(max(records.values(), key=len, default={}).values())[:_MOST_FIELDS]
 
-    def _members(self, leaf: Leaf) -> list[Path]:
+    def _members(self, leaf: Leaf) -> list[Keys]:
         """The members of arrays that the leaf is in, outermost first. Any of them may be the record."""
-        path = _spread(leaf)
+        path = _wildcard_path(leaf)
         ends = [at for at, key in enumerate(path) if isinstance(key, int) and -1 not in path[: at + 1]]
         return [path[: at + 1] for at in ends if len(self._at(path[:at])) > 1]
 
-    def _group(self, record: Path, found: list[list[Leaf]]) -> list[Leaf]:
+    def _group(self, record: Keys, found: list[list[Leaf]]) -> list[Leaf]:
         """The likeliest leaf of each example in `record`; none unless it has them all."""
         group = []
         for leaves in found:
-            inside = [each for each in leaves if _spread(each)[: len(record)] == record][:_MOST_ANCHORS]
+            inside = [each for each in leaves if _wildcard_path(each)[: len(record)] == record][:_MOST_LEAVES]
             if not inside:
                 return []
             deeper = (sum(len(member) > len(record) for member in self._members(each)) for each in inside)
@@ -135,27 +140,34 @@ class JsonSource:
     def _follow(self) -> dict[str, Any]:
         """The link to an answer's next page, if it has one."""
         for path, text in () if self._source else self.leaves:
-            is_next = not _is_in_array(path) and not _NEXT.isdisjoint(fold(str(each)) for each in path[-2:])
-            if is_next and _LINK.fullmatch(text):
+            is_next = not _is_in_array(path) and not _NEXT_KEYS.isdisjoint(
+                fold(str(each)) for each in path[-2:]
+            )
+            if is_next and _URL_OR_PATH.fullmatch(text):
                 return {"follow": [{"json": _query(path)}]}
         return {}
 
-    def _at(self, path: Path) -> Any:
+    def _at(self, path: Keys) -> Any:
         value = self._data
         for key in path:
             value = value[key]
         return value
 
 
-def documents(root: Node, examples: list[Example]) -> Iterator[JsonSource]:
-    """The JSON in a page. What cannot be read is passed over."""
+def json_sources(page: Part, examples: list[Example]) -> list[JsonSource]:
+    """The page itself if it is JSON, or else the JSON in its scripts that may hold the examples."""
+    return [JsonSource({}, page.data)] if page.is_json else list(_in_scripts(page.node, examples))
+
+
+def _in_scripts(root: Node, examples: list[Example]) -> Iterator[JsonSource]:
+    """What cannot be read is passed over."""
     with suppress(GetgoError):
         kinds = (each.get("@type") for each in root.json_ld())
         for kind in dict.fromkeys(each if isinstance(each, str) else "" for each in kinds):
-            yield JsonSource({"json_ld": kind or True}, root.json_ld(kind or None), several=True)
+            yield JsonSource({"json_ld": kind or True}, root.json_ld(kind or None), is_matches=True)
     plain = 'script[type="application/json"]:not([id])'
     with suppress(GetgoError):
-        yield JsonSource({"css": plain}, [json_in(each, "") for each in root.css(plain)], several=True)
+        yield JsonSource({"css": plain}, [json_in(each, "") for each in root.css(plain)], is_matches=True)
     for name in _variables(root, examples):
         with suppress(GetgoError):
             yield JsonSource({"js": name}, root.js(name))
@@ -163,8 +175,9 @@ def documents(root: Node, examples: list[Example]) -> Iterator[JsonSource]:
 
 def links_in(record: Any) -> list[tuple[str, str]]:
     """The JSONPath of each link in a record, and its key."""
-    found = ((path, text) for path, text in _leaves(record) if 0 < len(path) < 3 and _LINK.fullmatch(text))
-    return [(_query(path), ".".join(map(str, path))) for path, _ in found][:_MOST_ANCHORS]
+    near = ((path, value) for path, value in json_leaves(record) if 0 < len(path) < 3)
+    paths = [path for path, value in near if _URL_OR_PATH.fullmatch(as_text(value))]
+    return [(_query(path), ".".join(map(str, path))) for path in paths[:_MOST_LINKS]]
 
 
 def _variables(root: Node, examples: list[Example]) -> list[str]:
@@ -183,26 +196,27 @@ def _variables(root: Node, examples: list[Example]) -> list[str]:
     return sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_VARIABLES]
 
 
-def _leaves(data: Any) -> Iterator[tuple[Path, str]]:
-    stack: list[tuple[Path, Any]] = [((), data)]
+def json_leaves(data: Any) -> Iterator[tuple[Keys, Any]]:
+    """Each text, number and truth value, after the path to it."""
+    stack: list[tuple[Keys, Any]] = [((), data)]
     while stack:
         path, value = stack.pop()
         if isinstance(value, dict | list):
             members = value.items() if isinstance(value, dict) else enumerate(value)
             stack += reversed([((*path, key), member) for key, member in members])
         elif value is not None:
-            yield path, as_text(value)
+            yield path, value
 
 
-def _is_in_array(path: Path) -> bool:
+def _is_in_array(path: Keys) -> bool:
     return any(isinstance(key, int) for key in path)
 
 
-def _first_index(path: Path) -> int:
+def _first_index(path: Keys) -> int:
     return next((at for at, key in enumerate(path) if isinstance(key, int)), len(path))
 
 
-def _spread(leaf: Leaf) -> Path:
+def _wildcard_path(leaf: Leaf) -> Keys:
     """The leaf's path; for a list, with -1 for every member of its array."""
     if not leaf.many:
         return leaf.path
@@ -210,7 +224,7 @@ def _spread(leaf: Leaf) -> Path:
     return (*leaf.path[:last], -1, *leaf.path[last + 1 :])
 
 
-def _query(path: Path) -> str:
+def _query(path: Keys) -> str:
     def segment(key: str | int) -> str:
         if isinstance(key, str) and key.isascii() and key.isidentifier():
             return f".{key}"

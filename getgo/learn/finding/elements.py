@@ -9,9 +9,11 @@ from itertools import pairwise
 from math import log
 
 from getgo.dom.node import Node
-from getgo.learn.finding.examples import Example, Likeness, Value, fold
+from getgo.learn.finding.examples import Example, Likeness, Value
 from getgo.learn.labels import LINES, Label, label_before
-from getgo.learn.names import is_struck, lineage, meaningful_names
+from getgo.learn.names import meaningful_names
+from getgo.learn.texts import SENTENCE, fold
+from getgo.learn.tree import is_struck, lineage
 
 OWN, TEXT, LINE, CHOSEN, CHOSEN_VALUE = "::own", "::text", "::line", "::chosen", "::chosen-value"
 """Ways to read an element. `LINE` is followed by a number, from 1, and `CHOSEN` is a select's option. Any
@@ -25,11 +27,9 @@ _LARGEST_VALUE = 300
 """In elements. Reading the text of anything larger would cost the page's size for each level of nesting."""
 _MOST_ANCHORS = 30
 _FEWEST_LABELLED, _MOST_LABELLED = 20, 80
-_PROSE = ("p", "ul", "ol", "pre", "blockquote", "h2", "h3", "h4", "figure", "table")
+_PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote", "h2", "h3", "h4", "figure", "table")
 _WHOLE_TEXT = {"body", "content", "text", "post", "article", "description", "message", "comment", "review"}
 _FIRST_PART = {"intro", "introduction", "lead", "first", "summary", "teaser", "excerpt", "title", "subtitle"}
-SENTENCE = 60
-"""A text of more characters is prose."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Sighting:
 
 def read(node: Node, way: str) -> str:
     """What `node` shows in this way."""
-    if not way.startswith("::"):
+    if is_attribute(way):
         return node.attr(way, default="")
     if way == TEXT:
         return node.text()
@@ -58,6 +58,11 @@ def read(node: Node, way: str) -> str:
         return " ".join("".join(node.xpath(f"{LINES}[{line}]")).split())
     option = node.first("option:selected")
     return read(option, TEXT if way == CHOSEN else "value") if option else ""
+
+
+def is_attribute(way: str) -> bool:
+    """Whether `way` is the name of an attribute."""
+    return not way.startswith("::")
 
 
 def line_number(way: str) -> int:
@@ -78,7 +83,7 @@ def later_paragraphs(sighting: Sighting) -> list[Node]:
 
 def _more_prose(node: Node) -> list[Node]:
     """The blocks that go on with the text of the paragraph `node`, if there is a sentence among them."""
-    blocks = [each for each in node.css("~ *")[:50] if each.tag in _PROSE] if node.first("+ *") else []
+    blocks = [each for each in node.css("~ *")[:50] if each.tag in _PROSE_TAGS] if node.first("+ *") else []
     plain = [
         each for each in blocks if meaningful_names(each) <= meaningful_names(node) or each.tag != node.tag
     ]
@@ -124,7 +129,7 @@ class PageIndex:
         for anchor in anchors[:_MOST_ANCHORS]:
             for top in lineage(anchor.node):
                 if all(top in each for each in below):
-                    group, doubt = _distinct(anchor, [each[top] for each in below])
+                    group, doubt = _group_around(anchor, [each[top] for each in below])
                     groups.setdefault(group, doubt + log(self.sizes[top] + 10) / 2)
         return sorted(
             ((doubt, [apart_from(each, group) for each in group]) for group, doubt in groups.items()),
@@ -138,7 +143,8 @@ class PageIndex:
         text = node.text() if self.sizes[node] <= _LARGEST_VALUE else ""
         yield TEXT, text
         if self.sizes[node] > 1 and (own := node.own_text()):
-            yield OWN, own * (own != text)
+            if own != text:
+                yield OWN, own
             lines = (" ".join(each.split()) for each in node.xpath(LINES))
             yield from ((f"{LINE}{at}", line) for at, line in enumerate(lines, 1) if line != text)
         for name, value in node.attrs.items():
@@ -159,9 +165,8 @@ class PageIndex:
             if value.needle in folded and (likeness := value.likeness(text)) is not None:
                 doubt = 0.2 if line_number(way) else _WAY_DOUBT.get(way, _ATTRIBUTE_DOUBT.get(way, 1.2))
                 # Part of a text is best cut from its line.
-                doubt += 0.4 * (
-                    likeness > Likeness.START and way in (TEXT, OWN) and node.first("> br") is not None
-                )
+                if likeness > Likeness.START and way in (TEXT, OWN) and node.first("> br"):
+                    doubt += 0.4
                 doubt += _TAG_DOUBT.get(node.tag, 0)
                 found.append(Sighting(example, node, way, likeness, likeness + doubt))
         # An element shows whatever its children do, and only the innermost is the value's own.
@@ -203,11 +208,11 @@ class PageIndex:
 
 
 def _is_fellow(one: Sighting, other: Sighting) -> bool:
+    """Whether the two could be members of one list."""
     mine, theirs = meaningful_names(one.node), meaningful_names(other.node)
-    is_alike = (one.way, one.node.tag) == (other.way, other.node.tag) and bool(
-        mine == theirs or mine & theirs
-    )
-    return is_alike and one.node != other.node
+    if one.node == other.node or (one.way, one.node.tag) != (other.way, other.node.tag):
+        return False
+    return mine == theirs or not mine.isdisjoint(theirs)
 
 
 def apart_from(sighting: Sighting, group: Iterable[Sighting]) -> Sighting:
@@ -225,7 +230,7 @@ def _in_context(sighting: Sighting) -> Sighting:
         name for each in lineage(node)[:2] for name in (*meaningful_names(each), each.attr("id", default=""))
     ]
     label = label_at(node, way)
-    doubt = sighting.doubt - 0.35 * overlap(" ".join([*names, way * (way[0] != ":")]))
+    doubt = sighting.doubt - 0.35 * overlap(" ".join([*names, way] if is_attribute(way) else names))
     if label:
         # "Price" says more of a price than "List price" does.
         doubt -= overlap(label.text) * (0.3 + 0.25 / len(label.text.split()))
@@ -242,19 +247,12 @@ def _whole_text(sighting: Sighting) -> Node:
         return sighting.node
     whole, start = sighting.node, sighting.node.text()
     for block, parent in pairwise(lineage(whole)[:4]):
-        if parent.tag in ("body", "tr", "ul", "ol"):
+        if parent.tag in ("body", "tr", "ul", "ol") or not (text := parent.text()).startswith(start):
             break
-        if not (text := parent.text()).startswith(start):
-            break
-        if block.tag == "p" or (is_named and block.tag in _PROSE):
+        if block.tag == "p" or (is_named and block.tag in _PROSE_TAGS):
             is_alone = text == block.text() and not meaningful_names(block)
-            return (
-                parent
-                if is_alone
-                or _more_prose(block)
-                or (is_named and not meaningful_names(block) and block.first("~ p:not([class])"))
-                else whole
-            )
+            has_plain_sequel = is_named and not meaningful_names(block) and block.first("~ p:not([class])")
+            return parent if is_alone or has_plain_sequel or _more_prose(block) else whole
         if meaningful_names(block) or block.tag in ("div", "td", "li"):
             break
     return whole
@@ -271,7 +269,7 @@ def _by_ancestor(sightings: list[Sighting]) -> dict[Node, list[Sighting]]:
     return dict(below)
 
 
-def _distinct(anchor: Sighting, choices: list[list[Sighting]]) -> tuple[tuple[Sighting, ...], float]:
+def _group_around(anchor: Sighting, choices: list[list[Sighting]]) -> tuple[tuple[Sighting, ...], float]:
     """The anchor and a sighting of each other example. Two equal values get an element each, if they can."""
     group, doubt, taken = [], anchor.doubt, {(anchor.node, anchor.way)}
 

@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
-from html import unescape
-from math import log
 
+from getgo.learn.texts import AMOUNT, GLUED, fold, is_cut_from, without_markup, words_of
+from getgo.pages.spec.options import Keys
 from getgo.pages.values.numbers import read_number
 
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL"
-_CURRENCY = rf"(?:[A-Z]{{0,3}} ?[$¢-¥₠-₿]|{_CODES}|zł|Kč|kr\.?|Rp|руб\.?|лв\.?|[円元원])"
-AMOUNT = re.compile(rf"[-−+]?({_CURRENCY}?) ?[-−]?\d(?:[\d.,' ]*\d)? ?({_CURRENCY}?)")
-"""A number alone, or with its currency, which is one of the groups."""
-GLUED = re.compile(r"[A-Za-z]-?\d")
-"""Digits that are part of a code, such as "A7"."""
-_NOISE = re.compile(r"[\W_]+")
-_CUT = re.compile(r"(?:\.\.\.|…)\W*$")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])")
 _SYNONYMS = [
     set(words.split())
     for words in (
@@ -38,53 +28,17 @@ class Likeness(float, Enum):
 
     SAME = 0
     LOOSE = 0.3
+    """But for case, accents, spacing and punctuation."""
     AMOUNT = 0.4
+    """The same number, perhaps with a currency."""
     SLUG = 1.2
+    """As in a URL: "red-anvil" for "Red anvil"."""
     START = 1.5
+    """One is the start of the other."""
     NUMBER = 2
+    """The same number, among words."""
     PART = 3
-
-
-def fold(text: str) -> str:
-    """`text` without case, accents, spacing and punctuation, unless it is all punctuation."""
-    return _NOISE.sub("", unicodedata.normalize("NFKD", text).casefold()) or "".join(text.split())
-
-
-def is_cut_from(short: str, full: str) -> bool:
-    """Whether `short` is the start of `full` and an ellipsis."""
-    return bool(_CUT.search(short[-12:])) and short != full and fold(full).startswith(fold(short))
-
-
-def is_money(text: str) -> bool:
-    """Whether `text` is a number with its currency."""
-    return bool((found := AMOUNT.fullmatch(text)) and any(found.groups()))
-
-
-def without_markup(text: str) -> str:
-    """What a reader would see of the HTML in a JSON string."""
-    return " ".join(unescape(re.sub(r"<[^<>]*>", " ", text)).split())
-
-
-def words_of(text: str) -> list[str]:
-    """The words of a label or of a name such as `listPrice`, in lower case."""
-    return [word.casefold() for word in _WORD.findall(text)]
-
-
-def unlikeness(one: str, other: str) -> float:
-    """From 0 to 1, how far two texts are from being values of one field. Nothing is like an empty one."""
-    if not (one and other) or (other.endswith(":") and not one.endswith(":")):
-        return 1
-    pair = one[:200], other[:200]
-    shares = [sum(map(str.isdigit, each)) / (sum(map(str.isalnum, each)) or 1) for each in pair]
-    apart = (
-        max(0, abs(shares[0] - shares[1]) - 0.15)
-        + max(0, abs(log(min(len(one), 200) / len(pair[1]))) - 1.1) / 2
-    )
-    apart += 0.3 * (min(shares) == 0 and max(shares) > 0.25)
-    if shares[0] > 0.3:
-        marks = [set(re.findall(r"[^\w\s.,]", each)) for each in pair]
-        apart += 0.3 * (marks[0] != marks[1])
-    return min(1, apart)
+    """Somewhere in a longer text."""
 
 
 class Value:
@@ -116,11 +70,8 @@ class Value:
                     return Likeness.AMOUNT
                 return None if GLUED.search(text) else Likeness.NUMBER
         elif folded == self._folded:
-            return (
-                Likeness.SLUG
-                if " " in self.text and re.fullmatch(r"\w+(?:[-_]\w+)+", text)
-                else Likeness.LOOSE
-            )
+            is_slug = " " in self.text and re.fullmatch(r"\w+(?:[-_]\w+)+", text)
+            return Likeness.SLUG if is_slug else Likeness.LOOSE
         elif (len(folded) >= _SHORTEST_START and is_cut_from(text, self.text)) or (
             folded.startswith(self._folded) and (len(self._folded) >= _SHORTEST_START or self.around(text))
         ):
@@ -154,8 +105,15 @@ class Example:
         members = [Value(each) for each in pieces if each.strip()]
         self.members = members if 1 < len(members) <= 50 or self.is_list else []
         self.is_plural = bool(re.search(r"[^sui]s$", name))
-        self.path: tuple[str | int, ...] | None = None
+        self.path: Keys | None = None
         """Where it is in the JSON, if it was taken from there."""
+
+    @classmethod
+    def found(cls, name: str, text: str, is_plural: bool, path: Keys | None = None) -> Example:
+        """One that was taken from the page, and not typed, so its commas part no members."""
+        example = cls(name, [text])
+        example.is_plural, example.members, example.path = is_plural, [], path
+        return example
 
     def is_shown_by(self, value: object) -> bool:
         """Whether a value that rules have read is this example, or its first member."""

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
+from math import log
 
 from getgo.dom.node import Node
-from getgo.learn.finding.elements import SENTENCE, Sighting, label_at, read
-from getgo.learn.finding.examples import fold, unlikeness
+from getgo.learn.finding.elements import PageIndex, Sighting, label_at, read
+from getgo.learn.finding.examples import Example, Likeness
 from getgo.learn.finding.routes import Route, followers, is_alike
-from getgo.learn.labels import previous
-from getgo.learn.names import HEADINGS, lineage, meaningful_names
+from getgo.learn.names import meaningful_names
+from getgo.learn.texts import SENTENCE, fold, has_digit, unlikeness
+from getgo.learn.tree import HEADINGS, lineage, previous, root_of
 
-_HIGHEST = 8
+HIGHEST_RECORD = 8
+"""A record is at most so many levels above its values."""
+_MOST_GROUPS = 6
+_ELEMENTS_TRIED = 60_000
+"""Each group costs a pass over the page, so a large page gets fewer."""
+_FIRST_EXAMPLES = 3
 _TITLE_PARTS = re.compile(r"\s[-|–—·»]\s|: | \(")
 _SEARCH = re.compile(r"search|results|suche|recherche|[?&](?:q|s|k|query)=", re.IGNORECASE)
 _ITEMS = ("li", "tr", "article", "dt")
@@ -32,7 +39,7 @@ class RecordGuess:
     @cached_property
     def peers(self) -> list[Node]:
         """The records of the page, this one among them; none if it does not repeat."""
-        peers = self.peers_in(lineage(self.node)[-1])
+        peers = self.peers_in(root_of(self.node))
         # Some records may lack a value, but elements that all lack it are something else.
         needed = len(self.group) // 2 + 1
         is_item = self.node.tag in _ITEMS or bool(meaningful_names(self.node))
@@ -44,7 +51,8 @@ class RecordGuess:
             return []
         others = (each for each in peers if each != self.node)
         repeats = (is_item and len(peers) > 3) or any(
-            self._count(each) >= needed and 2 * self._resembling(each) >= len(self.group) for each in others
+            self._places_filled(each) >= needed and 2 * self._resembling(each) >= len(self.group)
+            for each in others
         )
         return peers if repeats else []
 
@@ -60,7 +68,7 @@ class RecordGuess:
         nodes = (route.walk(record) for route in self.routes)
         return [read(node, each.way) if node else None for node, each in zip(nodes, self.group, strict=True)]
 
-    def _count(self, record: Node) -> int:
+    def _places_filled(self, record: Node) -> int:
         return sum(route.walk(record) is not None for route in self.routes)
 
     def _resembling(self, record: Node) -> int:
@@ -70,7 +78,7 @@ class RecordGuess:
         return sum(unlikeness(own or "", other or "") < 1 for own, other in pairs) if large < 5 * small else 0
 
     def _is_peer(self, other: Node) -> bool:
-        count = self._count(other)
+        count = self._places_filled(other)
         if is_alike(self.node, other):
             return count >= (1 if meaningful_names(other) else len(self.group) / 2)
         if self._is_value and other.tag not in _ITEMS:
@@ -82,9 +90,47 @@ class RecordGuess:
     def _is_heading(self, rows: list[Node]) -> bool:
         """Whether the first row has words in a column where the next ones all have numbers."""
         columns = zip(*map(self.values, rows[:20]), strict=True)
-        numeric = [[any(map(str.isdigit, cell or "0")) for cell in column] for column in columns]
+        numeric = [[has_digit(cell or "0") for cell in column] for column in columns]
         firsts = [column[0] for column in numeric if all(column[1:])]
         return rows[0] != self.node and previous(rows[0]) is None and bool(firsts) and not any(firsts)
+
+
+def best_group(index: PageIndex, found: list[list[Sighting]]) -> tuple[list[Sighting], list[RecordGuess]]:
+    """Of the places that show the examples about equally well, a heading's or the longest list's."""
+    groups = index.groups(found)
+    count = min(_MOST_GROUPS, _ELEMENTS_TRIED // index.sizes[index.root] + 1)
+    ranked = []
+    for doubt, group in groups[:count]:
+        if doubt < groups[0][0] + 1:
+            levels = find_records(group)
+            is_headed = any(map(_is_page_heading, group))
+            merit = 1 if is_headed else min(0.8, log(len(levels[0].peers)) / 5) if levels else 0
+            ranked.append((doubt - merit, group, levels))
+    return min(ranked, key=lambda entry: entry[0])[1:]
+
+
+def listed_examples(
+    index: PageIndex, found: list[list[Sighting]], levels: list[RecordGuess]
+) -> list[Example]:
+    """The examples that one record of a list shows. `levels` are the records that show them all, if any."""
+    if levels:
+        return [each[0].example for each in found]
+    best: list[Example] = []
+    for sightings in found[:_FIRST_EXAMPLES] if len(found) > 1 else ():
+        if records := best_group(index, [sightings])[1]:
+            inside = {records[-1].node, *records[-1].node.css("*")}
+            shown = [
+                each
+                for each in found
+                if any(one.node in inside and one.likeness < Likeness.PART for one in each)
+            ]
+            # A lone brand or genre in a menu makes no list of a page about one thing.
+            is_enough = len(shown) > 1 or sightings is found[0]
+            if is_enough and len(best) < len(shown) < len(found) and best_group(index, shown)[1]:
+                best = [each[0].example for each in shown]
+        elif sightings is found[0]:
+            break
+    return best
 
 
 def find_records(group: list[Sighting]) -> list[RecordGuess]:
@@ -93,17 +139,17 @@ def find_records(group: list[Sighting]) -> list[RecordGuess]:
     lines = [lineage(node)[::-1] for node in nodes]
     depth = sum(len(set(level)) == 1 for level in zip(*lines, strict=False))
     chain = lines[0][:depth][::-1]
-    if any(map(is_page_heading, group)):
+    if any(map(_is_page_heading, group)):
         return []
     levels = _enclosing(chain, group)
     if all(len(line) > depth for line in lines):
-        spread = _spread(chain[0], {line[depth] for line in lines}, group)
-        if spread and len(spread.peers) > (len(levels[0].peers) * 1.5 if levels else 0):
-            levels = [spread]
+        run = _record_of_siblings(chain[0], {line[depth] for line in lines}, group)
+        if run and len(run.peers) > (len(levels[0].peers) * 1.5 if levels else 0):
+            levels = [run]
     return [] if levels and _is_one_of_a_kind(levels[0]) else levels
 
 
-def is_page_heading(sighting: Sighting) -> bool:
+def _is_page_heading(sighting: Sighting) -> bool:
     """Whether it is the page's own heading, and not one of a list's."""
     return any(each.tag == "h1" and len(_cousins(each)) == 1 for each in lineage(sighting.node)[:4])
 
@@ -145,8 +191,9 @@ def _own_label(sighting: Sighting, node: Node, values: set[Node]) -> str:
 
 
 def _enclosing(chain: list[Node], group: list[Sighting]) -> list[RecordGuess]:
+    """The elements of `chain`, innermost first, that repeat as often as any of them does."""
     levels: list[RecordGuess] = []
-    for node in chain[:-1][:_HIGHEST]:
+    for node in chain[:-1][:HIGHEST_RECORD]:
         if node.tag == "td" and len(group) == 1:
             levels = []
             continue
@@ -162,6 +209,7 @@ def _enclosing(chain: list[Node], group: list[Sighting]) -> list[RecordGuess]:
 
 
 def _holds_several(node: Node, inner: RecordGuess) -> bool:
+    """Whether `node` holds records of the `inner` level that differ, and so is their list."""
     if node.tag == "tr" and len(inner.group) == 1:
         return False
     own = inner.values(inner.node)
@@ -173,7 +221,7 @@ def _is_doubled(record: RecordGuess) -> bool:
     return record.values(record.peers[0]) == record.values(record.peers[1])
 
 
-def _spread(parent: Node, members: set[Node], group: list[Sighting]) -> RecordGuess | None:
+def _record_of_siblings(parent: Node, members: set[Node], group: list[Sighting]) -> RecordGuess | None:
     """The record that starts at the first of these siblings, if the others follow before the next does."""
     head = next(each for each in parent.children if each in members)
     if not members <= {head, *followers(head)}:

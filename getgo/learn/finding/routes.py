@@ -6,12 +6,13 @@ from functools import cache
 from itertools import pairwise
 
 from getgo.dom.node import Node
-from getgo.learn.labels import as_label, caption, inner_caption, previous
-from getgo.learn.names import choice, lineage, meaningful_names
+from getgo.learn.labels import as_label, caption, inner_caption
+from getgo.learn.names import chosen_mark, meaningful_names
+from getgo.learn.texts import has_digit
+from getgo.learn.tree import CELLS, lineage, previous
 
 REACH = 5
 """How many siblings after its first element a record may spread over."""
-_CELLS = ("td", "th")
 
 
 def is_alike(one: Node, other: Node) -> bool:
@@ -42,7 +43,7 @@ class _Hop:
     def __init__(self, node: Node, siblings: list[Node], values: set[Node], many: bool) -> None:
         self._tag, self._many = node.tag, many
         self._is_last = node in values
-        self._is_chosen = bool(choice(node))
+        self._is_chosen = bool(chosen_mark(node))
         self._caption = previous if caption(node) else inner_caption
         label = self._caption(node)
         is_value = label is not None and any(label in lineage(each) for each in values)
@@ -51,9 +52,8 @@ class _Hop:
         self._is_alone = not rivals
         names = meaningful_names(node)
         self._names = names.difference(*map(meaningful_names, rivals)) or names
-        self._column = (
-            siblings.index(node) if node.tag in _CELLS and not (self._label or self._is_chosen) else None
-        )
+        is_by_column = node.tag in CELLS and not (self._label or self._is_chosen)
+        self._column = siblings.index(node) if is_by_column else None
         self._width = len(siblings)
         self._index = self._candidates(siblings).index(node)
 
@@ -70,7 +70,7 @@ class _Hop:
     def _candidates(self, siblings: list[Node]) -> list[Node]:
         same = [each for each in siblings if each.tag == self._tag]
         if self._is_chosen:
-            return [each for each in same if choice(each)]
+            return [each for each in same if chosen_mark(each)]
         if self._label:
             return [each for each in same if as_label(self._caption(each)) == self._label]
         if (
@@ -109,4 +109,4 @@ class Route:
 def _id_stem(node: Node) -> str:
     """An id, unless it has a digit, which tells instances apart and not kinds."""
     name = node.attr("id", default="")
-    return "" if any(map(str.isdigit, name)) else name
+    return "" if has_digit(name) else name

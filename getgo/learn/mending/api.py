@@ -7,18 +7,20 @@ import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
 from getgo.engine.destination import To
 from getgo.errors import StorageError, UsageError
+from getgo.learn.mending.baselines import Baselines
 from getgo.learn.mending.classes import PythonFile, changed_spec, file_of
-from getgo.learn.mending.findings import CannotMend, Diagnosis, RuleChange
-from getgo.learn.mending.kinds import PageKind
-from getgo.learn.mending.samples import Baselines, Fetcher
+from getgo.learn.mending.diagnosis import CannotMend, Diagnosis, RuleChange
+from getgo.learn.mending.fetcher import SampleFetcher
+from getgo.learn.mending.pages import PageMender
 from getgo.learn.mending.toml import edited_rules
-from getgo.pages.api import Pages, plans_of
+from getgo.pages.api import Pages, default_settings, plans_of
 from getgo.pages.plan import Plan
 from getgo.pages.router import Router
 from getgo.pages.rules import Rules, compile_pages, load_rules
@@ -37,12 +39,16 @@ _NO_BASELINE = (
 
 @dataclass(frozen=True)
 class Mended:
-    """The file at `path`, as it is `before` and with the `changes`, of which there may be none."""
+    """What `mend` proved. Nothing is written until `write` is called."""
 
     path: Path
+    """The rules file, or the Python file of the classes."""
     before: str
+    """Its text as it is."""
     text: str
+    """Its text with the changes."""
     changes: Sequence[RuleChange]
+    """Empty if the old rules still hold."""
     notes: Sequence[str]
     """What could not be checked."""
     encoding: str = field(default="utf-8", repr=False)
@@ -50,11 +56,11 @@ class Mended:
     @property
     def diff(self) -> str:
         """The changed lines, as `patch` takes them."""
-        texts = (each.splitlines(keepends=True) for each in (self.before, self.text))
-        lines = unified_diff(next(texts), next(texts), str(self.path), str(self.path), n=0)
-        return "".join(
-            each if each.endswith("\n") else f"{each}\n\\ No newline at end of file\n" for each in lines
-        )
+        # A form feed or a line separator in a comment ends no line.
+        before, after = (StringIO(each, newline="\n").readlines() for each in (self.before, self.text))
+        lines = unified_diff(before, after, str(self.path), str(self.path), n=0)
+        ending = "\n\\ No newline at end of file\n"
+        return "".join(each if each.endswith("\n") else each + ending for each in lines)
 
     def write(self, path: str | os.PathLike[str] | None = None) -> None:
         """Replace the file in one step, or write another with its permissions. Raises `OSError`."""
@@ -74,23 +80,23 @@ def mend(
 ) -> Mended:
     """Relearn the selectors that no longer give the rows which the crawl into `to` last had.
 
-    `pages` is a rules file, loaded or not, or `Page` classes; `start` and `settings` are the crawl's. No
-    file of rules is written, but the baseline is told to judge the mended ones.
-    Raises `CannotMend` and `UsageError`.
+    `pages` is a rules file, loaded or not, or `Page` classes; `start` and `settings` are the crawl's. It
+    blocks. No file of rules is written, but the baseline is told to judge the mended ones.
+
+    Raises `CannotMend` if it can prove neither the old rules nor new ones, `StorageError` if the baseline
+    cannot be read, and `UsageError` for a wrong argument.
     """
-    return Mender(
-        load_rules(pages) if isinstance(pages, str | os.PathLike) else pages, to, start, settings
-    ).mend()
+    loaded = load_rules(pages) if isinstance(pages, str | os.PathLike) else pages
+    return Mender(loaded, to, start, settings).mend()
 
 
 class Mender:
-    """Making one reads the baseline, and fetches nothing."""
+    """`mend` in two steps. Making one reads the baseline, and fetches nothing."""
 
     def __init__(self, pages: Pages, to: To, start: Any, given: Any) -> None:
         self._plans, self._rules = plans_of(pages), pages if isinstance(pages, Rules) else None
         rules, self._router = self._rules, Router(self._plans)
-        defaults = {"hosts": (), "name": rules.path.stem if rules else self._plans[0].name}
-        self._given: Any = layered(defaults | (rules.settings if rules else {}), given)
+        self._given: Any = layered(default_settings(rules, self._plans), given)
         self._settings = Settings.of(**self._given)
         self._start = rules.start if rules and start is None else start
         self._baselines = Baselines(to, self._settings)
@@ -102,29 +108,31 @@ class Mender:
         return self._baselines.of(self._digest) is not None
 
     def mend(self) -> Mended:
+        """Raises as the function `mend` does."""
         secrets = Secrets(self._settings.secrets)
         try:
-            return self._mended(self._findings(), secrets)
+            return self._mended(self._diagnose(), secrets)
         except CannotMend as error:
             reasons, misreads = list(map(secrets.conceal, error.reasons)), error.misreads
+        # Raised out here, so that no traceback shows the first error, which may hold a secret.
         raise CannotMend(reasons, misreads=misreads)
 
-    def _findings(self) -> Diagnosis:
+    def _diagnose(self) -> Diagnosis:
         if not (baseline := self._baselines.of(self._digest) or next(iter(self._baselines.all), None)):
             raise CannotMend([f'"{self._settings.name}" has no baseline at that output. {_NO_BASELINE}'])
-        fetcher = Fetcher(self._settings, self._given, self._start_urls(baseline.census))
-        kinds = [
-            PageKind(each, self._router, baseline.census, fetcher, self._settings) for each in self._plans
+        fetcher = SampleFetcher(self._settings, self._given, self._start_urls(baseline.census))
+        menders = [
+            PageMender(each, self._router, baseline.census, fetcher, self._settings) for each in self._plans
         ]
-        requests = [request for each in kinds for request in each.requests]
-        answers, findings = iter(fetcher.fetch(requests) if requests else ()), Diagnosis()
-        for number, kind in enumerate(kinds):
-            found = kind.mend(list(islice(answers, len(kind.requests))))
+        requests = [request for each in menders for request in each.requests]
+        answers, diagnosis = iter(fetcher.fetch(requests) if requests else ()), Diagnosis()
+        for number, mender in enumerate(menders):
+            found = mender.mend(list(islice(answers, len(mender.requests))))
             found.changes = [replace(each, page=number) for each in found.changes]
-            findings.add(found)
-        if findings.reasons or not (findings.changes or (requests and findings.is_checked)):
-            raise CannotMend(findings.reasons or findings.notes, misreads=findings.misreads)
-        return findings
+            diagnosis.add(found)
+        if diagnosis.reasons or not (diagnosis.changes or (requests and diagnosis.is_checked)):
+            raise CannotMend(diagnosis.reasons or diagnosis.notes, misreads=diagnosis.misreads)
+        return diagnosis
 
     def _start_urls(self, census: Census) -> list[str]:
         given = several(self._start) if isinstance(self._start, Collection) else [self._start]
@@ -132,12 +140,12 @@ class Mender:
         sampled = [each.start for kind in census.kinds.values() for each in kind.samples if each.start]
         return [each for each in urls if isinstance(each, str) and "{" not in each] + sampled
 
-    def _mended(self, findings: Diagnosis, secrets: Secrets) -> Mended:
-        changes = [replace(each, evidence=secrets.conceal(each.evidence)) for each in findings.changes]
+    def _mended(self, diagnosis: Diagnosis, secrets: Secrets) -> Mended:
+        changes = [replace(each, evidence=secrets.conceal(each.evidence)) for each in diagnosis.changes]
         for each in changes:
             if secrets.conceal(text := str(each.options)) != text:
                 raise CannotMend([f"{each.label}: the only selector that fits would hold a secret."])
-        notes = [secrets.conceal(each) for each in findings.notes]
+        notes = [secrets.conceal(each) for each in diagnosis.notes]
         if self._rules:
             before = self._rules.path.read_bytes().decode()
             text = edited_rules(before, changes) if changes else before
@@ -153,7 +161,7 @@ class Mender:
             self._baselines.hand_on(self._digest, digest or "")
         except StorageError as error:
             raise CannotMend(
-                [f"a run with the mended rules could not be judged: {error}"], misreads=findings.misreads
+                [f"a run with the mended rules could not be judged: {error}"], misreads=diagnosis.misreads
             ) from None
         return mended
 

@@ -13,17 +13,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from getgo.learn.mending.findings import CannotMend, Keys, RuleChange
+from getgo.learn.mending.diagnosis import CannotMend, RuleChange
 from getgo.pages.plan import Plan
 from getgo.pages.spec import fields as sources
-from getgo.pages.spec.options import EMBEDDED
+from getgo.pages.spec.options import EMBEDDED, Keys
 from getgo.pages.spec.types import Declared, FieldSpec, PageSpec
 
 _FUNCTIONS = ("ajax", "css", "xpath", *EMBEDDED, "json")
 
 
+class _NotEditable(Exception):
+    """The source has no place of its own for a change, or no literal can say it."""
+
+
 def file_of(plans: Sequence[Plan]) -> Path | None:
-    """That of the first class, if it has one."""
+    """The file that defines the first of these classes, if it has one."""
     file = getattr(sys.modules.get(plans[0].spec.cls.__module__), "__file__", None)
     return Path(file) if file and Path(file).is_file() else None
 
@@ -47,7 +51,7 @@ class PythonFile:
         for change in changes:
             try:
                 self._apply(change, plans[change.page].spec.cls, change.path)
-            except LookupError:
+            except _NotEditable:
                 lines = [f"{each.label}: {each.options}" for each in changes]
                 why = f"{change.label} is not written out for that page alone in {self._path}. Set by hand:"
                 raise CannotMend([why, *lines], misreads=True) from None
@@ -71,7 +75,7 @@ class PythonFile:
         if path[0] == "follow":
             members = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
             if int(path[1]) >= len(members):
-                last, new = members[-1], _literal(change.options["css"])
+                last, new = members[-1], _python_literal(change.options["css"])
                 if last is node:
                     return self._edit(node, f"[{self._source(node)}, {new}]")
                 end = self._span(last)[1]
@@ -79,7 +83,7 @@ class PythonFile:
                 return None
             node = members[int(path[1])]
         if path[0] != "fields" and not isinstance(node, ast.Call) and change.options.keys() == {"css"}:
-            return self._edit(node, _literal(change.options["css"]))
+            return self._edit(node, _python_literal(change.options["css"]))
         return self._call(node, dict(change.options), names)
 
     def _written(self, cls: Any, path: Keys) -> ast.expr:
@@ -102,7 +106,7 @@ class PythonFile:
                     and ("fields", ast.unparse(each.target)) == path
                 ):
                     return each.value
-        raise LookupError
+        raise _NotEditable
 
     def _call(self, node: ast.expr, options: dict[str, Any], names: dict[str, Any]) -> None:
         """A new selector changes one literal. Any other change is a new call, with the keywords that stay."""
@@ -111,55 +115,49 @@ class PythonFile:
         call = node if isinstance(node, ast.Call) else ast.Call(ast.Name(""), [], [])
         written = {each.arg: each.value for each in call.keywords}
         keywords = {
-            key: self._source(written[key]) if _stays(key, written.get(key), value) else _literal(value)
+            key: self._source(written[key])
+            if _stays(key, written.get(key), value)
+            else _python_literal(value)
             for key, value in options.items()
         }
         owner, dot, function = ast.unparse(call.func).rpartition(".")
-        if (
-            function == name
-            and call.args
-            and keywords == {key: self._source(each) for key, each in written.items()}
-        ):
-            return self._edit(call.args[0], _literal(first))
+        has_same_keywords = keywords == {key: self._source(each) for key, each in written.items()}
+        if function == name and call.args and has_same_keywords:
+            return self._edit(call.args[0], _python_literal(first))
         if not dot and names.get(name) is not getattr(sources, name):
             if name in names:
-                raise LookupError
+                raise _NotEditable
             self._imported.add(name)
-        arguments = [_literal(first)] * (first is not True) + [
-            f"{key}={each}" for key, each in keywords.items()
-        ]
+        arguments = [] if first is True else [_python_literal(first)]
+        arguments += [f"{key}={each}" for key, each in keywords.items()]
         return self._edit(node, f"{owner}{dot}{name}({', '.join(arguments)})")
 
     def _edit(self, node: ast.expr, text: str) -> None:
         if self._edits.setdefault(self._span(node), text) != text:
-            raise LookupError
+            raise _NotEditable
 
     def _span(self, node: ast.expr) -> tuple[int, int]:
         assert node.end_lineno and node.end_col_offset
-        return self._lines[node.lineno - 1] + node.col_offset, self._lines[
-            node.end_lineno - 1
-        ] + node.end_col_offset
+        first, last = self._lines[node.lineno - 1], self._lines[node.end_lineno - 1]
+        return first + node.col_offset, last + node.end_col_offset
 
     def _source(self, node: ast.expr) -> str:
         return self._data[slice(*self._span(node))].decode()
 
 
 def _stays(key: str, written: ast.expr | None, value: Any) -> bool:
-    if written is None:
-        return False
-    return (
-        written.value == value
-        if isinstance(written, ast.Constant) and key != "default"
-        else key != "re" or type(value) is not str
-    )
+    """Whether a keyword's source is still right. Of those that are not literals, only `re` is relearnt."""
+    if isinstance(written, ast.Constant) and key != "default":
+        return bool(written.value == value)
+    return written is not None and (key != "re" or type(value) is not str)
 
 
-def _literal(value: Any) -> str:
+def _python_literal(value: Any) -> str:
     if type(value) is not str:
         try:
             ast.literal_eval(repr(value))
         except (ValueError, SyntaxError):
-            raise LookupError from None
+            raise _NotEditable from None
         return repr(value)
     if "\\" in value and value.isprintable() and '"' not in value and not value.endswith("\\"):
         return f'r"{value}"'

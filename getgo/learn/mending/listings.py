@@ -13,19 +13,23 @@ from getgo.dom.node import Node
 from getgo.errors import GetgoError
 from getgo.learn.choosing.each import choose_each
 from getgo.learn.choosing.selectors import selectors
-from getgo.learn.finding.data import JsonSource, documents
+from getgo.learn.finding.data import json_leaves, json_sources
 from getgo.learn.finding.elements import Sighting
-from getgo.learn.finding.records import RecordGuess, find_records
+from getgo.learn.finding.records import HIGHEST_RECORD, RecordGuess, find_records
 from getgo.learn.finding.routes import is_alike
-from getgo.learn.labels import previous
-from getgo.learn.mending.places import is_aside
-from getgo.learn.mending.scopes import Case, Clue, Identities, RowScope, markup_of, recompiled
-from getgo.learn.mending.values import Row, Stored, plain
-from getgo.learn.names import BARE, Selector, lineage
+from getgo.learn.mending.matching import Clue, RowMatcher
+from getgo.learn.mending.scopes import Case, RowScope, recompiled
+from getgo.learn.mending.values import StoredField, as_stored
+from getgo.learn.names import BARE, Selector, cheapest_first
+from getgo.learn.surroundings import is_aside
+from getgo.learn.texts import has_digit
+from getgo.learn.tree import lineage, one_per_path, previous, tag_path
+from getgo.learn.trials import Row
 from getgo.pages.read.field import Field
 
 Hit = tuple[Sighting, Clue]
-_MOST_SHAPES, _MOST_SELECTORS, _HIGHEST = 5, 30, 8
+"""An element that shows a value by which a row is known."""
+_MOST_SHAPES, _MOST_SELECTORS = 5, 30
 _MOST_LOOKED_AT = 200
 
 
@@ -36,11 +40,11 @@ class RecordList:
         self,
         each: Field,
         scopes: Sequence[RowScope],
-        identities: Identities,
+        matcher: RowMatcher,
         hits: dict[RowScope, list[Hit]] | None = None,
         cost: float = 0,
     ) -> None:
-        self.each, self.cost, self._identities = each, cost, identities
+        self.each, self.cost, self._matcher = each, cost, matcher
         self.by_scope: dict[RowScope, list[Case]] = {scope: [] for scope in scopes}
         self._shown: dict[Case, set[Clue]] = {}
         for scope in scopes:
@@ -48,42 +52,42 @@ class RecordList:
                 self.by_scope[scope] = [Case(scope, part) for part in each.parts(scope.part)]
             cases = self.by_scope[scope]
             shown = (
-                {case: identities.read(case) for case in cases}
+                {case: matcher.read(case) for case in cases}
                 if hits is None
                 else self._see(cases, hits[scope])
             )
-            identities.align(scope, shown)
+            matcher.align(scope, shown)
             if len(cases) == 1 and not (each.type.many or cases[0].row):
                 cases[0].row = scope.rows[0]
             self._shown |= shown
         self.cases = list(self._shown)
         self.aligned = [case for case in self.cases if case.row is not None]
+        """Its records that have a row."""
         self._times = Counter(id(case.row) for case in self.aligned)
-        self.strangers = self._strangers()
+        self.non_rows = self._non_rows()
         """Its records that are no rows: headings, advertisements, or another list's."""
-        self.rows = {id(case.row) for case in self.aligned if case not in self.strangers}
+        self.rows = {id(case.row) for case in self.aligned if case not in self.non_rows}
+        """The `id` of each row that it finds."""
 
     @cached_property
     def nodes(self) -> set[Node]:
         return {case.node for case in self.cases if case.node}
 
     @cached_property
-    def is_beside_the_point(self) -> bool:
+    def is_sidebar(self) -> bool:
         """It is a sidebar or a menu: marked as one, or the same on every page."""
         return 2 * len(self._times) <= len(self.aligned) or 2 * len(self._asides) > len(self.aligned)
 
     @cached_property
     def _asides(self) -> set[Case]:
-        return {
-            case for case in self.aligned if case.node and is_aside(case.node, markup_of(case.scope.part))
-        }
+        return {case for case in self.aligned if case.node and is_aside(case.node, case.scope.node)}
 
-    def _strangers(self) -> set[Case]:
+    def _non_rows(self) -> set[Case]:
         # A row that is on several pages may be a sidebar's.
         sure = {case for case in self.aligned if self._times[id(case.row)] == 1} - self._asides
-        sure = set(self.aligned) if self.is_beside_the_point or not sure else sure
+        sure = set(self.aligned) if self.is_sidebar or not sure else sure
         nodes = [case.node for case in self.aligned if case in sure and case.node]
-        models = list({tuple(each.tag for each in lineage(node)): node for node in nodes}.values())
+        models = one_per_path(nodes)
         found = set()
         for scope, cases in self.by_scope.items() if models else ():
             taken = {clue for case in cases if case.row for clue in self._shown[case]}
@@ -94,14 +98,14 @@ class RecordList:
                     is_double = (
                         case.row is None
                         and node.parent not in homes
-                        and any(map(self._identities.is_unique, self._shown[case] & taken))
+                        and any(map(self._matcher.is_unique, self._shown[case] & taken))
                     )
                     is_apart = case in self._asides or (is_crowded and node.parent not in homes)
                     if (
                         is_double
                         or is_apart
-                        or (case.row is None and _is_heading(node, nodes))
-                        or not any(_is_like(node, each) for each in models)
+                        or (case.row is None and _is_title_row(node, nodes))
+                        or not any(_is_built_like(node, each) for each in models)
                     ):
                         found.add(case)
         return found
@@ -120,7 +124,7 @@ class RecordList:
         return (
             len(self.aligned) == len(other.aligned)
             and len({each.text() for each in unknown.values()}) == len(unknown)
-            and not any(self._identities.is_unique(clue) for case in unknown for clue in self._shown[case])
+            and not any(self._matcher.is_unique(clue) for case in unknown for clue in self._shown[case])
             and not any(each in wrappers or is_aside(each) for each in unknown.values())
         )
 
@@ -137,68 +141,73 @@ class RecordList:
         for sighting, clue in hits:
             if owner := next(filter(None, map(owners.get, lineage(sighting.node))), None):
                 shown[owner].add(clue)
-        for case, stored in product(cases, self._identities.fields):
+        for case in cases:
             if case.node is None:
-                shown[case] |= {(stored.name, stored.key(each)) for each in _leaves(plain(case.part.data))}
-                shown[case] |= self._identities.read(case)
+                values = [value for _, value in json_leaves(as_stored(case.part.data))]
+                pairs = product(self._matcher.fields, values)
+                shown[case] |= {(stored.name, stored.key(value)) for stored, value in pairs}
+                shown[case] |= self._matcher.read(case)
         return shown
 
 
 def listings(
-    old: Field, scopes: Sequence[RowScope], identities: Identities, fields: Sequence[Stored]
+    old: Field, scopes: Sequence[RowScope], matcher: RowMatcher, fields: Sequence[StoredField]
 ) -> list[RecordList]:
     """Those that account for some rows, the likeliest first. The old one is the cheapest."""
-    if not identities.fields:
+    if not matcher.fields:
         return []
-    hits = {scope: list(_hits(scope, identities)) for scope in scopes}
-    found = {_matches(old, scopes): RecordList(old, scopes, identities, hits, -1)}
+    hits = {scope: list(_hits(scope, matcher)) for scope in scopes}
+    found = {_matches(old, scopes): RecordList(old, scopes, matcher, hits, -1)}
     kept = {
         name: value for name, value in old.options.items() if name in ("list", "required", "default", "keep")
     }
 
     def consider(options: dict[str, Any], cost: float) -> None:
         if (each := recompiled(old, options | kept)) and (matches := _matches(each, scopes)) not in found:
-            found[matches] = RecordList(each, scopes, identities, hits, cost)
+            found[matches] = RecordList(each, scopes, matcher, hits, cost)
 
-    teachers = sorted(scopes, key=lambda scope: -len({clue for _, clue in hits[scope]}))[
-        : 1 + (len(scopes) > 3)
-    ]
-    proposed = chain.from_iterable(_selectors(scope, hits[scope], identities, fields) for scope in teachers)
-    for css, cost in sorted(set(proposed), key=lambda step: (step.cost, step.css)):
+    by_rows = sorted(scopes, key=lambda scope: -len({clue for _, clue in hits[scope]}))
+    richest = by_rows[: 2 if len(scopes) > 3 else 1]
+    proposed = chain.from_iterable(
+        _record_selectors(scope, hits[scope], matcher, fields) for scope in richest
+    )
+    for css, cost in cheapest_first(proposed):
         consider({"css": css}, cost)
     # Scripts are slow to read, and what a reader sees is to be preferred.
-    is_seen = old.source.gives_elements and any(
-        each.rows and not each.is_beside_the_point for each in found.values()
-    )
-    for options in () if is_seen else _in_data(teachers[0], identities):
+    is_seen = old.source.gives_elements and any(each.rows and not each.is_sidebar for each in found.values())
+    for options in () if is_seen else _in_json(richest[0], matcher):
         consider(options, 3 * BARE)
-    for each in sorted(found.values(), key=_order)[:3]:
-        css, odd = each.each.source.selector, [case.node for case in each.strangers if case.node]
+    for each in sorted(found.values(), key=_listing_order)[:3]:
+        css, odd = each.each.source.selector, [case.node for case in each.non_rows if case.node]
         if css and odd and all(node.tag == "tr" and previous(node) is None for node in odd):
             consider({"css": f"{css}:not(:first-child)"}, max(0, each.cost) + BARE)
     # A featured row may have markup of its own.
-    clean = sorted((each for each in found.values() if each.rows and not each.strangers), key=_order)
+    clean = sorted((each for each in found.values() if each.rows and not each.non_rows), key=_listing_order)
     for main, extra in product(clean[:4], clean):
         parts = main.each.source.selector, extra.each.source.selector
         if all(parts) and main.rows.isdisjoint(extra.rows) and len(extra.rows) < len(main.rows):
             consider({"css": ", ".join(parts)}, main.cost + extra.cost + BARE)
-    ranked = sorted((each for each in found.values() if each.rows), key=_order)[:60]
-    return sorted(ranked, key=lambda each: (*_order(each)[:3], -_wealth(each, fields), *_order(each)[3:]))
+    ranked = sorted((each for each in found.values() if each.rows), key=_listing_order)[:60]
+    return sorted(
+        ranked,
+        key=lambda each: (*_listing_order(each)[:3], -_values_held(each, fields), *_listing_order(each)[3:]),
+    )
 
 
-def _order(listing: RecordList) -> tuple[float, ...]:
-    merits = listing.is_beside_the_point, -len(listing.rows), len(listing.strangers)
+def _listing_order(listing: RecordList) -> tuple[float, ...]:
+    merits = listing.is_sidebar, -len(listing.rows), len(listing.non_rows)
     return *merits, listing.cost >= 0, -len(listing.cases), listing.cost
 
 
-def _wealth(listing: RecordList, fields: Sequence[Stored]) -> float:
+def _values_held(listing: RecordList, fields: Sequence[StoredField]) -> float:
     """How many of their values the first few records hold, in themselves or in the siblings after them."""
     held = 0.0
     for case, stored in product(listing.aligned[:4], fields):
         found = case.sightings(stored)
-        held += (
-            case.node is None or any(case.node in lineage(each.node) for each in found) or 0.9 * bool(found)
-        )
+        if case.node is None or any(case.node in lineage(each.node) for each in found):
+            held += 1
+        elif found:
+            held += 0.9
     return held
 
 
@@ -214,39 +223,36 @@ def _matches(each: Field, scopes: Sequence[RowScope]) -> object:
     return ()
 
 
-def _hits(scope: RowScope, identities: Identities) -> Iterator[Hit]:
+def _hits(scope: RowScope, matcher: RowMatcher) -> Iterator[Hit]:
+    """Where the scope shows the values that tell its rows apart."""
     whole = Case(scope, scope.part)
-    for stored in identities.fields:
-        for whole.row in {stored.key(stored.of(row)): row for row in identities.rows_for(scope)}.values():
-            clue = stored.name, stored.key(stored.of(whole.row))
-            yield from ((each, clue) for each in whole.sightings(stored) if stored.is_whole(each))
+    for stored in matcher.fields:
+        for key, row in {stored.key_in(row): row for row in matcher.rows_for(scope)}.items():
+            found = whole.sightings(stored, stored.of(row))
+            yield from ((each, (stored.name, key)) for each in found if stored.is_whole(each))
 
 
-def _selectors(
-    scope: RowScope, hits: list[Hit], identities: Identities, fields: Sequence[Stored]
+def _record_selectors(
+    scope: RowScope, hits: list[Hit], matcher: RowMatcher, fields: Sequence[StoredField]
 ) -> Iterator[Selector]:
     """For each element that holds one row's first telling value and no other row's."""
-    root, index = markup_of(scope.part), scope.page.index
+    root, index = scope.node, scope.page.index
     if root is None or index is None or not hits:
         return
     hits = [each for each in hits if each[1][0] == hits[0][1][0]]
     below: dict[Node, set[Clue]] = defaultdict(set)
     shapes: dict[tuple[str, ...], list[Hit]] = defaultdict(list)
     for hit in hits:
-        shapes[tuple(each.tag for each in lineage(hit[0].node))].append(hit)
+        shapes[tag_path(hit[0].node)].append(hit)
         for node in lineage(hit[0].node):
             below[node].add(hit[1])
-    rows: dict[Clue, Row] = {
-        clue: row for row in identities.rows_for(scope) for clue in identities.clues(row)
-    }
+    rows: dict[Clue, Row] = {clue: row for row in matcher.rows_for(scope) for clue in matcher.clues(row)}
     ranked = sorted(shapes.values(), key=lambda alike: (is_aside(alike[0][0].node, root), alike[0][0].doubt))
     for alike in ranked[:_MOST_SHAPES]:
         sighting, clue = alike[len(alike) // 2]
-        levels = [each for each in lineage(sighting.node, root)[:_HIGHEST] if len(below[each]) == 1]
+        levels = [each for each in lineage(sighting.node, root)[:HIGHEST_RECORD] if len(below[each]) == 1]
         for node in levels:
-            yield from sorted(set(selectors(node, root)), key=lambda step: (step.cost, step.css))[
-                :_MOST_SELECTORS
-            ]
+            yield from cheapest_first(selectors(node, root))[:_MOST_SELECTORS]
         guesses = [[RecordGuess(each, [sighting])] for each in levels]
         whole = Case(scope, scope.part, rows[clue])
         others = [found for each in fields if each.name != clue[0] and (found := whole.sightings(each))]
@@ -256,16 +262,16 @@ def _selectors(
                 yield Selector(choose_each(root, guess)[1], BARE)
 
 
-def _in_data(scope: RowScope, identities: Identities) -> Iterator[dict[str, Any]]:
-    root, pairs = markup_of(scope.part), product(identities.fields[:2], identities.rows_for(scope)[:6])
+def _in_json(scope: RowScope, matcher: RowMatcher) -> Iterator[dict[str, Any]]:
+    pairs = product(matcher.fields[:2], matcher.rows_for(scope)[:6])
     values = ((stored, stored.of(row)) for stored, row in pairs)
     examples = [each for stored, value in values if value is not None for each in stored.examples(value)[:1]]
-    for source in documents(root, examples) if root else [JsonSource({}, scope.part.data)]:
+    for source in json_sources(scope.part, examples):
         tables = filter(None, (source.table([each]) for each in examples))
         yield from (table["each"] for _, table in tables if "each" in table)
 
 
-def _is_like(node: Node, model: Node) -> bool:
+def _is_built_like(node: Node, model: Node) -> bool:
     """Whether a record without a row is built like one that has one."""
     tags, theirs = ({each.tag for each in one.css("*")} for one in (node, model))
     parents = zip(lineage(node)[1:3], lineage(model)[1:3], strict=False)
@@ -279,7 +285,7 @@ def _is_like(node: Node, model: Node) -> bool:
     )
 
 
-def _is_heading(node: Node, rows: list[Node]) -> bool:
+def _is_title_row(node: Node, rows: list[Node]) -> bool:
     """Whether it is a table's first row, with markup that no known row has or without their figures."""
 
     def parts(row: Node) -> set[tuple[str, str]]:
@@ -287,12 +293,5 @@ def _is_heading(node: Node, rows: list[Node]) -> bool:
 
     if node.tag != "tr" or previous(node) is not None:
         return False
-    has_figures = [any(map(str.isdigit, each.text())) for each in (node, *rows)]
+    has_figures = [has_digit(each.text()) for each in (node, *rows)]
     return (all(has_figures[1:]) and not has_figures[0]) or not parts(node) <= set().union(*map(parts, rows))
-
-
-def _leaves(data: Any) -> Iterator[Any]:
-    if isinstance(data, dict | list):
-        yield from chain.from_iterable(map(_leaves, data.values() if isinstance(data, dict) else data))
-    else:
-        yield data

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from functools import cached_property
 from typing import Any
 
 from getgo.dom.node import Node
 from getgo.errors import GetgoError, NoMatch
-from getgo.learn.finding.examples import fold, is_cut_from
+from getgo.learn.finding.elements import is_attribute
 from getgo.learn.finding.routes import is_alike
-from getgo.learn.mending.places import (
+from getgo.learn.mending.scopes import Case
+from getgo.learn.mending.values import StoredField, ValueKind
+from getgo.learn.surroundings import (
     amounts_around,
     is_aside,
     is_former,
@@ -24,9 +25,8 @@ from getgo.learn.mending.places import (
     speaks_of_the_past,
     successors,
 )
-from getgo.learn.mending.scopes import Case
-from getgo.learn.mending.values import Sort, Stored
-from getgo.learn.names import lineage
+from getgo.learn.texts import fold, has_digit, is_cut_from
+from getgo.learn.tree import lineage
 from getgo.pages.read.field import Field
 from getgo.pages.spec.options import several
 
@@ -43,12 +43,21 @@ class Fault(StrEnum):
     CONTESTED = "reads one of two prices, and nothing says which holds"
 
 
+class Rank(IntEnum):
+    """Where a value is read. The earlier, the less likely it is to be a stale copy."""
+
+    MAIN = 0
+    """What a reader sees in the main content."""
+    FOR_MACHINES = 1
+    ASIDE = 2
+
+
 class FieldReading:
     """What `field` reads in `cases`. `nodes` are the elements that it reads, where that is known."""
 
     def __init__(
         self,
-        stored: Stored,
+        stored: StoredField,
         field: Field,
         cases: Sequence[Case],
         nodes: Sequence[Node | None] | None = None,
@@ -60,9 +69,11 @@ class FieldReading:
         self.errors = {case: each for case, each in read.items() if isinstance(each, GetgoError)}
         self.values = {case: None if case in self.errors else each for case, each in read.items()}
         self.keys = {case: stored.key(each) for case, each in self.values.items()}
-        self.known = {case: value for case in cases if (value := stored.of(case.row or {})) is not None}
+        self.known = {case: value for case in cases if (value := stored.of(case.row)) is not None}
+        """Last night's value, for each record that had one."""
         self.agreeing = [case for case, value in self.known.items() if stored.key(value) == self.keys[case]]
         self.exact = sum(self.values[case] == self.known[case] for case in self.agreeing)
+        """How many of those that agree are spelt as they were."""
         same = set(self.agreeing)
         self.changed = [each for each in self.known if each not in same and self.values[each] is not None]
 
@@ -81,9 +92,9 @@ class FieldReading:
         then = Counter(map(stored.key, self.known.values()))
         if len({self.keys[each] for each in self.agreeing}) < min(2, len(then)) or not self.agreeing:
             return False
-        chance = (sum(then[self.keys[each]] for each in self.known) - len(self.agreeing)) / (
-            total**2 - total or 1
-        )
+        # How often it gives some other row's value shows how often it would agree by luck.
+        crossed = sum(then[self.keys[each]] for each in self.known) - len(self.agreeing)
+        chance = crossed / (total**2 - total or 1)
         least = 1 / 3 if self.is_volatile else 0.7
         return len(self.agreeing) >= total * max(least, min(0.8, chance + 0.4 * (1 - chance)))
 
@@ -91,21 +102,22 @@ class FieldReading:
     def is_volatile(self) -> bool:
         """The field holds figures or states, of which many may change in a night."""
         stored = self.stored
-        if stored.sort is not Sort.TEXT:
-            return stored.sort is Sort.NUMBER
+        if stored.kind is not ValueKind.TEXT:
+            return stored.kind is ValueKind.NUMBER
         patterns = {"".join(filter(str.isalpha, str(each))) for each in stored.values}
         return len(patterns) <= 3 < len(stored.values)
 
     @cached_property
-    def rank(self) -> int:
-        """0 for what a reader sees in the main content, 1 for what is for machines, and 2 for an aside."""
+    def rank(self) -> Rank:
         case = self.agreeing[0]
         if (node := self.nodes[case]) is None:
-            return int(case.node is not None)
+            return Rank.MAIN if case.node is None else Rank.FOR_MACHINES
         if is_aside(node, case.node):
-            return 2
-        is_data = self.field.source.attribute not in (None, "datetime") and self.stored.sort is not Sort.URL
-        return int(is_data or node.tag in ("title", "meta", "link"))
+            return Rank.ASIDE
+        is_data = (
+            self.field.source.attribute not in (None, "datetime") and self.stored.kind is not ValueKind.URL
+        )
+        return Rank.FOR_MACHINES if is_data or node.tag in ("title", "meta", "link") else Rank.MAIN
 
     def is_beside(self, other: FieldReading) -> bool:
         """Whether the two find last night's values in different places."""
@@ -122,6 +134,7 @@ class FieldReading:
 
     @cached_property
     def faults(self) -> dict[Case, Fault]:
+        """The records in which it does something other than read a value, old or changed."""
         found = {case: fault for case in self.values if (fault := self._fault(case))}
         empty = [case for case in self.known if self.values[case] is None]
         lacked = [case for case in self.values if case.row and case not in self.known]
@@ -149,21 +162,18 @@ class FieldReading:
             return Fault.MISSING if isinstance(self.errors[case], NoMatch) else Fault.FAILS
         if value is None:
             # A price that has moved may have other markup.
-            is_replaced = (
-                self._is_price
-                and case.node
-                and (shows_a_price if case.node.parent else successors)(case.node)
-            )
+            has_price = shows_a_price if case.node and case.node.parent else successors
+            is_replaced = self._is_price and case.node and has_price(case.node)
             is_there = any(not is_aside(each, case.node) for each in self._shown(case))
             return Fault.MISSING if is_there or (is_replaced and (then or not case.row)) else None
         if node and self._wants_current and self._is_former(case, node):
             return Fault.FORMER
         if case in self.agreeing or node is None:
             return None
-        if then is not None and self.stored.sort is Sort.TEXT and _is_part(value, then):
+        if then is not None and self.stored.kind is ValueKind.TEXT and _is_part(value, then):
             return Fault.PARTIAL
         # A text field of prices or dates, which reads "$12 $10".
-        if self.stored.sort in (Sort.NUMBER, Sort.DATE) and re.search(r"\d", key if type(key) is str else ""):
+        if self.stored.kind in (ValueKind.NUMBER, ValueKind.DATE) and type(key) is str and has_digit(key):
             return Fault.PARTIAL
         for each in () if self.field.type.many else self._shown(case):
             is_twin = each.attrs.get("class") == node.attrs.get("class") and self._is_usual(each)
@@ -197,13 +207,13 @@ class FieldReading:
         if case not in self.known or self.field.options.get("exists") or case.node is None:
             return []
         found = [each for each in case.sightings(self.stored) if self.stored.is_whole(each)]
-        if self.stored.sort is not Sort.NUMBER:
+        if self.stored.kind is not ValueKind.NUMBER:
             return [each.node for each in found]
         then = self.stored.key(self.known[case])
         return [
             each.node
             for each in found
-            if each.way.startswith("::")
+            if not is_attribute(each.way)
             and not is_former(each.node)
             and not any(one.is_former for one in amounts_around(each.node, case.node) if one.value == then)
         ]
@@ -262,7 +272,7 @@ def _is_part(value: Any, then: Any) -> bool:
     if isinstance(then, list):
         now, before = ({fold(str(member)) for member in several(each)} for each in (value, then))
         return now < before or before < now
-    if not (isinstance(value, str) and isinstance(then, str)) or is_cut_from(value, then):
-        return isinstance(value, str) and isinstance(then, str)
+    if not (isinstance(value, str) and isinstance(then, str)):
+        return False
     short, long = sorted((fold(value), fold(then)), key=len)
-    return len(short) > 3 and short in long
+    return is_cut_from(value, then) or (len(short) > 3 and short in long)

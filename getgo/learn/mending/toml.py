@@ -8,27 +8,31 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
-from getgo.learn.mending.findings import RuleChange
+from getgo.learn.mending.diagnosis import RuleChange
+from getgo.learn.writing import shortest, toml_value
 from getgo.pages.spec.options import SOURCES
 
 
 def edited_rules(text: str, changes: Sequence[RuleChange]) -> str:
+    """The text of a rules file with these changes."""
     body = text.removeprefix("\ufeff")
     document = tomlkit.parse(body)
     for change in changes:
         holder: Any = document["page"][change.page]
         *steps, last = change.path
         if steps == ["follow"] and not isinstance(holder["follow"], list):
-            steps, last = ([], "follow") if last == 0 else (steps, last)
-            holder["follow"] = [holder["follow"]] if steps else holder["follow"]
+            if last == 0:
+                steps, last = [], "follow"
+            else:
+                holder["follow"] = [holder["follow"]]
         for step in steps:
             holder = holder[step]
         if isinstance(last, int) and last >= len(holder):
-            holder.append(_written(change.options))
+            holder.append(_item(shortest(change.options)))
         elif isinstance(table := holder[last], MutableMapping):
             _update(table, change.options, holder, last)
         else:
-            holder[last] = _written(change.options)
+            holder[last] = _item(shortest(change.options))
     return text[: len(text) - len(body)] + tomlkit.dumps(document)
 
 
@@ -43,23 +47,11 @@ def _update(table: Any, options: dict[str, Any], holder: Any, key: str | int) ->
         return
     ordered = [name for name in options if name not in table and name in SOURCES]
     ordered += [name for name in (*table, *options) if name in options]
-    holder[key] = _inline(
+    holder[key] = _item(
         {name: table.item(name) if table.get(name) == options[name] else options[name] for name in ordered}
     )
 
 
-def _written(options: dict[str, Any]) -> Any:
-    return _item(options["css"]) if options.keys() == {"css"} else _inline(options)
-
-
-def _inline(options: dict[str, Any]) -> Any:
-    pairs = (f"{name} = {tomlkit.item(_item(each)).as_string()}" for name, each in options.items())
-    return tomlkit.value("{ " + ", ".join(pairs) + " }")
-
-
 def _item(value: Any) -> Any:
-    if type(value) is not str:
-        return value
-    return tomlkit.string(
-        value, literal=value.isprintable() and "'" not in value and bool({*value} & {*'"\\'})
-    )
+    """A value for tomlkit, spelt as `learn` would write it."""
+    return tomlkit.value(toml_value(value))

@@ -7,18 +7,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, islice
 
 from getgo.dom.node import Node
-from getgo.learn.finding.elements import OWN, SENTENCE, TEXT, read
-from getgo.learn.finding.examples import AMOUNT, is_money
+from getgo.learn.finding.elements import OWN, TEXT, read
 from getgo.learn.labels import inner_caption
-from getgo.learn.names import HEADINGS, first_name, meaningful_names
+from getgo.learn.names import first_name, meaningful_names
+from getgo.learn.texts import AMOUNT, SENTENCE, has_word, is_money
+from getgo.learn.tree import HEADINGS
 
 UNSHOWN = frozenset({"script", "style", "template", "noscript", "svg", "select"})
 _FOR_OTHERS = re.compile(r"sr-(?:only|text)|visually-?hidden|screen-reader", re.IGNORECASE)
 _BUTTON = re.compile(r"\b(?:btn|button)\b")
-_WHOLE = (*HEADINGS, "time", "th")
-_INLINE = frozenset({"b", "strong", "i", "em", "mark", "code", "sup", "sub", "br", "wbr", "u", "abbr"})
+_ONE_VALUE = (*HEADINGS, "time", "th")
+_PHRASE_TAGS = frozenset({"b", "strong", "i", "em", "mark", "code", "sup", "sub", "br", "wbr", "u", "abbr"})
 _MOST_VALUES = 200
 
 
@@ -57,12 +59,10 @@ def template_name(node: Node) -> str:
 def columns_of(records: list[list[Node]]) -> list[ListColumn]:
     """The places that a good share of the records fill, in page order. A record is a run of siblings."""
     places: dict[tuple[str, str], dict[Node, list[Node]]] = defaultdict(dict)
-    for members in records:
-        found = (
-            value for each in members for value in _values(each, template_name(each) * (each != members[0]))
-        )
-        for _, (path, way, node) in zip(range(_MOST_VALUES), found, strict=False):
-            places[path, way].setdefault(members[0], []).append(node)
+    for head, *later in records:
+        found = chain(_values(head, ""), *(_values(each, template_name(each)) for each in later))
+        for path, way, node in islice(found, _MOST_VALUES):
+            places[path, way].setdefault(head, []).append(node)
     columns = []
     for (_, way), by_record in places.items():
         counts = sorted(map(len, by_record.values()))
@@ -87,39 +87,35 @@ def _values(node: Node, path: str, depth: int = 0) -> Iterator[tuple[str, str, N
         yield path, next((each for each in ("src", "data-src") if each in node.attrs), "srcset"), node
         return
     text, children = node.text(), node.children
-    if re.search("rating|stars", classes) and not any(map(str.isalnum, text)):
+    if re.search("rating|stars", classes) and not has_word(text):
         yield path, next((each for each in ("aria-label", "title") if each in node.attrs), "class"), node
     elif text and _is_one_value(node, text, children, depth):
         while len(children) == 1 and children[0].text() == text and node.tag not in ("a", "time"):
             node, children = children[0], children[0].children
         # A record's prices are often told apart only by a second class.
-        path += "".join(sorted(meaningful_names(node))) * is_money(text)
-        if any(map(str.isalnum, text)) and not _BUTTON.search(classes):
+        if is_money(text):
+            path += "".join(sorted(meaningful_names(node)))
+        if has_word(text) and not _BUTTON.search(classes):
             yield path, "datetime" if node.attr("datetime", default="")[:4].isdecimal() else TEXT, node
     else:
-        if any(map(str.isalnum, node.own_text())):
+        if has_word(node.own_text()):
             yield path, OWN, node
         for at, child in enumerate(children):
             yield from _values(child, f"{path}/{at if node.tag == 'tr' else template_name(child)}", depth + 1)
 
 
 def _is_one_value(node: Node, text: str, children: list[Node], depth: int) -> bool:
-    if (
-        not children
-        or (depth and node.tag in _WHOLE)
-        or (AMOUNT.fullmatch(text) and not node.first("del, s, img"))
-    ):
+    if not children or (depth and node.tag in _ONE_VALUE):
+        return True
+    if AMOUNT.fullmatch(text) and not node.first("del, s, img"):
         return True
     if not depth or inner_caption(node):
         return False
     tags = {each.tag for each in children}
     if node.tag == "td":
         return len(node.css("[class]")) < 3 and not node.first("table, div, p, " + ", ".join(HEADINGS))
-    is_prose = len(node.own_text()) > SENTENCE or (
-        bool(node.own_text()) and tags <= _INLINE and ":" not in text
-    )
-    plain = [each for each in children if each.tag == "p" and not each.attrs]
-    is_text = (
-        bool(plain) and len(text) > SENTENCE and children[0] in plain and not node.first("> :is(div, footer)")
-    )
-    return is_prose or is_text
+    own = node.own_text()
+    if len(own) > SENTENCE or (own and tags <= _PHRASE_TAGS and ":" not in text):
+        return True
+    opens_with_paragraph = children[0].tag == "p" and not children[0].attrs
+    return opens_with_paragraph and len(text) > SENTENCE and not node.first("> :is(div, footer)")

@@ -10,13 +10,12 @@ from math import log, sqrt
 
 from getgo.dom.node import Node
 from getgo.learn.finding.elements import PageIndex
-from getgo.learn.finding.examples import is_money
 from getgo.learn.finding.records import RecordGuess
 from getgo.learn.finding.routes import followers
-from getgo.learn.labels import previous
-from getgo.learn.names import HEADINGS, lineage
 from getgo.learn.proposing.columns import UNSHOWN, ListColumn, columns_of, template_name
 from getgo.learn.proposing.naming import named_sightings
+from getgo.learn.texts import is_money
+from getgo.learn.tree import HEADINGS, lineage, previous
 
 _MENU = re.compile(
     r"(?<![a-z])(?:nav(?:bar|igation)?|(?:mega|sub)?menu|footer|dropdown|breadcrumbs?|toc)(?![a-z])"
@@ -30,10 +29,10 @@ _OF_OTHERS = re.compile(
 )
 _ABOUT_ONE = 'meta[property="og:type"][content=product], meta[property="article:published_time"]'
 _ONE_THING = re.compile(r'"@type": ?\[?"(?:\w*Article|BlogPosting)"')
-_IN_MENU = 0.1
+_IN_MENU, _IN_MARGIN = 0.1, 0.3
 _NO_RECORDS = frozenset({"td", "th", "p", "br", "img", "pre", "code", "input", "label", "button"})
 _MOST_COMPARED = 40
-_SAMPLE = 24
+_RECORDS_SAMPLED = 24
 
 
 def main_list(index: PageIndex) -> list[RecordGuess]:
@@ -48,14 +47,12 @@ def main_list(index: PageIndex) -> list[RecordGuess]:
         sample = [each[0] for each in _sample(members)]
         record = max(sample, key=lambda each: sum(each in column.nodes for column in columns))
         group = named_sightings(record, [each for each in columns if record in each.nodes])
+        if not group:
+            continue
         lines = [lineage(each.node) for each in group]
-        inner = (
-            [each for each in lines[0] if all(each in line for line in lines) and record in lineage(each)]
-            if group
-            else []
-        )
-        guesses = [RecordGuess(each, group) for each in inner or [record] * bool(group)]
-        most = max((len(each.peers) for each in guesses), default=0)
+        inner = [each for each in lines[0] if all(each in line for line in lines) and record in lineage(each)]
+        guesses = [RecordGuess(each, group) for each in inner or [record]]
+        most = max(len(each.peers) for each in guesses)
         if most and not _is_incidental(members, len(group), index.root):
             return [each for each in guesses if len(each.peers) == most]
     return []
@@ -90,16 +87,14 @@ def _repeats(index: PageIndex) -> Iterator[tuple[float, list[Node]]]:
 
 def _sample(members: list[Node]) -> list[list[Node]]:
     """Some records, each as its first element and the siblings that it spreads over."""
-    heads = [
-        each for each in members[:: len(members) // _SAMPLE + 1] if not _is_heading_row(each)
-    ] or members[:1]
+    spaced = members[:: len(members) // _RECORDS_SAMPLED + 1]
+    heads = [each for each in spaced if not _is_heading_row(each)] or members[:1]
     runs = [followers(each) for each in heads]
     before = members[0].xpath("preceding-sibling::*[position() < 5]")
     # A sibling belongs to the record if nearly all have one, and it does not come first in the list.
     times = Counter(kind for run in runs for kind in set(map(template_name, run)))
-    usual = {kind for kind, count in times.items() if count > max(2, 0.7 * len(heads))} - set(
-        map(template_name, before)
-    )
+    usual = {kind for kind, count in times.items() if count > max(2, 0.7 * len(heads))}
+    usual -= set(map(template_name, before))
     return [
         [head, *(each for each in run if template_name(each) in usual)]
         for head, run in zip(heads, runs, strict=True)
@@ -128,16 +123,14 @@ def _weight(node: Node, index: PageIndex) -> float:
         if (before := previous(each)) and index.sizes[before] < 5 and _OF_OTHERS.search(before.text()[:60]):
             weight = min(weight, _IN_MENU)
         if each.tag in ("nav", "footer", "header", "aside", "dialog") or _MENU.search(names):
-            weight = min(
-                weight,
-                _IN_MENU if 2 * index.sizes[each] < index.sizes[index.root] or each.tag == "nav" else 0.3,
-            )
+            is_most_of_page = each.tag != "nav" and 2 * index.sizes[each] >= index.sizes[index.root]
+            weight = min(weight, _IN_MARGIN if is_most_of_page else _IN_MENU)
         elif (
             "hidden" in attrs
             or "display:none" in attrs.get("style", "").replace(" ", "")
             or _MARGIN.search(names)
         ):
-            weight = min(weight, 0.3)
+            weight = min(weight, _IN_MARGIN)
     return weight
 
 

@@ -145,6 +145,16 @@ class Part:
         return json_in(value, self.url) if isinstance(value, Node) else value
 
     @cached_property
+    def is_json(self) -> bool:
+        """Whether it is JSON and not markup. Many servers call JSON `text/html`, so the body counts too."""
+        if not isinstance(self.value, Response):
+            return not isinstance(self.value, Node)
+        try:
+            return "json" in self.value.content_type or isinstance(self.data, dict | list)
+        except ParseError:
+            return False
+
+    @cached_property
     def content(self) -> Content:
         """The main content of `node`, found once for all fields."""
         return self.node.content()

@@ -15,6 +15,7 @@ from getgo.pages.spec.options import (
     EMBEDDED,
     SOURCES,
     Declaration,
+    Keys,
     Options,
     PageOptions,
     at,
@@ -71,7 +72,7 @@ def _sets_apart(field: FieldSpec) -> bool:
 
 def _selector(page: PageSpec, role: str, given: object, number: int = 0) -> FieldSpec:
     label = f"{page.name} {role}" + (f" {number + 1}" if number else "")
-    path: tuple[str | int, ...] = (role, number) if role == "follow" else (role,)
+    path: Keys = (role, number) if role == "follow" else (role,)
     with at(*path, label=label):
         if isinstance(given, str | Declaration):
             given = {"css": given} if isinstance(given, str) else given.options
@@ -110,7 +111,7 @@ def _check_paging(options: Options, role: str) -> None:
 
 
 def _fields(
-    fields: tuple[FieldSpec, ...], owner: str, above: tuple[str | int, ...], key: tuple[str, ...]
+    fields: tuple[FieldSpec, ...], owner: str, above: Keys, key: tuple[str, ...]
 ) -> tuple[FieldSpec, ...]:
     settled = []
     for field in fields:

@@ -18,6 +18,8 @@ EMBEDDED = ("js", "json_ld", "microdata", "opengraph", "next_data", "nuxt_data")
 CARRIED = ("column", "parent")
 """The sources that give what a visit has brought to the page."""
 SOURCES = ("css", "xpath", *EMBEDDED, *CARRIED, "content", "param", "request", "link", "count", "source")
+Keys = tuple[str | int, ...]
+"""The keys and indexes that lead to a value in nested tables."""
 ContentValue = Literal["markdown", "text", "title", "author", "date", "language"]
 _PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
 _PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
@@ -130,7 +132,7 @@ def at(*path: str | int, label: str = "") -> Iterator[None]:
         raise
 
 
-def path_of(error: UsageError) -> tuple[str | int, ...]:
+def path_of(error: UsageError) -> Keys:
     """The keys that lead to a mistake in a rules file."""
     return getattr(error, "path", ())
 

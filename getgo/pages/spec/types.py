@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeGuard
 
-from getgo.pages.spec.options import Options, PageOptions
+from getgo.pages.spec.options import Keys, Options, PageOptions
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class FieldSpec:
     """Those nested in it, unless its kind is a model."""
     label: str = ""
     """What messages and counts call it."""
-    path: tuple[str | int, ...] = ()
+    path: Keys = ()
     """The keys that lead to it in a page's table."""
 
     @property

@@ -1,4 +1,4 @@
-"""Mends `follow`, from the links that the sampled pages gave last night, and `expect`."""
+"""Mends `follow`, from the links that the sampled pages gave last night."""
 
 from __future__ import annotations
 
@@ -7,29 +7,31 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import islice
+from itertools import islice, product
 
 from getgo.dom.node import Node
 from getgo.errors import GetgoError
 from getgo.learn.choosing.paging import choose_follow
 from getgo.learn.choosing.selectors import selectors
 from getgo.learn.finding.routes import is_alike
-from getgo.learn.mending.findings import Diagnosis, RuleChange, counted
-from getgo.learn.mending.places import is_aside
-from getgo.learn.mending.scopes import Case, RowScope, markup_of
-from getgo.learn.names import BARE, Selector, lineage, steps
+from getgo.learn.mending.diagnosis import Diagnosis, RuleChange
+from getgo.learn.mending.scopes import Case, RowScope
+from getgo.learn.names import BARE, Selector, cheapest_first
+from getgo.learn.surroundings import is_aside
+from getgo.learn.tree import lineage, one_per_path, tag_path
 from getgo.pages.plan import Plan
 from getgo.pages.read.field import Field
 from getgo.pages.router import Router
+from getgo.report import quantity
 from getgo.urls import canonical
 from getgo.verdict.census import place_of_page
 
 Links = dict[RowScope, set[str]]
+"""By page, canonical URLs."""
 _MOST_SELECTORS = 40
-_TURNS_PAGES = re.compile("next|pag|older|more", re.I)
 
 
-class Follows:
+class FollowMender:
     """The links of one kind of page. `is_next` fetches a page, and says if it goes on with their list."""
 
     def __init__(
@@ -41,20 +43,16 @@ class Follows:
         is_next: Callable[[str], bool],
     ) -> None:
         self._plan, self._router, self._scopes, self._is_next = plan, router, scopes, is_next
+        self._cases = cases
         self._records = [case.node for case in cases if case.node and case.node.parent]
         self._anchors, self._newcomers = cache(self._find_anchors), cache(self._find_newcomers)
 
-    def mend(self, of_fields: Sequence[Field], cases: Sequence[Case]) -> Diagnosis:
-        """`of_fields` are the fields that follow their values, as mended."""
-        plan, findings = self._plan, Diagnosis()
+    def mend(self, following: Sequence[Field]) -> Diagnosis:
+        """`following` are the fields that follow their values, as mended."""
+        plan, diagnosis = self._plan, Diagnosis()
         given = {each: self._read(each) for each in plan.follow}
-        found: Links = {
-            scope: set().union(*(each[scope] for each in given.values())) for scope in self._scopes
-        }
-        for case in cases:
-            for field in of_fields:
-                with suppress(GetgoError):
-                    found[case.scope] |= set(map(canonical, field.values(case.part)))
+        found = self._with_fields(list(given.values()), following)
+        # The selectors that serve no kind of page any more, and so may be replaced.
         spare = list(plan.follow)
         for target, wanted in self._wanted().items():
             hit, total = self._recall(found, wanted)
@@ -68,33 +66,30 @@ class Follows:
             # Those that a handler or a count gave are not a selector's to find.
             if plan.handle or (is_paging and plan.count) or not plan.follow:
                 continue
-            old = min(
-                spare,
-                key=lambda each: (
-                    any(
-                        self._leads_to(given[each], other)
-                        for other in self._router.plans
-                        if other is not target
-                    ),
-                    bool(_TURNS_PAGES.search(str(each.source))) != is_paging,
-                ),
-                default=None,
-            )
+            in_use = {each for each in spare if self._leads_elsewhere(given[each], target)}
+            old = min(spare, key=lambda each: (each in in_use, _turns_pages(each) != is_paging), default=None)
             label = (old or plan.follow[0]).label
-            complaint = f"it finds {hit} of last night's {counted(total, 'link')} to {target.name} pages"
+            complaint = f"it finds {hit} of last night's {quantity(total, 'link')} to {target.name} pages"
             learnt = self._learn(target, wanted) if total else self._learn_paging() if is_paging else None
             if learnt is None:
                 why = "no selector finds them and nothing else" if total else "they are no longer on the page"
                 reason = complaint if total else f"it finds no link to {target.name} pages"
-                findings.refusals.append(f"{label}: {reason}, and {why}, such as {_example(wanted)}.")
+                example = min(next(iter(wanted.values())))
+                diagnosis.add(Diagnosis.refusal(label, f"{reason}, and {why}, such as {example}"))
                 continue
-            is_free = old and not any(
-                self._leads_to(given[old], each) for each in self._router.plans if each is not target
-            )
-            path = old.path if old and is_free else ("follow", len(plan.spec.follow) + len(findings.changes))
-            findings.changes.append(RuleChange(label, path, {"css": learnt[0]}, f"{complaint}. {learnt[1]}"))
+            appended = "follow", len(plan.spec.follow) + len(diagnosis.changes)
+            path = old.path if old and old not in in_use else appended
+            diagnosis.changes.append(RuleChange(label, path, {"css": learnt[0]}, f"{complaint}. {learnt[1]}"))
             spare = [each for each in spare if each is not old]
-        return findings
+        return diagnosis
+
+    def _with_fields(self, given: list[Links], following: Sequence[Field]) -> Links:
+        """All that is followed from each page: what the selectors have `given`, and the fields' links."""
+        found = {scope: set[str]().union(*(each[scope] for each in given)) for scope in self._scopes}
+        for case, field in product(self._cases, following):
+            with suppress(GetgoError):
+                found[case.scope] |= set(map(canonical, field.values(case.part)))
+        return found
 
     def _read(self, field: Field) -> Links:
         found: Links = {}
@@ -116,7 +111,7 @@ class Follows:
 
     def _find_anchors(self, scope: RowScope) -> dict[str, list[Node]]:
         anchors = defaultdict(list)
-        for node in root.css("a[href], link[href][rel~=next]") if (root := markup_of(scope.part)) else ():
+        for node in scope.node.css("a[href], link[href][rel~=next]") if scope.node else ():
             for url in _urls([node]):
                 anchors[url].append(node)
         return anchors
@@ -150,21 +145,20 @@ class Follows:
     def _leads_to(self, links: Links, target: Plan) -> bool:
         return any(self._router.route(url) is target for urls in links.values() for url in urls)
 
+    def _leads_elsewhere(self, links: Links, target: Plan) -> bool:
+        return any(self._leads_to(links, each) for each in self._router.plans if each is not target)
+
     def _learn(self, target: Plan, wanted: Links) -> tuple[str, str] | None:
         """The selector and its evidence. It is learnt from the first page that still has such links."""
-        teacher = next(scope for scope, urls in wanted.items() if not urls.isdisjoint(self._anchors(scope)))
+        first = next(scope for scope, urls in wanted.items() if not urls.isdisjoint(self._anchors(scope)))
         options, seen = [], set()
-        for css, cost in sorted(
-            set(self._proposals(teacher, target, wanted)), key=lambda step: (step.cost, step.css)
-        ):
-            nodes = {
-                scope: root.css(css) if (root := markup_of(scope.part)) else [] for scope in self._scopes
-            }
+        for css, cost in cheapest_first(self._proposals(first, target, wanted)):
+            nodes = {scope: scope.node.css(css) if scope.node else [] for scope in self._scopes}
             if (matches := tuple(map(tuple, nodes.values()))) not in seen:
                 seen.add(matches)
                 found = {scope: _urls(each) for scope, each in nodes.items()}
                 hit, total = self._recall(found, wanted)
-                if hit >= 0.97 * total and not self._strays(nodes, target, wanted):
+                if hit >= 0.97 * total and not self._finds_strays(nodes, target, wanted):
                     # A new row's link may have markup of its own. A next page's is one link.
                     taken = {url for each in found.values() for url in each if self._router.route(url)}
                     idle = len(set().union(*found.values())) - len(taken)
@@ -177,23 +171,23 @@ class Follows:
             if self._is_short(scope, found, target, wanted) and self._newcomers(scope, target) - found[scope]:
                 return None
         hit, total = self._recall(
-            found, {scope: urls for scope, urls in wanted.items() if scope is not teacher}
+            found, {scope: urls for scope, urls in wanted.items() if scope is not first}
         )
-        learnt, _ = self._recall(found, {teacher: wanted[teacher]})
+        learnt, _ = self._recall(found, {first: wanted[first]})
         if not (hit or learnt > 2 or cost < 2 * BARE):
             return None
-        further = f", and finds {hit} of the {total} on further pages" * bool(total)
-        return css, f"The new one was learnt from {counted(learnt, 'link')} on one page{further}."
+        further = f", and finds {hit} of the {total} on further pages" if total else ""
+        return css, f"The new one was learnt from {quantity(learnt, 'link')} on one page{further}."
 
     def _proposals(self, scope: RowScope, target: Plan, wanted: Links) -> Iterator[Selector]:
-        root = markup_of(scope.part)
+        root = scope.node
         assert root is not None
         urls = sorted(wanted[scope] | self._newcomers(scope, target))
         anchors = [node for url in urls for node in self._anchors(scope).get(url, ())]
-        shapes = {tuple(each.tag for each in lineage(node)): node for node in anchors}
+        shapes = {tag_path(node): node for node in anchors}
         best: list[Selector] = []
         for node in sorted(shapes.values(), key=is_aside)[:8]:
-            found = sorted(set(selectors(node, root)), key=lambda step: (step.cost, step.css))
+            found = cheapest_first(selectors(node, root))
             cheapest = [each for each in found if "href^=" not in each.css or target is not self._plan]
             yield from cheapest[:_MOST_SELECTORS]
             exact = (each for each in cheapest[:_MOST_SELECTORS] if _urls(root.css(each.css)) <= set(urls))
@@ -225,7 +219,7 @@ class Follows:
         later = [count for each, count in counts.items() if each.part.url in scope.links]
         return counts[scope] - extra < max(later, default=len(wanted.get(scope, ())))
 
-    def _strays(self, nodes: dict[RowScope, list[Node]], target: Plan, wanted: Links) -> bool:
+    def _finds_strays(self, nodes: dict[RowScope, list[Node]], target: Plan, wanted: Links) -> bool:
         """Whether it also finds links that a crawl would take, and that are unlike last night's."""
         known = set().union(*wanted.values(), (canonical(scope.part.url) for scope in self._scopes))
         sequences = {place_of_page(url)[0] for url in known} if target is self._plan else set()
@@ -233,7 +227,7 @@ class Follows:
             (scope, node, url) for scope, each in nodes.items() for node in each for url in _urls([node])
         ]
         right = [node for scope, node, url in pairs if url in wanted.get(scope, ())]
-        models = list({tuple(each.tag for each in lineage(node)): node for node in right}.values())
+        models = one_per_path(right)
         is_marginal = all(map(is_aside, right))
         found = {scope: _urls(each) for scope, each in nodes.items()}
         for scope, node, url in pairs:
@@ -251,53 +245,20 @@ class Follows:
 
     def _learn_paging(self) -> tuple[str, str] | None:
         """Where the further pages have new addresses, the link is proved by fetching what it leads to."""
-        root = markup_of(self._scopes[0].part)
-        for css in choose_follow(root, self._records)[:1] if root else ():
-            assert root is not None
+        root = self._scopes[0].node
+        if root is None:
+            return None
+        for css in choose_follow(root, self._records)[:1]:
             url = next(iter(root.links(css)), "")
             if url and self._router.route(url) is self._plan and self._is_next(url):
                 return css, f"The new one leads to {url}, which goes on with the list."
         return None
 
 
-def mend_expect(
-    plan: Plan, scopes: Sequence[RowScope], cases: Sequence[Case], marks: Sequence[Field]
-) -> Diagnosis:
-    """A new `expect` is a named element around the values, on every page that has them.
-
-    `marks` are the page's `each`, or else its fields, as mended.
-    """
-    pages = [
-        scope for scope in scopes if any(case.scope is scope and case.row for case in cases) or not cases
-    ]
-    if plan.expect is None or not pages:
-        return Diagnosis()
-    with suppress(GetgoError):
-        if 2 * sum(bool(plan.expect.source.first(each.part)) for each in pages) > len(pages):
-            return Diagnosis()
-    complaint = (
-        f"{plan.expect.source} is not on the {counted(len(pages), 'page')} that have last night's rows"
-    )
-    roots = [root for each in pages if (root := markup_of(each.part))]
-    found = [
-        node
-        for each in marks
-        if roots and each.source.selector
-        for node in roots[0].css(each.source.selector)[:1]
-    ]
-    for node in (each for first in found[:1] for each in lineage(first)[bool(plan.each) : -2]):
-        if (step := steps(node)[0]).cost < BARE and all(root.first(step.css) for root in roots):
-            evidence = f"{complaint}. The new one holds their values on each."
-            return Diagnosis([RuleChange(plan.expect.label, plan.expect.path, {"css": step.css}, evidence)])
-    return Diagnosis(
-        refusals=[f"{plan.expect.label}: {complaint}, and no named element could take its place."]
-    )
+def _turns_pages(follow: Field) -> bool:
+    return re.search("next|pag|older|more", str(follow.source), re.I) is not None
 
 
 def _urls(nodes: Sequence[Node]) -> set[str]:
     urls = (each.resolve(each.attr("href", default="")) for each in nodes if "href" in each.attrs)
     return {canonical(url.partition("#")[0]) for url in urls if url and url.startswith("http")}
-
-
-def _example(wanted: Links) -> str:
-    return min(next(iter(wanted.values())))

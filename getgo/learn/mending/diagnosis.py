@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from getgo.errors import GetgoError
-
-Keys = tuple[str | int, ...]
+from getgo.pages.spec.options import Keys
 
 
 @dataclass(frozen=True)
@@ -16,17 +15,20 @@ class RuleChange:
     """New options for a field, or for a page's `each`, `expect` or one of its `follow`."""
 
     label: str
+    """What messages call it, such as `product.price`."""
     path: Keys
     """The keys that lead to it in the page's table."""
     options: dict[str, Any]
+    """All of its options, as a rules file would have them."""
     evidence: str
+    """What was wrong with the old ones, and how the new were proved."""
     page: int = 0
     """The page's place among the pages."""
 
 
 @dataclass
 class Diagnosis:
-    """Of one kind of page, or of them all."""
+    """What was found of one field, of one kind of page, or of them all."""
 
     changes: list[RuleChange] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
@@ -34,10 +36,19 @@ class Diagnosis:
     doubts: list[str] = field(default_factory=list)
     """What may be broken, or an ordinary night's change. Unlike a refusal, it is no sign of a new design."""
     notes: list[str] = field(default_factory=list)
+    """What could not be checked."""
     misreads: bool = False
     """An old selector gives wrong values, where the verdict would notice only missing ones."""
     is_checked: bool = True
     """No kind of page that gave something had to be passed over."""
+
+    @classmethod
+    def refusal(cls, label: str, why: str) -> Diagnosis:
+        return cls(refusals=[f"{label}: {why}."])
+
+    @classmethod
+    def note(cls, label: str, what: str) -> Diagnosis:
+        return cls(notes=[f"{label}: {what}."])
 
     @property
     def reasons(self) -> list[str]:
@@ -63,7 +74,3 @@ class CannotMend(GetgoError):
     def __init__(self, reasons: Sequence[str], *, misreads: bool = False) -> None:
         super().__init__("\n  ".join(["the rules cannot be mended.", *reasons]))
         self.reasons, self.misreads = list(reasons), misreads
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

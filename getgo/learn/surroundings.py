@@ -1,4 +1,4 @@
-"""What an element's surroundings say of the value in it: that it is beside the point, or out of date."""
+"""What an element's surroundings say of the value in it: that it is in a sidebar, or an old price."""
 
 from __future__ import annotations
 
@@ -8,27 +8,26 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from getgo.dom.node import Node
-from getgo.learn.finding.examples import AMOUNT
 from getgo.learn.finding.routes import is_alike
 from getgo.learn.labels import is_content, label_before, stem
-from getgo.learn.mending.values import amount_in
-from getgo.learn.names import is_struck, lineage
+from getgo.learn.texts import AMOUNT, amount_in, has_digit
+from getgo.learn.tree import is_struck, lineage
 
 
-def _words(choices: str) -> re.Pattern[str]:
+def _any_word(choices: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{choices})(?![a-z])")
 
 
-_ASIDE = _words(
+_SIDEBAR = _any_word(
     r"side ?(?:bar|nav)|widgets?|related|recommend\w*|recent|popular|breadcrumbs?|toc|sponsored|ads?|promo"
 )
-_FORMER = _words(
+_FORMER = _any_word(
     r"old|was|before|former|prev|previous|yesterday|strike\w*|struck|crossed|line through|compare|original"
-    r"|msrp|rrp|uvp|statt|list price"
+    r"|msrp|rrp|uvp|statt|list price|non sale"
 )
-_CURRENT = _words("ins|sale|special|now|current|final|new|reduced|discounted")
-_OTHER_SUM = _words(r"ship\w*|deliver\w*|sav\w*|off|unit|per|tax|vat|net|month\w*|instal\w*|deposit")
-_CELLS = ("td", "th", "li", "dd")
+_CURRENT = _any_word("ins|sale|special|now|current|final|new|reduced|discounted")
+_OTHER_SUM = _any_word(r"ship\w*|deliver\w*|sav\w*|off|unit|per|tax|vat|net|month\w*|instal\w*|deposit")
+_BOXES_OF_ONE = ("td", "th", "li", "dd")
 _LARGEST_BOX = 40
 
 
@@ -45,7 +44,7 @@ class Amount(NamedTuple):
 def is_aside(node: Node, top: Node | None = None) -> bool:
     """Whether it is in a sidebar, a menu or an advertisement. What holds the main content is none."""
     for each in lineage(node, top)[: None if top and top.parent else -2]:
-        is_marked = each.tag in ("aside", "nav") or _ASIDE.search(_names(each))
+        is_marked = each.tag in ("aside", "nav") or _SIDEBAR.search(_naming_words(each))
         if is_marked and each.first("main, h1, [role=main]") is None:
             return True
     return False
@@ -65,7 +64,7 @@ def is_former(node: Node) -> bool:
     """Whether it is struck out, or called old by its class or its label."""
     around = _showing_the_same(node)
     words = " ".join(
-        [*map(_names, around), *(each.attr("style", default="") for each in around), label_for(node)]
+        [*map(_naming_words, around), *(each.attr("style", default="") for each in around), label_for(node)]
     )
     return is_struck(node) or bool(_FORMER.search(_spaced(words)))
 
@@ -73,7 +72,12 @@ def is_former(node: Node) -> bool:
 def amounts_around(node: Node, record: Node) -> list[Amount]:
     """The sums of money in and beside `node`, but for those that are called something other than a price."""
     box = _showing_the_same(node)[-1]
-    if box.tag not in _CELLS and box != record and box.parent and len(box.parent.css("*")) < _LARGEST_BOX:
+    if (
+        box.tag not in _BOXES_OF_ONE
+        and box != record
+        and box.parent
+        and len(box.parent.css("*")) < _LARGEST_BOX
+    ):
         box = box.parent
     amounts = _amounts_in(box)
     if len({each.value for each in amounts}) > 1 and any(each.is_current for each in amounts):
@@ -82,6 +86,7 @@ def amounts_around(node: Node, record: Node) -> list[Amount]:
 
 
 def shows_a_price(node: Node) -> bool:
+    """Whether it has a sum of money that is not marked as old."""
     return any(not each.is_former for each in _amounts_in(node))
 
 
@@ -101,14 +106,16 @@ def _amounts_in(box: Node) -> list[Amount]:
     amounts = []
     for node in (box, *box.css("*")):
         own = node.own_text()
-        if not any(map(str.isdigit, own)):
+        if not has_digit(own):
             continue
         # A currency's sign may have an element of its own.
         texts = [own, *(each.text() for each in lineage(node)[:2] if len(each.children) < 4)]
         priced = (found for text in texts for found in AMOUNT.finditer(text[:200]) if any(found.groups()))
         found = next((each for each in priced if each.string == own or each[0] == each.string), None)
         if found and (value := amount_in(found[0].strip())) is not None:
-            words = " ".join([*map(_names, _showing_the_same(node)), _spaced(f"{own} {label_for(node)}")])
+            words = " ".join(
+                [*map(_naming_words, _showing_the_same(node)), _spaced(f"{own} {label_for(node)}")]
+            )
             if not _OTHER_SUM.search(words):
                 former = is_former(node)
                 amounts.append(Amount(node, value, former, not former and bool(_CURRENT.search(words))))
@@ -141,7 +148,7 @@ def label_for(node: Node) -> str:
     )
 
 
-def _names(node: Node) -> str:
+def _naming_words(node: Node) -> str:
     return _spaced(" ".join([node.tag, node.attr("class", default=""), node.attr("id", default="")]))
 
 
