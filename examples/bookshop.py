@@ -1,4 +1,4 @@
-"""Listing to detail, into one table: python examples/bookshop.py URL postgresql://localhost/shop"""
+"""Listing to detail, into one table: python examples/bookshop.py http://localhost:8000/ books.db"""
 
 import sys
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from getgo import Context, HTMLTask, Key, Node, run
 
 @dataclass
 class Book:
-    upc: Annotated[str, Key]
+    sku: Annotated[str, Key]
     title: str
     price: Decimal
     url: str
@@ -21,9 +21,9 @@ class Listing(HTMLTask):
     url: str
 
     def handle(self, root: Node, ctx: Context) -> None:
-        for book in root.css("article.product_pod"):
-            ctx.follow(Detail(book.url("h3 a"), Decimal(book.text(".price_color").lstrip("£"))))
-        for url in root.links("li.next a"):
+        for book in root.css("li.product"):
+            ctx.follow(Detail(book.url("a.name"), Decimal(book.text(".price").lstrip("£"))))
+        for url in root.links("a.next"):
             ctx.follow(Listing(url))
 
 
@@ -33,7 +33,7 @@ class Detail(HTMLTask):
     price: Decimal
 
     def handle(self, root: Node, ctx: Context) -> None:
-        ctx.store(Book(root.text('th:contains("UPC") + td'), root.text("h1"), self.price, self.url))
+        ctx.store(Book(root.text(".sku"), root.text("h1"), self.price, self.url))
 
 
 if __name__ == "__main__":

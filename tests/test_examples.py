@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import runpy
 import subprocess
 import sys
 from decimal import Decimal
@@ -44,8 +45,8 @@ def rows(dsn, query):
 
 
 def test_demo():
-    books = {book["upc"]: book["title"] for book in lines(example("demo.py"))}
-    assert (len(books), books["001"]) == (7, "Les Misérables")
+    books = {book["sku"]: book["title"] for book in lines(example("demo.py"))}
+    assert (len(books), books["013"]) == (24, "Les Misérables")
 
 
 def test_go_blog(site):
@@ -61,17 +62,10 @@ def test_custom_storer(site):
 
 
 def test_bookshop(site, dsn):
-    book = (
-        '<article class="product_pod"><h3><a href="/b{0}">B</a></h3><p class="price_color">£{0}.10</article>'
-    )
-    site.page("/2", book.format(2))
-    for number in (1, 2):
-        site.page(f"/b{number}", f"<h1>Book {number}</h1><table><tr><th>UPC<td>00{number}</table>")
-    example("bookshop.py", site.page("/", book.format(1) + '<li class="next"><a href="2">'), dsn)
-    assert rows(dsn, "select upc, title, price from book order by 1") == [
-        ("001", "Book 1", Decimal("1.10")),
-        ("002", "Book 2", Decimal("2.10")),
-    ]
+    site.route("*", runpy.run_path(EXAMPLES / "practice.py")["Shop"]().answer)
+    example("bookshop.py", site.url(), dsn)
+    books = rows(dsn, "select sku, title, price from book order by 1")
+    assert (len(books), books[0]) == (24, ("001", "Emma", Decimal("11.39")))
 
 
 def test_cursor_api(site):

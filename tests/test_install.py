@@ -58,6 +58,6 @@ def test_an_installed_copy_runs_the_demo_and_the_command(package, tmp_path):
 
     assert call(python, "-c", "import getgo.backends as b; print(b.__file__)", cwd=home).startswith(str(home))
     assert (packages / "getgo/py.typed").exists()
-    assert len([json.loads(line) for line in call(python, "demo.py", cwd=home).splitlines()]) == 7
+    assert len([json.loads(line) for line in call(python, "demo.py", cwd=home).splitlines()]) == 24
     assert call(python, "-c", "import getgo.backends; print('found')", cwd=ROOT) == "found\n"
     assert "run" in call(home / "venv/bin/getgo", "--help", cwd=home)

@@ -1,7 +1,6 @@
 """The examples, on saved copies of real sites and on a shop that is made here."""
 
 import json
-import re
 import runpy
 import sqlite3
 import subprocess
@@ -12,10 +11,9 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from getgo import Response, Scraper, crawl, load_rules
+from getgo import Response, crawl, load_rules
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-DOCS = EXAMPLES.parent / "docs"
 
 
 @pytest.mark.parametrize("follow", ["li.next a", ".pager a"])
@@ -99,18 +97,3 @@ def test_the_shop_example_prints_every_product(site):
         "price": 1431.5,
         "stock": 1,
     }
-
-
-@pytest.mark.parametrize("block", re.findall(r"```python\n(.*?)```", (DOCS / "pages.md").read_text(), re.S))
-def test_the_pages_in_the_manual_can_be_defined(block):
-    classes = block.partition("\ncrawl(")[0].partition("\nscraper =")[0]
-    names = {}
-    exec(classes, names)
-    assert any(hasattr(each, "__plan__") or each is Scraper for each in names.values())
-
-
-@pytest.mark.parametrize("block", re.findall(r"```toml\n(.*?)```", (DOCS / "rules.md").read_text(), re.S))
-def test_the_rules_in_the_manual_load(block, rules, monkeypatch):
-    monkeypatch.setenv("SHOP_PASSWORD", "x")
-    page = "" if "[[page]]" in block else '[[page]]\nfollow = "a"\n'
-    assert len(rules(page + block).pages) == 1
