@@ -33,6 +33,8 @@ LAYERS = [
     "dryrun website",
     "learn testing",
     "backends",
+    "workbench",
+    "mcp",
     "cli __main__",
 ]
 RANKS = {prefix: rank for rank, layer in enumerate(LAYERS) for prefix in layer.split()}

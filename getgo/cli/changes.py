@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from getgo.cli.display import as_json, brief, paragraph, say, table
+from getgo.workbench.runs import caveat_on_changes
 
 if TYPE_CHECKING:
     from getgo.backends.changes import Change
@@ -33,7 +34,7 @@ def changes_command(db: str, name: str | None, in_json: bool) -> None:
             say(as_json(change))
     else:
         _print_tables(found)
-    if caveat := asyncio.run(_caveat(db, name)):
+    if caveat := asyncio.run(caveat_on_changes(db, name)):
         paragraph(caveat, err=True, fg="yellow")
 
 
@@ -57,20 +58,6 @@ def _details(change: Change) -> list[list[str]]:
     if change.kind != "changed":
         return [[brief(_listed(value for name, value in fields.items() if name not in change.key), 60)]]
     return [[name, *(brief(_plain(each.get(name))) for each in (change.old, change.new))] for name in fields]
-
-
-async def _caveat(db: str, name: str | None) -> str | None:
-    """Few changes must not look like a quiet night if the crawl's state shows that it broke off."""
-    from getgo.backends.state import status
-
-    crawls = [each for each in await status(db) if name in (None, each.name)]
-    last = max(crawls, key=lambda each: each.started, default=None)
-    if not (last and (last.failed or last.pending)):
-        return None
-    return (
-        f'Warning: the crawl "{last.name}" is incomplete, with {last.failed:,} failed and {last.pending:,} '
-        "pending. Changes may be missing, and no row is marked gone."
-    )
 
 
 def _listed(values: Iterable[Any]) -> str:

@@ -29,10 +29,10 @@ def crawl_command(
     \b
       getgo crawl https://docs.python.org/3/ -o python/
     """
-    from getgo.cli.program import checked_urls, given_urls
     from getgo.engine.api import run
     from getgo.watch.summary import scraper_file
     from getgo.website.api import Website
+    from getgo.workbench.program import checked_urls, given_urls
 
     scraper_file.set("")
     urls = checked_urls([each for each in arguments if each != "-"])

@@ -5,30 +5,46 @@ from collections.abc import Sequence
 from typing import Any
 
 from getgo.cli.display import as_json, brief, paragraph, say, table
-from getgo.dryrun.run import Result
 from getgo.dryrun.trace import FieldTrace, Trace
 from getgo.errors import ItemError
 from getgo.items.shape import fields_of, label_of
-from getgo.messages.response import Response
 from getgo.pages.visit import CarryingVisit, Visit
 from getgo.secrets import Secrets
+from getgo.workbench.replay import Trial
 
 _FEW = 5
 
 
 class Findings:
-    """Prints each part as it is given. Unless `whole`, lists and long values are cut short."""
+    """Unless `whole`, lists and long values are cut short."""
 
-    def __init__(self, whole: bool) -> None:
+    def __init__(self, whole: bool, secrets: Secrets) -> None:
         self.ok = True
-        self.secrets = Secrets()
+        self.secrets = secrets
         self._most = sys.maxsize if whole else _FEW
         self._longest = sys.maxsize if whole else 60
 
-    def heading(self, name: str, response: Response) -> None:
-        say(f"{name} on {self.secrets.conceal(response.url)} (HTTP {response.status})", bold=True)
+    def show(self, trial: Trial) -> None:
+        url = self.secrets.conceal(trial.response.url)
+        say(f"{trial.name} on {url} (HTTP {trial.response.status})", bold=True)
+        if trial.trace:
+            self._fields(trial.trace, fetched="(see below)" if trial.links is None else "(not read)")
+        if trial.has_unread:
+            paragraph(f"\nSome fields need requests. To read them, try {url} in place of the saved page.")
+        if trial.links is not None:
+            self._list("Would follow", "link", trial.links)
+        elif (result := trial.result).report.done:
+            self._list("Would store", "item", [self._item(each) for each in result.items])
+            self._list("Would follow", "link", list(map(_followed, result.follows, result.urls)))
+        for why, count in trial.left_out.items():
+            say(f"Left out, {why}: {_count(count, 'link')}.")
+        self.ok &= not trial.errors
+        for kind, colour, messages in (("Warning", "yellow", trial.warnings), ("Error", "red", trial.errors)):
+            for message in messages:
+                say()
+                paragraph(f"{kind}: {self.secrets.conceal(message)}", fg=colour)
 
-    def fields(self, trace: Trace, *, fetched: str) -> None:
+    def _fields(self, trace: Trace, *, fetched: str) -> None:
         """The first item that would fail, or else the first. `fetched` stands for what needs a request."""
         items = list(enumerate(trace.items, 1))
         if self._most < sys.maxsize:
@@ -43,39 +59,6 @@ class Findings:
             missed = [each for each in column if not (each.matches or each.error or each.fetched)]
             if 0 < len(missed) < len(column):
                 paragraph(f"{column[0].name}: {column[0].source} misses in {len(missed):,} of the items.")
-
-    def unread(self, url: str) -> None:
-        url = self.secrets.conceal(url)
-        paragraph(f"\nSome fields need requests. To read them, try {url} in place of the saved page.")
-
-    def outcome(self, result: Result) -> None:
-        """The items and follow-ups of a task that ran."""
-        if result.report.done:
-            self._list("Would store", "item", [self._item(each) for each in result.items])
-            self.links(list(map(_followed, result.follows, result.urls)))
-
-    def links(self, urls: Sequence[str]) -> None:
-        self._list("Would follow", "link", urls)
-
-    def left_out(self, *, unmatched: int, out_of_scope: int) -> None:
-        for count, why in ((unmatched, "no page's url matches"), (out_of_scope, "out of scope")):
-            if count:
-                say(f"Left out, {why}: {_count(count, 'link')}.")
-
-    def faults(self, result: Result, trace: Trace) -> None:
-        """Each field's first error, and whatever else failed or skipped the task."""
-        report, columns = result.report, zip(*trace.items, strict=True)
-        firsts = (next(filter(None, (each.error for each in column)), None) for column in columns)
-        errors = list(filter(None, firsts))
-        errors += [
-            each.message for each in report.failures if str(each.error) not in errors
-        ] + report.problems
-        warnings = result.warnings + [f"the task was skipped: {reason}" for reason in report.reasons]
-        self.ok &= not errors
-        for kind, colour, messages in (("Warning", "yellow", warnings), ("Error", "red", errors)):
-            for message in messages:
-                say()
-                paragraph(f"{kind}: {self.secrets.conceal(message)}", fg=colour)
 
     def _row(self, field: FieldTrace, fetched: str) -> list[str]:
         value = "(error)" if field.error else fetched if field.fetched else self._shown(field.value)

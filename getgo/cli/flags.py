@@ -38,6 +38,10 @@ _ABOUT = {
     "name": "The crawl's name in its state. Unset, FILE without its extension, or the URL's folder.",
     "snapshots": 'A folder for the responses behind failures, or "" to save none. Unset, .getgo/snapshots.',
 }
+_FETCHING = [
+    "retries", "timeout", "max_body", "headers", "cookies", "user_agent", "proxies", "ca_file", "cache",
+    "render", "chromium", "client", "parser",
+]  # fmt: skip
 _RENDER = {"true": True, "false": False}
 _PAIR = re.compile(r"\s*([^:=\s]+)\s*[:=]\s*(.*?)\s*", re.DOTALL)
 
@@ -110,6 +114,12 @@ def setting_flags(only: Collection[str] | None = None) -> Callable[[F], F]:
         return command
 
     return add
+
+
+def page_flags(command: F) -> F:
+    """Give a `Sectioned` command `--url` and the fetch flags. `settings_from` reads the latter."""
+    url = click.option("--url", metavar="URL", help="The address that a saved page came from.")
+    return url(setting_flags(_FETCHING)(command))
 
 
 def settings_from(flags: Mapping[str, Any], under: Mapping[str, Any] | None = None) -> dict[str, Any]:

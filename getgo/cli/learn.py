@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from getgo.cli.display import brief, say
-from getgo.cli.flags import Sectioned, settings_from
-from getgo.cli.page import is_web_address, page_flags, saved_page
+from getgo.cli.flags import Sectioned, page_flags, settings_from
 from getgo.errors import UsageError
+from getgo.workbench.page import is_web_address, saved_page
 
 if TYPE_CHECKING:
     from getgo.learn import Learned

@@ -25,8 +25,8 @@ def mend_command(file: Path, output: str, urls: tuple[str, ...], write: bool, **
     It goes by the rows of the last good run into OUT, which is - for standard output. Give the flags that the
     run has. The changes and their evidence go to standard error. If it cannot be sure, it exits 1.
     """
-    from getgo.cli.program import load_program
     from getgo.cli.run import run_settings
+    from getgo.workbench.program import load_program
 
     program = load_program(file)
     own = {"name": file.stem} | program.settings

@@ -10,25 +10,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from getgo.cli.display import paragraph, say
-from getgo.errors import ExtractError, NoMatch, UnexpectedPage, UsageError
+from getgo.errors import UsageError
 from getgo.report import Report
 from getgo.settings import Settings
 from getgo.urls import redact
+from getgo.workbench.runs import prepare_mend, suggests_redesign
 
 if TYPE_CHECKING:
     from getgo.learn.mending import Mended
     from getgo.learn.mending.api import Mender
 
-_OF_SELECTORS = (NoMatch.cause, ExtractError.cause, UnexpectedPage.cause)
 _OF_ONE_RUN = {"state", "fresh", "retry_failed", "max_loss", "max_pages", "workers", "repeat", "track"}
 
 
 def mend_advice(file: Path, output: str | None, flags: dict[str, Any], report: Report) -> str:
     """The command to try, if the run failed in a way that a redesign would explain."""
-    is_likely = any(map(report.causes.get, _OF_SELECTORS)) or (
-        report.problems and report.finished and not report.failed
-    )
-    if not (is_likely and report.verdict.has_baseline):
+    if not suggests_redesign(report):
         return ""
     words, private = ["getgo", "mend", str(file), redact(output or "-")], []
     for setting in fields(Settings):
@@ -56,8 +53,8 @@ class Unattended:
     def __init__(
         self, own: Any, output: str | None, arguments: Sequence[str], settings: dict[str, Any], watch: bool
     ) -> None:
-        from getgo.cli.program import load_program
         from getgo.learn.mending import CannotMend
+        from getgo.workbench.program import load_program
 
         if watch or settings.get("repeat"):
             raise UsageError(
@@ -102,7 +99,7 @@ class Unattended:
         report.warnings += self._notes
 
     def _adopt(self, mended: Mended, stamp: str) -> None:
-        from getgo.cli.program import load_program
+        from getgo.workbench.program import load_program
 
         newline = "\r\n" if "\r\n" in mended.text else "\n"
         ending = newline * (not mended.text.endswith("\n")) + stamp + newline
@@ -114,14 +111,8 @@ class Unattended:
 
 
 def mender_for(program: Any, output: str, urls: Sequence[str], settings: dict[str, Any]) -> Mender:
-    from getgo.cli.program import pages_of
-    from getgo.learn.mending.api import Mender
-
-    if not (pages := pages_of(program, None)):
-        raise UsageError(f"{program.path} has no Page class. Tasks in code have no selectors to mend")
-    start = list(urls) or (None if pages is program else program.start())
     # The last plug-in speaks for the command's own run.
-    return Mender(pages, output, start, settings | {"plugins": settings["plugins"][:-1]})
+    return prepare_mend(program, output, urls, settings | {"plugins": settings["plugins"][:-1]})
 
 
 def show_diff(mended: Mended) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -16,13 +16,12 @@ from getgo.cli.display import paragraph, say
 from getgo.cli.flags import Sectioned, setting_flags, settings_from
 from getgo.errors import RunFailed, UsageError
 from getgo.report import Report
+from getgo.workbench.runs import prepare_run, run_defaults
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-_SNAPSHOTS = ".getgo/snapshots"
 
 
 @click.command("run", cls=Sectioned)
@@ -70,8 +69,8 @@ def run_command(
     settings. With -o the crawl keeps its state, and the same command resumes it. Defaults are in [brackets].
     """
     from getgo.cli.mending import Unattended, mend_advice
-    from getgo.cli.program import load_program, pages_of
     from getgo.watch.summary import scraper_file
+    from getgo.workbench.program import load_program, pages_of
 
     def settings_for(program: Any) -> tuple[dict[str, Any], _Usher]:
         own = {"name": file.stem} | program.settings
@@ -88,7 +87,7 @@ def run_command(
         settings = night.adjusted(settings)
     else:
         usher.mend_advice = partial(mend_advice, file, output, flags)
-    begin = _prepare(program, arguments, lists, task, watch, settings)
+    begin = prepare_run(program, arguments, lists, task, watch, settings)
     scraper_file.set(str(program.path))
     carry_out(partial(begin, output), usher, settings)
 
@@ -106,7 +105,7 @@ def run_settings(
     from getgo.installed import open_backend
     from getgo.protocols import KeepsBaseline, offers
 
-    defaults = {"state": state_for(output or "-"), "snapshots": _SNAPSHOTS, "progress": True}
+    defaults = run_defaults(output or "-") | {"progress": True}
     settings = settings_from(flags, defaults | own)
     settings["progress"] &= not quiet
     if settings["state"] in (None, "memory") and not offers(open_backend(output or "-"), KeepsBaseline):
@@ -133,48 +132,6 @@ def carry_out(begin: Callable[[], Report], usher: _Usher, settings: dict[str, An
         raise click.exceptions.Exit(1) from None
     finally:
         usher.advise()
-
-
-def state_for(output: str) -> str | None:
-    """Where a crawl into `output` keeps its state by default. Raises `UsageError` for an unknown format."""
-    from getgo.installed import is_folder, open_backend
-    from getgo.protocols import ExactlyOnce, Journal, SqlAddress, offers
-
-    backend = open_backend(output)
-    means = backend.exactly_once() if offers(backend, ExactlyOnce) else None
-    if isinstance(means, SqlAddress):
-        return output
-    if is_folder(output):
-        return os.path.join(output, ".getgo", "state")
-    return f"{output}.state" if isinstance(means, Journal) else None
-
-
-def _prepare(
-    program: Any,
-    arguments: Sequence[str],
-    lists: Sequence[str],
-    task: str | None,
-    watch: bool,
-    settings: dict[str, Any],
-) -> Callable[[str | None], Report]:
-    from getgo.cli.program import checked_urls, given_urls, own_start, pages_of, script_tasks
-
-    sheets = list(dict.fromkeys([*lists, *(each for each in arguments if each == "-")]))
-    urls = checked_urls([each for each in arguments if each != "-"])
-    if pages := pages_of(program, task):
-        from getgo.pages.api import Scraper
-
-        start = urls or (None if pages is program else own_start(program, bool(sheets)))
-        return Scraper(pages, start, inputs=sheets or None, watch=watch, **settings).run
-    from getgo.engine import api
-
-    if watch:
-        raise UsageError("only a rules file can be watched")
-    return partial(
-        api.run,
-        script_tasks(program, given_urls(urls, sheets, bool(settings.get("repeat"))), task),
-        **settings,
-    )
 
 
 def _check_report(report: Path | None, others: list[Any]) -> None:

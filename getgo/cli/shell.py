@@ -9,8 +9,8 @@ import click
 
 import getgo
 from getgo.cli.display import say
-from getgo.cli.flags import Sectioned, settings_from
-from getgo.cli.page import get_page, page_flags, part_of
+from getgo.cli.flags import Sectioned, page_flags, settings_from
+from getgo.workbench.page import get_page, part_of
 
 
 @click.command("shell", cls=Sectioned)

@@ -1,15 +1,13 @@
 """`getgo status`: how far a crawl has come."""
 
 from collections import Counter
-from contextlib import suppress
 
 import click
 
 from getgo.cli.display import as_json, paragraph, say
-from getgo.cli.run import state_for
-from getgo.errors import GetgoError, UsageError
 from getgo.report import CrawlTotals, linked_from
 from getgo.watch.summary import age
+from getgo.workbench.runs import crawls_at
 
 
 @click.command("status")
@@ -23,16 +21,7 @@ def status_command(where: str, name: str | None, in_json: bool) -> None:
     """
     import asyncio
 
-    from getgo.backends import state
-
-    location = where
-    # What is no output may still be a state file or a Redis URL.
-    with suppress(UsageError):
-        location = state_for(where) or where
-    crawls = [each for each in asyncio.run(state.status(location)) if name in (None, each.name)]
-    if not crawls:
-        raise GetgoError(f"there is no crawl{f' named {name!r}' if name else ''} in that state")
-    for totals in crawls:
+    for totals in asyncio.run(crawls_at(where, name)):
         if in_json:
             say(as_json({key: value for key, value in totals.as_json().items() if key != "tally"}))
         else:

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from getgo.cli.flags import Sectioned, pairs, setting_flags, settings_from
-from getgo.cli.page import is_web_address, page_flags, saved_page
+from getgo.cli.flags import Sectioned, page_flags, pairs, setting_flags, settings_from
 from getgo.cli.run import FILE
+from getgo.workbench.page import is_web_address, saved_page
 
 
 @click.command("try", cls=Sectioned)
@@ -43,14 +43,14 @@ def trial_command(
     status is 1 if the page would fail.
     """
     from getgo.cli.findings import Findings
-    from getgo.cli.program import load_program
-    from getgo.cli.replay import Replay
+    from getgo.secrets import Secrets
+    from getgo.workbench.program import load_program
+    from getgo.workbench.replay import Replay
 
     program = load_program(file, partly=True)
     where = source if source is None or is_web_address(source) else saved_page(source, url)
-    findings = Findings(whole)
-    Replay(program, where, settings_from(flags, program.settings), findings).run(
-        page, task, pairs("--with", fields), sheet
-    )
+    settings = settings_from(flags, program.settings)
+    findings = Findings(whole, Secrets(settings.get("secrets")))
+    findings.show(Replay(program, where, settings).run(page, task, pairs("--with", fields), sheet))
     if not findings.ok:
         raise click.exceptions.Exit(1)

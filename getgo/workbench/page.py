@@ -1,4 +1,4 @@
-"""One page for a command to look at, from a URL, a file or standard input."""
+"""One page to look at, from a URL, a file or standard input."""
 
 from __future__ import annotations
 
@@ -6,9 +6,6 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-import click
-
-from getgo.cli.flags import F, setting_flags
 from getgo.errors import StatusError, UsageError
 from getgo.settings import Settings
 
@@ -16,17 +13,6 @@ if TYPE_CHECKING:
     from getgo.messages.response import Response
     from getgo.pages.read.part import Part
     from getgo.watch.saved import Saved
-
-_FETCHING = [
-    "retries", "timeout", "max_body", "headers", "cookies", "user_agent", "proxies", "ca_file", "cache",
-    "render", "chromium", "client", "parser",
-]  # fmt: skip
-
-
-def page_flags(command: F) -> F:
-    """Give a `Sectioned` command `--url` and the fetch flags. `settings_from` reads the latter."""
-    url = click.option("--url", metavar="URL", help="The address that a saved page came from.")
-    return url(setting_flags(_FETCHING)(command))
 
 
 def is_web_address(source: str) -> bool:

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from getgo.cli.script import Script, fits, made
 from getgo.errors import UsageError
 from getgo.urls import normalize
+from getgo.workbench.script import Script, fits, made
 
 if TYPE_CHECKING:
     from getgo.pages.rules import Rules

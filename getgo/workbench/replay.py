@@ -1,17 +1,13 @@
-"""Chooses the page or task that `getgo try` means, and runs it on one response."""
+"""Chooses the page or task that a trial means, and runs it on one response."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from getgo.cli.findings import Findings
-from getgo.cli.page import get_page
-from getgo.cli.program import pages_of
-from getgo.cli.script import MODULE, Script, made, parameters, required
 from getgo.dryrun.run import NOWHERE, Result, dry_run_now, in_scope
 from getgo.dryrun.trace import Trace, trace_page
 from getgo.errors import GetgoError, UsageError
@@ -24,26 +20,57 @@ from getgo.pages.read.carried import Carried
 from getgo.pages.starts import start_tasks, start_template, templates_among
 from getgo.pages.visit import CarryingVisit, Visit
 from getgo.protocols import Ticket
-from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.tasks import members
 from getgo.urls import host_of
 from getgo.watch.saved import Saved
+from getgo.workbench.page import get_page
+from getgo.workbench.program import pages_of
+from getgo.workbench.script import MODULE, Script, made, parameters, required
 
 if TYPE_CHECKING:
     from getgo.pages.rules import Rules
 
 
+@dataclass
+class Trial:
+    """What the page or task class `name` made of one response. Its texts may hold secrets."""
+
+    name: str
+    response: Response
+    result: Result
+    trace: Trace | None = None
+    """None for a task class."""
+    links: list[str] | None = None
+    """Those in scope, if the trace tells all. Otherwise the result has the items and follow-ups."""
+    has_unread: bool = False
+    """Some fields need requests, which a saved page does not make."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many links would not be followed, by reason."""
+
+    @property
+    def errors(self) -> list[str]:
+        """Each field's first error, and whatever else failed the task."""
+        report, columns = self.result.report, zip(*(self.trace or Trace()).items, strict=True)
+        firsts = (next(filter(None, (each.error for each in column)), None) for column in columns)
+        errors = list(filter(None, firsts))
+        return (
+            errors
+            + [each.message for each in report.failures if str(each.error) not in errors]
+            + report.problems
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.result.warnings + [f"the task was skipped: {each}" for each in self.result.report.reasons]
+
+
 class Replay:
     """`where` is a URL to fetch, or a saved page, which is read with no network; None is the first start."""
 
-    def __init__(
-        self, program: Script | Rules, where: str | Saved | None, settings: dict[str, Any], findings: Findings
-    ):
+    def __init__(self, program: Script | Rules, where: str | Saved | None, settings: dict[str, Any]):
         self._program = program
         self._settings = settings
-        self._findings = findings
-        findings.secrets = Secrets(settings.get("secrets"))
         self._start = program.start() if isinstance(program, Script) else program.start
         self._saved = where if isinstance(where, Saved) else None
         url = where.response.url if isinstance(where, Saved) else where
@@ -51,7 +78,7 @@ class Replay:
 
     def run(
         self, page: str | None, task: str | None, fields: dict[str, str], sheet: str | None = None
-    ) -> None:
+    ) -> Trial:
         """Raises `UsageError` if the choice is unclear, and `GetgoError` if there is no answer to look at."""
         program = self._program
         pages = pages_of(program, task)
@@ -64,9 +91,7 @@ class Replay:
             program.task_class(task or page, self._start, with_url=True), fields
         )
         result, response = self._dry_run(subject)
-        self._findings.heading(type(subject).__name__, response)
-        self._findings.outcome(result)
-        return self._findings.faults(result, Trace())
+        return Trial(type(subject).__name__, response, result)
 
     def _visit(self, pages: Any, given: dict[str, str], sheet: str | None) -> CarryingVisit:
         """The start. What neither `given` nor the sheet's first row has for it is None."""
@@ -90,8 +115,8 @@ class Replay:
         values = {name: json.dumps(text) for name, text in given.items()}
         return replace(visit, carried=Carried(visit.carried.column | values, parent=values, is_partial=True))
 
-    def _read(self, pages: Any, name: str | None, visit: CarryingVisit) -> None:
-        findings, plans = self._findings, plans_of(pages)
+    def _read(self, pages: Any, name: str | None, visit: CarryingVisit) -> Trial:
+        plans = plans_of(pages)
         scraper = Scraper(
             list(map(_without_requests, plans)) if self._saved else plans, replace(visit, page="")
         )
@@ -114,19 +139,22 @@ class Replay:
         more = plan.reader.is_fetched or plan.handle or plan.pipelines or self._settings.get("pipelines")
         more = more or plan.count or plan.cursors
         whole = more and ran is plan and result.report.done
-
-        findings.heading(plan.name, response)
-        findings.fields(trace, fetched="(see below)" if whole else "(not read)")
-        if ran is not plan:
-            findings.unread(response.url)
-        if whole:
-            findings.outcome(result)
-        else:
-            findings.links([each.url for each in kept])
-        findings.left_out(unmatched=len(trace.links) - len(links), out_of_scope=len(links) - len(kept))
         if plan.match(response.url) is None:
             result.warnings.insert(0, f"{plan.name}: its url does not match {response.url}")
-        findings.faults(result, trace)
+        left_out = {
+            "no page's url matches": len(trace.links) - len(links),
+            "out of scope": len(links) - len(kept),
+        }
+        urls = None if whole else [each.url for each in kept]
+        return Trial(
+            plan.name,
+            response,
+            result,
+            trace,
+            urls,
+            ran is not plan,
+            {why: count for why, count in left_out.items() if count},
+        )
 
     def _dry_run(self, subject: Any) -> tuple[Result, Response]:
         page, settings = self._saved.response if self._saved else None, self._settings

@@ -1,0 +1,1 @@
+"""What the commands and the MCP tools both do. Nothing here prints."""
