@@ -90,6 +90,9 @@ class Settings:
         None, "A file for the baseline. Unset, it is kept beside the output or state.", flag=str
     )
     private: bool = _setting(False, "Let a public crawl reach loopback and private addresses.", flag=bool)
+    private_hosts: tuple[str, ...] | None = _setting(
+        None, "The only private hosts that may be reached, whatever the starts are and private says."
+    )
 
     headers: dict[str, str] | None = _setting(
         None, "Headers, sent to the start URLs' origins only.", flag=dict, secret=True
@@ -192,6 +195,7 @@ class Keywords(TypedDict, total=False):
     check_links: bool | None
     baseline: _Path
     private: bool | None
+    private_hosts: Sequence[str] | None
     headers: Mapping[str, str] | None
     cookies: Mapping[str, str] | CookieJar | _Path
     user_agent: str | None

@@ -17,14 +17,16 @@ _MOST_REMEMBERED = 10_000
 class Guard(AbstractResolver):
     """A private host may be reached if it is a start host, or if every start host is private.
 
+    Under `private_hosts`, only those may be reached.
     It is the HTTP transport's resolver, so the addresses that it checks are the ones connected to.
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._off = settings.private
-        self._proxied = bool(settings.proxies)
-        self._public = False
-        self._private_starts: set[str] = set()
+        self._is_strict = settings.private_hosts is not None
+        self._off = settings.private and not self._is_strict
+        self._proxied = bool(settings.proxies) and not self._is_strict
+        self._public = self._is_strict
+        self._private_starts = set(settings.private_hosts or ())
         self._public_starts: set[str] = set()
         self._screened: set[str] = set()
         # The first answer for a start host settles its kind, so that it cannot turn private later.
@@ -32,6 +34,8 @@ class Guard(AbstractResolver):
 
     def add_start(self, host: str) -> None:
         """Note a host that the user named."""
+        if self._is_strict:
+            return
         name = name_of(host)
         if is_private(name):
             self._private_starts.add(name)
@@ -48,7 +52,7 @@ class Guard(AbstractResolver):
     async def check_literal(self, host: str) -> None:
         """Raise `Skip` if `host` is a forbidden address or localhost. Other names pass."""
         if self.suspects(host) and not await self._allows(name := name_of(host)):
-            raise _refusal(name)
+            raise self._refusal(name)
 
     async def check(self, host: str) -> list[str]:
         """For a transport that resolves names itself: the addresses of `host` that it may connect to.
@@ -62,7 +66,7 @@ class Guard(AbstractResolver):
             return []
         found = await self._look_up(name)
         if any(is_private(each["host"]) for each in found) and not await self._allows(name):
-            raise _refusal(name)
+            raise self._refusal(name)
         return [each["host"] for each in found]
 
     async def screen(self, host: str) -> None:
@@ -81,7 +85,7 @@ class Guard(AbstractResolver):
         if len(public) == len(found) or await self._allows(host):
             return found
         if not public:
-            raise _refusal(host)
+            raise self._refusal(host)
         return public
 
     async def close(self) -> None:
@@ -111,12 +115,12 @@ class Guard(AbstractResolver):
                 return False
         return not self._public
 
+    def _refusal(self, name: str) -> Skip:
+        remedy = "private_hosts does not list it" if self._is_strict else "the setting private allows it"
+        return Skip(SkipKind.PRIVATE, f"{name} is not on the public internet; {remedy}")
+
 
 def _remember(names: set[str], name: str) -> None:
     if len(names) >= _MOST_REMEMBERED:
         names.clear()
     names.add(name)
-
-
-def _refusal(name: str) -> Skip:
-    return Skip(SkipKind.PRIVATE, f"{name} is not on the public internet; the setting private allows it")

@@ -51,6 +51,8 @@ class Transports:
         client = self._default if name is None else self._named(name)
         if self._guard.suspects(request.host):
             await self._guard.check_literal(request.host)
+        if request.proxy and self._settings.private_hosts is not None:
+            await self._guard.screen(request.host)
         if (name := name or self._settings.client) not in ("http", "curl"):
             await self._guard.screen(request.host)
         elif self._deputy and name == "http" and (response := await self._deputy.fetch(request)):

@@ -44,14 +44,18 @@ class Rules:
 
 def load_rules(path: str | os.PathLike[str]) -> Rules:
     """Read a rules file. Raises `UsageError`, with the file, the line and the nearest right spelling."""
-    path, text, environment = Path(path), "", toml.Environment()
+    return compile_rules(Path(path), None, toml.Environment())
+
+
+def compile_rules(path: Path, text: str | None, environment: toml.Environment) -> Rules:
+    """As `load_rules`. Given `text`, that stands for the file."""
     try:
-        text = _read(path)
+        text = _read(path) if text is None else text
         return _compile(path, toml.parse(text), environment)
     except UsageError as error:
         keys, message = path_of(error), Secrets(environment.used).conceal(str(error))
     # Raised out here, so that no traceback shows the first error, which may hold a secret.
-    line = toml.line_of(text, keys) if keys else None
+    line = toml.line_of(text, keys) if text and keys else None
     place = f":{line}" if line else ": " + ".".join(map(str, keys)) if keys[1:] else ""
     raise UsageError(printable(f"{path}{place}: {message}"))
 

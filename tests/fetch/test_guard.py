@@ -147,3 +147,15 @@ async def test_behind_a_proxy_addresses_are_checked_and_no_name_is_looked_up(nam
     assert await watchful.check("absent.test") == []
     with pytest.raises(Skip):
         await watchful.check("127.0.0.1:80")
+
+
+@pytest.mark.parametrize("client", ["http", "curl"])
+@pytest.mark.parametrize("host", [PRIVATE, "inner.test"])
+async def test_under_private_hosts_no_other_is_reached_even_as_a_start(site, public, fetch, client, host):
+    site.page("/", "inside")
+    url, strict = f"http://{host}:{site.port}/", {"private_hosts": ["wiki.test"], "private": True}
+    for start, proxies in ((url, []), (public.redirect("/away", url), []), (url, [public.origin])):
+        with pytest.raises(Skip, match="private_hosts does not list it"):
+            await fetch(start, client=client, proxies=proxies, **strict)
+    assert (site.hits, public.paths) == ([], ["/away"])
+    assert (await fetch(f"http://wiki.test:{site.port}/", client=client, **strict)).text == "inside"

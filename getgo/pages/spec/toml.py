@@ -73,6 +73,12 @@ class Environment:
             return {key: self._expand_at(key, each) for key, each in value.items()}
         return value
 
+    def value_of(self, name: str) -> str:
+        """Raises `UsageError`."""
+        if name not in os.environ:
+            raise UsageError(f"the environment variable {name} is not set")
+        return os.environ[name]
+
     def _expand_at(self, key: str, value: Any) -> Any:
         with at(key):
             return self.expand(value)
@@ -81,6 +87,4 @@ class Environment:
         escaped, name = found.groups()
         if escaped:
             return found[0][1:]
-        if name not in os.environ:
-            raise UsageError(f"the environment variable {name} is not set")
-        return self.used.setdefault(name, os.environ[name])
+        return self.used.setdefault(name, self.value_of(name))
