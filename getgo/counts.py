@@ -94,6 +94,7 @@ class Examples:
             counts[key._replace(example=example[:500])] = 1
 
 
+LINKS, REPEATED = Count(Measure.LINKS, ""), Count(Measure.REPEATED, "")
 HELD_BACK, CARRIED = Count(Measure.HELD_BACK, ""), Count(Measure.CARRIED, "")
 
 DEAD_END = Count(Measure.LED_NOWHERE, "")

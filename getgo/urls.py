@@ -13,6 +13,7 @@ _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 # Only names that mean nothing else: a `sid` or a `session_id` may be what the page is about.
 _SESSION_IN_QUERY = re.compile(r"(?i)(?:phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)=")
 _SESSION_IN_PATH = re.compile(r"(?i);jsessionid=[^/;]*|/\((?:[a-z]\([\w-]+\))*s\(\w{24}\)[\w()-]*\)(?=/)")
+_INDEX_PAGE = re.compile(r"(?i)^([^?#]*/)(?:index|default)\.(?:[sx]?html?|php|aspx?|jsp|cfm|cgi)(?=[?#]|\Z)")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 # An origin or none, and then a path and query in which the parser would change nothing.
 _PLAIN_PATH = re.compile(
@@ -69,6 +70,11 @@ def route_of(url: str) -> str:
 def with_route(url: str) -> str:
     """`url` normalised, with its client-side route if it has one. Raises `BadURL`."""
     return normalize(url) + route_of(url)
+
+
+def without_index(url: str) -> str:
+    """`url` less a last name such as index.html, which servers give for the folder."""
+    return _INDEX_PAGE.sub(r"\1", url)
 
 
 def without_session(url: str) -> str:

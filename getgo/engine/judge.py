@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from getgo.counts import DEAD_END, Count, Measure, SkipKind, count_of
+from getgo.counts import DEAD_END, LINKS, REPEATED, Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import only_reads
 from getgo.errors import StorageError
 from getgo.frontier.scope import Scope
@@ -47,6 +47,7 @@ _BREAKING = (
     SkipKind.OUT_OF_SCOPE,
     SkipKind.NOT_A_PAGE,
 )
+_LOOKED_AGAIN = Count(Measure.LOOKED_AGAIN, "")
 _ACCEPT = "If that is right, accept it once with max_loss=1 (--max-loss 1)."
 
 
@@ -131,14 +132,14 @@ class Judge:
                 inspector.inspect_dead_end(kind, response)
             alone = isinstance(ticket.task, Routed) and ticket.task.may_be_empty
             if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links, alone):
-                counts[count._replace(example=A_COPY) if count.example and _REPEATED in counts else count] = 1
+                counts[count._replace(example=A_COPY) if count.example and REPEATED in counts else count] = 1
             if sample := inspector.sampled:
                 links, inspector.sampled = [each.url for each in outcome.follows], None
                 sample.links = links if len(links) <= 24 else links[:12] + links[-12:]
                 sample.start, sample.rendered = "" if ticket.referer else ticket.url, response.rendered
                 sample.is_get = self._tickets.request_of(ticket.task).method == "GET"
         if outcome.links and not ticket.second_look:
-            counts[_LINKS] = outcome.links
+            counts[LINKS] = outcome.links
 
     def count_carried(self, outcome: Outcome) -> None:
         """Count a page whose rows come from the last good run."""
@@ -197,9 +198,7 @@ class Judge:
         new = [each for each in outcome.follows if not each.second_look]
         lists = await self._lists_among([each for each in outcome.follows if each.second_look])
         items = await self._output.keep_unseen(outcome.items)
-        return Outcome(
-            outcome.ticket, items, new + lists, outcome.files, {_LOOKED_AGAIN: 1, _LINKS: len(new)}
-        )
+        return Outcome(outcome.ticket, items, new + lists, outcome.files, {_LOOKED_AGAIN: 1, LINKS: len(new)})
 
     async def _lists_among(self, tickets: Sequence[Ticket]) -> list[Ticket]:
         """Those that are for list pages, in scope, and safe to ask for again."""
@@ -228,7 +227,7 @@ class Judge:
         ]
         if report.finished:
             ended = whole.done + whole.failed + whole.skipped - whole.counts[_LOOKED_AGAIN]
-            report.repeats = max(0, self._seeds.keys.count + whole.counts[_LINKS] - ended)
+            report.repeats = max(0, self._seeds.keys.count + whole.counts[LINKS] - ended)
         tonight = await self._sum_up()
         found = self._losses(tonight, whole=report.finished)
         # A part of a crawl may well be unlike the whole, so its losses fail nothing. With state it goes on.
@@ -294,10 +293,6 @@ class Judge:
         census.copies = self._tickets.copies.originals
         plain = msgspec.to_builtins(census, str_keys=True)
         return msgspec.convert(_rewritten(plain, self._secrets), Census, str_keys=True)
-
-
-_REPEATED = Count(Measure.REPEATED, "")
-_LINKS, _LOOKED_AGAIN = Count(Measure.LINKS, ""), Count(Measure.LOOKED_AGAIN, "")
 
 
 def _by_table(items: Sequence[object]) -> dict[str, Sequence[object]]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
-from getgo.counts import Count, Examples, Measure, SkipKind
+from getgo.counts import LINKS, Count, Examples, Measure, SkipKind
 from getgo.dom.directives import Directives
 from getgo.dom.parse import parse_page
 from getgo.errors import Halt, ItemError
@@ -28,7 +28,6 @@ from getgo.verdict.census import is_filled
 
 _REMEMBERED = 5000
 _AFTER_URL = re.compile(r"""["'#)\\ ]""")
-_LINKS = Count(Measure.LINKS, "")
 _NOFOLLOW = Count(Measure.UNFOLLOWED, "nofollow")
 _OTHER_ROWS = Count(Measure.IGNORED, "canonical link to a page with other rows")
 _NO_ORIGINAL = Count(Measure.IGNORED, "canonical link to a page that is dead, out of scope or not canonical")
@@ -119,7 +118,7 @@ class Manners:
             for each in outcome.follows:
                 if nofollow or each.url in marked:
                     self._examples.count(outcome.counts, _NOFOLLOW, each.url)
-                    outcome.counts[_LINKS] = outcome.counts.get(_LINKS, 1) - 1
+                    outcome.counts[LINKS] = outcome.counts.get(LINKS, 1) - 1
                 else:
                     kept.append(each)
             outcome.follows = kept

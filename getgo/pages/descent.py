@@ -16,11 +16,11 @@ from getgo.pages.leads import Lead
 from getgo.pages.plan import Plan
 from getgo.pages.read.carried import Carried, Passed
 from getgo.pages.router import Router
+from getgo.urls import without_index
 from getgo.verdict.census import place_of_page
 
 _ENDS = 10
 """So many of the first and of the last pages on the way are remembered."""
-_INDEX = re.compile(r"/(?:index|default)\.\w+")
 _ENDING = re.compile(r"(?:\.html?|[-_/,]p?)$")
 _PAGE_NUMBER = re.compile(r"(?i)[/_?&-]page[/=_-]?\d+|\.html?\b|/(?=\?|$)")
 
@@ -82,7 +82,7 @@ class Descent:
         return lead.is_alone or _is_same_list(url, self._url)
 
     def _is_below(self, url: str) -> bool:
-        return url.startswith(_INDEX.sub("", self._url).rstrip("/") + "/")
+        return url.startswith(without_index(self._url).rstrip("/") + "/")
 
     def _is_branch(self, url: str, target: Plan, lead: Lead) -> bool:
         """Whether it goes down a tree of one kind of page, such as from a category to a subcategory."""
@@ -102,7 +102,7 @@ class Descent:
 def _is_same_list(url: str, other: str) -> bool:
     """Whether they differ only in numbers, or in parameters that one adds, such as an order."""
     (path, *ours), (other_path, *theirs) = (
-        place_of_page(_INDEX.sub("/", each))[0].split("&") for each in (url, other)
+        place_of_page(without_index(each))[0].split("&") for each in (url, other)
     )
     return _ENDING.sub("", path) == _ENDING.sub("", other_path) and (
         set(ours) <= set(theirs) or set(theirs) <= set(ours)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from getgo.counts import Count, Measure
+from getgo.counts import REPEATED, Count
 from getgo.pages.plan import Plan
 from getgo.pages.read.field import Field
 from getgo.pages.read.reader import walk
@@ -34,7 +34,7 @@ class Health:
                 report.warnings.append(
                     f"{plan.name}: no page's url matches any of its links, as on {example}"
                 )
-        if repeats := counts[Count(Measure.REPEATED, "")]:
+        if repeats := counts[REPEATED]:
             report.warnings.append(
                 f"pages that repeated the start page and were not stored again: {repeats:,}"
             )

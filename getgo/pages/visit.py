@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from zlib import crc32
 
 from getgo.awaiting import settled
-from getgo.counts import Count, Measure, SkipKind
+from getgo.counts import REPEATED, Count, Measure, SkipKind
 from getgo.dom.links import page_of, resolve
 from getgo.errors import Skip, UsageError
 from getgo.items.shape import Unshared, fields_of
@@ -150,7 +150,7 @@ class Visit(Kind, ReadsMarkup, Routed):
                 front = _head(plan, items[0]) + _digest(plan, items, links)
             elif front and front[:8] == _head(plan, items[0]) and front[8:] == _digest(plan, items, links):
                 items = []
-                page.read.count([Count(Measure.REPEATED, "")])
+                page.read.count([REPEATED])
         for address, required in nexts.values():
             ctx.follow(_next(address, front, page, plan), required=required)
         if descent:

@@ -22,7 +22,7 @@ from getgo.messages.response import Response
 from getgo.protocols import Context, KnowsItsSite, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
-from getgo.urls import canonical, host_of, normalize, origin_of
+from getgo.urls import canonical, host_of, normalize, origin_of, without_index
 from getgo.website.corners import (
     Trail,
     adds_filter,
@@ -43,7 +43,6 @@ _LINKS = "a[href], area[href], frame[src], link[rel=next][href]"
 _UNFILLED = """
     :is(main, #content, [id$=list i], [id$=results i], [id$=items i], [id$=posts i]):empty:not(span),
     :is(body, main, article, section, #content) > p ~ :is(div, ul, ol):empty:not([class*=clear i], [style])"""
-_INDEX = re.compile(r"(?i)(?<=/)(?:index|default)\.(?:html?|php|aspx?)\Z")
 _CORNER = Count(Measure.UNFOLLOWED, "an action, a view of a page or an endless corner")
 _NOT_THERE = (400, 401, 403, 404, 405, 406, 410)
 _examples = Examples()
@@ -80,7 +79,7 @@ class SitePage(Kind, ReadsMarkup, Routed, KnowsItsSite):
         return (is_elsewhere or is_under(url, self.folder)) and not is_corner(url)
 
     def plainer(self, url: str, /) -> str:
-        return url if "#" in url else _INDEX.sub("", url.partition("?")[0])
+        return url if "#" in url else without_index(url.partition("?")[0])
 
     def kind_at(self, url: str, settings: Settings, /) -> str:
         return "PDF" if is_pdf(url) else "HTML"

@@ -10,7 +10,7 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from getgo.counts import Count, Measure, SkipKind
+from getgo.counts import LINKS, SkipKind
 from getgo.discover.check import CheckLink
 from getgo.errors import BadURL, FetchError, StatusError
 from getgo.failures import skipped
@@ -25,7 +25,6 @@ from getgo.settings import Settings
 _REMEMBERED = 2**16
 _MARK = 8
 """How many bytes of a link's key stand for it in a note."""
-_LINKS = Count(Measure.LINKS, "")
 _UNFETCHED = (SkipKind.OUT_OF_SCOPE, SkipKind.TOO_DEEP, SkipKind.TRAP)
 _TOO_LARGE = "body too large"
 _NO_ANSWER = ("robots.txt unreachable", "long Retry-After", PROXY_ERROR, GIVEN_UP)
@@ -109,7 +108,7 @@ class Auditor:
         if due:
             checks = [self._tickets.for_link(CheckLink(url), 1, page, False, False) for url, page in due]
             outcome.follows = [*outcome.follows, *filter(None, checks)]
-            outcome.counts[_LINKS] = outcome.counts.get(_LINKS, 0) + len(checks)
+            outcome.counts[LINKS] = outcome.counts.get(LINKS, 0) + len(checks)
         return _Note(
             self._shown(outcome.url or ticket.url),
             self._key_of(ticket.url)[:_MARK],
