@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from getgo.counts import Count
+    from getgo.dom.directives import Directives
     from getgo.engine.crawl import Crawl
     from getgo.messages.request import Request
     from getgo.messages.response import Response
@@ -516,6 +517,8 @@ class Outcome(Struct):
     """Under `incremental`, every task that a `KnowsItsSite` task followed, packed."""
     misses: Collection[str] = ()
     """The handler's selectors that found nothing."""
+    directives: Directives | None = None
+    """Under `nofollow`, `noindex` or `canonical`, what its page asks of crawlers."""
 
 
 class Frontier(Protocol):

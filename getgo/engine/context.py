@@ -8,11 +8,13 @@ from typing import Any, Protocol
 
 from getgo.awaiting import settled
 from getgo.counts import Count, Measure
+from getgo.dom.directives import read_directives
 from getgo.dom.links import page_of, resolve
 from getgo.dom.select.selectors import watch_misses
 from getgo.engine.subrequests import Subrequests
 from getgo.errors import BadURL, ItemError, UsageError
 from getgo.failures import gravest
+from getgo.fetch.policies.robotstxt import product_token
 from getgo.frontier.code import sources_of
 from getgo.frontier.codec import fields_of_task
 from getgo.frontier.tickets import Tickets, digest
@@ -20,7 +22,7 @@ from getgo.items.encode import to_json
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, ChecksLink, KnowsItsSite, Outcome, Routed, Ticket
+from getgo.protocols import AnyTask, ChecksLink, KnowsItsSite, ListsPages, Outcome, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 from getgo.urls import with_route
@@ -40,6 +42,8 @@ class LocalHandlers:
     def __init__(self, settings: Settings, tickets: Tickets) -> None:
         self._settings = settings
         self._tickets = tickets
+        self._has_manners = settings.nofollow or settings.noindex or settings.canonical
+        self._agent = product_token(settings.user_agent)
         if settings.check_links:
             # Now, so that a worker process knows the task's class before it is sent one.
             from getgo.discover.check import links_to_check
@@ -55,6 +59,7 @@ class LocalHandlers:
             ctx.followed, ctx.stamps = [], {}
         elif self._settings.check_links:
             ctx.followed = []
+        if self._settings.check_links or self._has_manners:
             for response in responses:
                 response.trees = response.trees or {}
         misses = watch_misses()
@@ -86,6 +91,8 @@ class LocalHandlers:
             url=responses[0].url,
             misses=misses or (),
         )
+        if self._has_manners and not isinstance(ticket.task, ListsPages | ChecksLink):
+            outcome.directives = read_directives(responses[0], self._agent, self._settings)
         if self._settings.check_links and not isinstance(ticket.task, ChecksLink):
             outcome.linked = [
                 url for each in responses for url in self._links_to_check(each, self._settings.parser)

@@ -17,12 +17,11 @@ from getgo.dom.directives import Directives
 from getgo.dom.parse import parse_page
 from getgo.errors import Halt, ItemError
 from getgo.failures import passed_over
-from getgo.fetch.policies.robotstxt import product_token
 from getgo.frontier.tickets import Tickets, digest
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of
 from getgo.messages.response import Response
-from getgo.protocols import ChecksLink, KnowsItsSite, ListsPages, Outcome, Ticket
+from getgo.protocols import KnowsItsSite, Outcome, Ticket
 from getgo.settings import Settings
 from getgo.verdict.census import is_filled
 
@@ -64,7 +63,6 @@ class Manners:
         claim: Callable[[bytes, Ticket], Awaitable[bool]],
     ) -> None:
         self._settings, self._tickets, self._read, self._claim = settings, tickets, read, claim
-        self._agent = product_token(settings.user_agent)
         self._examples = Examples()
         self._originals: dict[bytes, _Original | None] = {}
         self._locks = WeakValueDictionary[bytes, asyncio.Lock]()
@@ -72,16 +70,14 @@ class Manners:
     def prepare(self, responses: Sequence[Response]) -> None:
         """Before the handler, so that a row's URL does not depend on the link that happened to come first."""
         for response in responses:
-            response.url, response.trees = self._tickets.without_ignored(response.url), {}
+            response.url = self._tickets.without_ignored(response.url)
 
     async def observe(self, outcome: Outcome, response: Response) -> Outcome:
         """`outcome`, less what its page asks crawlers to pass over."""
         ticket, settings = outcome.ticket, self._settings
-        if isinstance(ticket.task, ListsPages | ChecksLink) or not (
-            settings.nofollow or settings.noindex or settings.canonical
-        ):
+        if outcome.directives is None:
             return outcome
-        outcome, url = self._obey(outcome, response)
+        outcome, url = self._obey(outcome)
         if not (settings.canonical and outcome.items):
             return outcome
         own = ticket if response.url == ticket.url else self._tickets.moved(ticket, response.url) or ticket
@@ -108,23 +104,21 @@ class Manners:
         earlier = None if earlier and task.plainer(earlier) == url else earlier
         return [None if named == url else task.plainer(url), earlier]
 
-    def _obey(self, outcome: Outcome, response: Response) -> tuple[Outcome, str | None]:
+    def _obey(self, outcome: Outcome) -> tuple[Outcome, str | None]:
         """The outcome under `nofollow` and `noindex`, and the page's canonical URL."""
-        settings = self._settings
-        directives = Directives(response, self._agent, settings.parser)
-        noindex, nofollow = directives.bans() if settings.noindex or settings.nofollow else (False, False)
-        if settings.nofollow and outcome.follows and (nofollow or (marked := directives.unendorsed())):
+        noindex, nofollow, unendorsed, canonical = outcome.directives or Directives()
+        if nofollow or unendorsed:
             kept = []
             for each in outcome.follows:
-                if nofollow or each.url in marked:
+                if nofollow or each.url in unendorsed:
                     self._examples.count(outcome.counts, _NOFOLLOW, each.url)
                     outcome.counts[LINKS] = outcome.counts.get(LINKS, 1) - 1
                 else:
                     kept.append(each)
             outcome.follows = kept
-        if settings.noindex and noindex and outcome.items:
+        if noindex and outcome.items:
             return passed_over(outcome, SkipKind.NOINDEX), None
-        return outcome, directives.canonical() if settings.canonical else None
+        return outcome, canonical
 
     async def _defer_to(
         self, target: Ticket, outcome: Outcome, own: Ticket, likeness: _Likeness, is_named: bool
@@ -155,7 +149,7 @@ class Manners:
         self._remember(target.key, None)
         try:
             outcome, response = await self._read(target)
-            outcome, url = self._obey(outcome, response)
+            outcome, url = self._obey(outcome)
         except Halt:
             raise
         except Exception:  # The page that named it keeps its rows, whatever is wrong.

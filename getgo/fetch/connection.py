@@ -34,15 +34,20 @@ class Stale(FetchError):
 
 
 class _Message:
-    """Takes what the parser finds in one message."""
+    """A parser, and what it has found in one message."""
 
-    __slots__ = ("ended", "fields", "headers", "pieces")
+    __slots__ = ("ended", "fields", "headers", "keeps_alive", "parser", "pieces")
 
     def __init__(self) -> None:
+        self.parser = HttpResponseParser(self)
+        # Chromium forgives both between chunks, where nothing can be tidied beforehand.
+        self.parser.set_dangerous_leniencies(
+            lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
+        )
         self.fields: list[tuple[str, str]] = []
         self.headers: CIMultiDictProxy[str] | None = None
         self.pieces: list[bytes] = []
-        self.ended = False
+        self.ended = self.keeps_alive = False
 
     def on_message_begin(self) -> None:
         if self.ended:
@@ -53,6 +58,8 @@ class _Message:
 
     def on_headers_complete(self) -> None:
         self.headers = CIMultiDictProxy(CIMultiDict(self.fields))
+        # The parser forgets this when the message ends, which one with no body does at once.
+        self.keeps_alive = self.parser.should_keep_alive()
 
     def on_body(self, piece: bytes) -> None:
         self.pieces.append(piece)
@@ -85,7 +92,7 @@ class HttpConnection(asyncio.Protocol):
         self._bodiless_bytes = self._progress = 0
         self._timer: asyncio.TimerHandle | None = None
         self._deadline = self._timer_due = math.inf
-        self._new_parser()
+        self._message = _Message()
         if sys.platform != "win32":
             self._unread = select.poll()
             self._unread.register(transport.get_extra_info("socket").fileno(), select.POLLIN)
@@ -199,7 +206,7 @@ class HttpConnection(asyncio.Protocol):
             if self._status >= 200:
                 self._begin_body()
                 return data[start:]
-            self._new_parser()
+            self._message = _Message()
         partial += data[start:]
         return None
 
@@ -208,27 +215,27 @@ class HttpConnection(asyncio.Protocol):
             if self._used and head[:5].upper() != b"HTTP/":
                 raise Malformed(_NOT_HTTP)
             self._reusable = False
-            self._new_parser()
+            self._message = _Message()
             if not self._takes_as_head(tidied(head)):
                 raise Malformed("it is not an answer in HTTP/1")
 
     def _takes_as_head(self, head: bytes) -> bool:
         """Give `head` to the parser. Returns whether that found it well formed, and to end where it does."""
         try:
-            self._parser.feed_data(head)
+            self._message.parser.feed_data(head)
         except _REFUSED:
             return False
         headers, self._message.headers = self._message.headers, None
         if headers is None or self._message.pieces:
             return False
-        self._status, self._headers = self._parser.get_status_code(), headers
+        self._status, self._headers = self._message.parser.get_status_code(), headers
         # Under any other coding the parser would hand over the sizes of chunks as part of the body.
         return "Transfer-Encoding" not in headers or headers.getall("Transfer-Encoding") == ["chunked"]
 
     def _begin_body(self) -> None:
         request, status, headers = self._request, self._status, self._headers
         self._in_body = True
-        self._reusable &= self._parser.should_keep_alive()
+        self._reusable &= self._message.keeps_alive
         if request.body and self._transport.get_write_buffer_size():
             self._reusable = False  # The server has answered without reading it all.
         if status == 407 and is_relayed(request):
@@ -249,7 +256,7 @@ class HttpConnection(asyncio.Protocol):
             self._reusable &= not data
         else:
             try:
-                self._parser.feed_data(data)
+                message.parser.feed_data(data)
             except _REFUSED:
                 self._reusable = False
                 if body and not message.ended:
@@ -284,14 +291,6 @@ class HttpConnection(asyncio.Protocol):
         self._bodiless_bytes = 0
         if not self._reusable:
             self.close()
-
-    def _new_parser(self) -> None:
-        self._message = _Message()
-        self._parser = HttpResponseParser(self._message)
-        # Chromium forgives both between chunks, where nothing can be tidied beforehand.
-        self._parser.set_dangerous_leniencies(
-            lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
-        )
 
     def _fail(self, cause: str, detail: str, kind: type[FetchError] = FetchError) -> None:
         if self._answer is not None:

@@ -37,7 +37,7 @@ class Session:
     ) -> None:
         self._settings = settings
         self._closing = AsyncExitStack()
-        self._guard = Guard(settings)
+        self._guard = deputy.guard if deputy else Guard(settings)
         self._identity = Identity(settings)
         self.cookies = self._identity.cookies
         self._logged_in: LoggedIn | None = None

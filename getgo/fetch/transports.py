@@ -2,8 +2,6 @@
 
 from typing import Any, Protocol
 
-from aiohttp.abc import AbstractResolver
-
 from getgo.errors import UsageError
 from getgo.fetch.guard import Guard
 from getgo.fetch.http import HttpClient
@@ -17,8 +15,8 @@ from getgo.settings import Settings
 class Deputy(Protocol):
     """Makes requests of the default transport in other processes."""
 
-    guard: AbstractResolver
-    """Resolves their names."""
+    guard: Guard
+    """It resolves their names, and the session takes it for its own."""
 
     async def fetch(self, request: Request, /) -> Response | None:
         """None leaves the request to this process."""
@@ -31,8 +29,6 @@ class Transports:
     """
 
     def __init__(self, settings: Settings, guard: Guard, deputy: Deputy | None = None) -> None:
-        if deputy:
-            deputy.guard = guard
         self._deputy = deputy
         self._settings = settings
         self._guard = guard

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scrapers import Items, links
 
 from getgo import HTMLTask, Response, Sitemap, crawl, load_rules, run
-from getgo.dom.directives import Directives
+from getgo.dom.directives import read_directives
 from getgo.frontier.parameters import parameter_dropper
+from getgo.settings import Settings
 
 RULES = """[[page]]
 follow = "a"
@@ -107,7 +108,7 @@ def test_directives_count_only_if_they_are_for_this_crawler(header, meta, bans):
     response = Response(
         "http://a.test/", 200, {"X-Robots-Tag": header, "Content-Type": "text/html"}, meta.encode()
     )
-    assert Directives(response, "getgo", "html5").bans() == bans
+    assert read_directives(response, "getgo", Settings(noindex=True, nofollow=True))[:2] == bans
 
 
 @pytest.mark.parametrize("linked", [[], ["/lamp"]], ids=["unlinked", "linked"])

@@ -228,7 +228,8 @@ async def test_a_body_that_must_not_be_sent_is_neither_awaited_nor_read(script, 
 async def test_sound_answers_share_one_connection(script):
     redirect = b"HTTP/1.1 302 Found\r\nLocation: /a\r\n" + SIZED
     sound = [OK + SIZED, OK + CHUNKED, b"HTTP/1.1 204 None\r\n\r\n", redirect, FRAMED["interim answers"]]
-    assert [await script.get(answer) for answer in sound] == [b"page", b"page", b"", b"", b"page"]
+    sound.insert(1, OK + b"Content-Length: 0\r\n\r\n")
+    assert [await script.get(answer) for answer in sound] == [b"page", b"", b"page", b"", b"", b"page"]
     assert script.connections == 1
 
 

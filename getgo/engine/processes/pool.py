@@ -15,7 +15,6 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
-from aiohttp.abc import AbstractResolver
 from msgspec.structs import astuple, replace
 from multidict import CIMultiDict, CIMultiDictProxy
 
@@ -24,6 +23,7 @@ from getgo.engine.processes.forker import Forker
 from getgo.engine.processes.worker import work
 from getgo.engine.subrequests import Subrequests, only_reads
 from getgo.errors import Halt, UsageError
+from getgo.fetch.guard import Guard
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -71,11 +71,10 @@ class _Answer(Response):
 class WorkerPool:
     """`Handlers` that give each request and page to the least busy worker, and replace one that dies."""
 
-    guard: AbstractResolver
-
     def __init__(self, settings: Settings, tickets: Tickets) -> None:
         if not hasattr(os, "fork"):
             raise UsageError("workers needs a system with fork, such as Linux or macOS")
+        self.guard = Guard(settings)
         self._settings = settings
         self._tickets = tickets
         self._workers: list[_Worker] = []
