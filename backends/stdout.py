@@ -15,6 +15,7 @@ from typing import IO, Any, TextIO
 from getgo.errors import OutputClosed, StorageError, UsageError
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of, label_of
+from getgo.windows import reader_has_left
 
 _CHUNK = 2**20
 _LEFT = "the reader of standard output has left"
@@ -103,14 +104,14 @@ def _print(stream: TextIO | None, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:
             _write(stream, chunk)
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if not reader_has_left(error):
+            raise StorageError(f"cannot write to standard output: {error}") from error
         # Python flushes the stream again at exit, and would complain of whatever was printed since.
         with suppress(OSError, AttributeError), open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
             _unread.append(stream)
         raise OutputClosed(_LEFT) from None
-    except OSError as error:
-        raise StorageError(f"cannot write to standard output: {error}") from error
 
 
 def _write(stream: TextIO, chunk: bytes) -> None:

@@ -115,7 +115,9 @@ class Settings:
         "Load pages in headless Chromium: true, a Render, or auto for those that scripts build.",
         flag=bool,
     )
-    chromium: str | None = _setting(None, "The Chromium program. Unset, it is found on PATH.", flag=str)
+    chromium: str | None = _setting(
+        None, "The Chromium program. Unset, Chromium, Chrome or Edge is looked for.", flag=str
+    )
     client: Any = _setting("http", "The transport: http, curl, an installed name, or a Client.", flag=str)
     plugins: tuple[Any, ...] = _setting((), "Plug-ins, or the names of installed ones.", flag=list)
     parser: Literal["html5", "lxml"] = _setting("html5", "The HTML parser: html5 or lxml.", flag=str)

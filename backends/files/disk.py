@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sqlite3
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from filelock import lock_descriptor
+
 from getgo.errors import StorageError, UsageError
+from getgo.windows import why_refused
 
 _CHUNK = 2**20
+_WINDOWS = sys.platform == "win32"
+"""There an open file cannot be removed, a folder cannot be opened, and only a writer can sync."""
 
 
 class Lock:
@@ -25,11 +30,9 @@ class Lock:
             # The last holder removes both as it leaves, and a lock on a removed file keeps nobody out.
             with suppress(FileNotFoundError), ExitStack() as attempt:
                 file = attempt.enter_context(self._path.open("ab"))
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
+                if not lock_descriptor(file.fileno(), blocking=False):
                     break
-                if os.path.samestat(os.fstat(file.fileno()), self._path.stat()):
+                if _WINDOWS or os.path.samestat(os.fstat(file.fileno()), self._path.stat()):
                     self._held = attempt.pop_all()
                     return
         raise UsageError(f"another run is writing {output}. Wait for it to end, or choose another file.")
@@ -37,13 +40,17 @@ class Lock:
     def release(self) -> None:
         """Let go, and remove the folder if it is empty."""
         with self._held, suppress(OSError):
+            if _WINDOWS:
+                self._held.close()
             self._path.unlink()
             self._path.parent.rmdir()
 
 
 def sync(path: Path) -> None:
     """Wait until a file's bytes, or a folder's names, are on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
+    if _WINDOWS and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if _WINDOWS else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -66,4 +73,5 @@ def writing(output: Path, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.Error) as error:
-        raise StorageError(f"cannot write {output}: {error}. {remedy}".strip()) from error
+        why = why_refused(error) if isinstance(error, PermissionError) and _WINDOWS else error
+        raise StorageError(f"cannot write {output}: {why}. {remedy}".strip()) from error

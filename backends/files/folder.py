@@ -24,6 +24,7 @@ from getgo.backends.files.mirror import host_name, mark_of, parts_of
 from getgo.backends.stdout import json_line
 from getgo.errors import ItemError, StorageError, UsageError
 from getgo.items.shape import fields_of
+from getgo.windows import move, unbounded
 
 if TYPE_CHECKING:
     from getgo.settings import Settings
@@ -73,14 +74,14 @@ class _Pages:
     """Writes a journal out. `crawl` names the crawl, which removes no file of another."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.crawl = path, ""
+        self.path, self.crawl = unbounded(path), ""
         self.workspace = path / _OWN / "journal"
         self.line: Callable[[Any], bytes] = _line
         self._manifest = path / _OWN / "files.json"
 
     def check(self) -> None:
         if self.path.exists() and not self.path.is_dir():
-            raise UsageError(f"{self.path} is not a folder. Choose another name.")
+            raise UsageError(f"{self._manifest.parents[1]} is not a folder. Choose another name.")
         self._read()
 
     def has_items(self) -> bool:
@@ -177,7 +178,7 @@ class _Pages:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with suppress(OSError):  # a private file stays private
                     shutil.copymode(target, draft)
-                draft.replace(target)
+                move(draft, target)
             for folder in {target.parent for _, target in staged}:
                 sync(folder)
 
@@ -203,7 +204,7 @@ class _Pages:
         draft = self.workspace / self._manifest.name
         draft.write_bytes(msgspec.json.encode(manifest))
         sync(draft)
-        draft.replace(self._manifest)
+        move(draft, self._manifest)
         sync(self._manifest.parent)
 
 

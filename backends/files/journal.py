@@ -14,6 +14,7 @@ import msgspec
 
 from getgo.backends.files.disk import checksum, sync
 from getgo.errors import StorageError, UsageError
+from getgo.windows import move
 
 VERSION = 2
 START_ANEW = "Restore it, or start the crawl anew with fresh=True (--fresh)."
@@ -107,8 +108,8 @@ class JournalFolder:
         removed = self.folder.with_name("removed")
         shutil.rmtree(removed, ignore_errors=True)
         with suppress(FileNotFoundError):
-            self.folder.rename(removed)
-            shutil.rmtree(removed)
+            move(self.folder, removed)
+        shutil.rmtree(removed, ignore_errors=True)
 
     def _extend(self, part: Segment, data: bytearray) -> int:
         with self._whole(part).open("ab") as file:

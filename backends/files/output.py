@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -18,12 +19,12 @@ from getgo.backends.files.formats import FORMATS, Tables, extension_of
 from getgo.backends.files.journal import JournalFolder, Mark
 from getgo.backends.files.merging import merge
 from getgo.backends.files.names import Names
-from getgo.errors import UsageError, require
+from getgo.errors import StorageError, UsageError, require
+from getgo.windows import close_it, move, stays_open_elsewhere
 
 _RECEIPT = "written.json"
 """In a journal that is kept: by name, the size and checksum of each file that was made from it."""
 _Receipt = dict[str, list[tuple[int, int]]]
-_LABEL = "user.getgo.output"
 
 
 class Publisher(Protocol):
@@ -52,6 +53,7 @@ class Output:
         self.line = self.format.line
         self.path = path
         self.workspace = path.with_name(path.name + ".journal")
+        self._register = path.with_name(f".{path.name}.files")
         self._stem, self._suffix = path.name[: -len(self.extension)], path.name[-len(self.extension) :]
 
     def check(self) -> None:
@@ -60,6 +62,11 @@ class Output:
             require(self.format.needs, self.extension[1:], f"Writing {self.path.name}")
         if self.path.exists() and not self.path.is_file():
             raise UsageError(f"{self.path} is not an ordinary file. Choose another name.")
+        if sys.platform == "win32" and self.path.exists() and not os.access(self.path, os.W_OK):
+            raise UsageError(f"{self.path} is read-only. Allow writing to it, or choose another name.")
+        for path in (self.path, *self._listed()):
+            if stays_open_elsewhere(path):
+                raise UsageError(f"{close_it(path)}.")
 
     def has_items(self) -> bool:
         return self.path.is_file() and self.path.stat().st_size > len("[]\n")
@@ -102,7 +109,7 @@ class Output:
         """
         tables, own = journal.settle(), self.own_files(journal)
         siblings = self._siblings()
-        ours = own | {path for path in siblings if self._is_labelled(path)}
+        ours = own | self._listed()
         partials = {path for path in ours if path.name.startswith(f"{self._stem}.partial.")}
         earlier = {self.path, *self.targets(tables), *ours} - own - partials
         kept = [] if complete else sorted(path for path in earlier if path.exists() and path.stat().st_size)
@@ -115,6 +122,7 @@ class Output:
         stale = {self.path, *ours} if complete else own if kept else own | {self.path}
         for path in stale - targets.keys():
             path.unlink(missing_ok=True)
+        self._relist(self._listed())
         sync(self.path.parent)
 
         notes = [
@@ -162,8 +170,6 @@ class Output:
                         os.link(tables[names[0]], staged)
                 if not staged.exists():
                     self.format.write({name: tables[name] for name in names}, staged)
-                if target != self.path:
-                    self._label(staged)
                 sync(staged)
             if journal.durable:
                 # Old and new are both recorded first, as a crash may leave either under the name.
@@ -172,38 +178,58 @@ class Output:
                     fingerprints = receipt.setdefault(target.name, [])
                     fingerprints.append(_fingerprint(staging / target.name))
                 _write_receipt(journal, receipt)
+            if held := next(filter(stays_open_elsewhere, targets), None):
+                raise self._in_the_way(held, journal, [staging / target.name for target in targets])
+            self._relist([*self._listed(), *(staging / target.name for target in targets)])
             for target in targets:
                 _replace(staging / target.name, target)
             return clashes
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
+    def _in_the_way(self, held: Path, journal: JournalFolder, staged: list[Path]) -> StorageError:
+        """No file has been replaced. Without state no later run would write these, so they get new names."""
+        if journal.durable:
+            return StorageError(f"{close_it(held)}: the items are kept, and no page is fetched again.")
+        stamp = time.strftime("%Y%m%d-%H%M%S")
+        spares = [
+            self.path.with_name(f"{self._stem}-{stamp}{each.name[len(self._stem) :]}") for each in staged
+        ]
+        for each, spare in zip(staged, spares, strict=True):
+            move(each, spare)
+        journal.remove()
+        return StorageError(f"{close_it(held)}, or take this run's items from {_list(spares)}.")
+
     def _siblings(self) -> set[Path]:
         pattern = re.compile(rf"{re.escape(self._stem)}(\.partial)?\.[\w-]+{re.escape(self._suffix)}")
         return {path for path in self.path.parent.iterdir() if pattern.fullmatch(path.name)}
 
-    def _label(self, path: Path) -> None:
-        """Note on the file itself that it belongs to this output, so that a later run may remove it."""
-        if sys.platform == "linux":
-            with suppress(OSError):
-                os.setxattr(path, _LABEL, self._label_of(path))
+    def _listed(self) -> set[Path]:
+        """The files of other names that runs wrote for this output, and that nobody has edited since."""
+        try:
+            labels = msgspec.json.decode(self._register.read_bytes(), type=set[str])
+        except (OSError, msgspec.DecodeError):
+            return set()
+        return {path for path in self._siblings() if path.is_file() and _label(path) in labels}
 
-    def _is_labelled(self, path: Path) -> bool:
-        if sys.platform == "linux":
-            with suppress(OSError):
-                return os.getxattr(path, _LABEL) == self._label_of(path)
-        return False
+    def _relist(self, paths: Collection[Path]) -> None:
+        """Losing this list only keeps a later run from removing the files."""
+        if labels := sorted(_label(path) for path in paths if path.name != self.path.name):
+            self._register.write_bytes(msgspec.json.encode(labels))
+        else:
+            self._register.unlink(missing_ok=True)
 
-    def _label_of(self, path: Path) -> bytes:
-        """Editing or renaming the file makes this differ."""
-        status = path.stat()
-        return os.fsencode(f"{self.path.name}/{path.name}/{status.st_size}/{status.st_mtime_ns}")
+
+def _label(path: Path) -> str:
+    """Editing or renaming the file makes this differ."""
+    status = path.stat()
+    return f"{path.name!a}/{status.st_size}/{status.st_mtime_ns}"
 
 
 def _replace(staged: Path, target: Path) -> None:
     with suppress(OSError):  # a private file stays private
         shutil.copymode(target, staged)
-    staged.replace(target)
+    move(staged, target)
 
 
 def _fingerprint(path: Path) -> tuple[int, int]:
@@ -222,7 +248,7 @@ def _write_receipt(journal: JournalFolder, receipt: _Receipt) -> None:
     draft = journal.folder / f"{_RECEIPT}.new"
     draft.write_bytes(msgspec.json.encode(receipt))
     sync(draft)
-    draft.replace(journal.folder / _RECEIPT)
+    move(draft, journal.folder / _RECEIPT)
     sync(journal.folder)
 
 

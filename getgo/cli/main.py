@@ -1,6 +1,7 @@
 """The `getgo` command: finds the subcommand, and turns its errors into a line and an exit status."""
 
 import errno
+import io
 import os
 import sys
 from importlib import import_module
@@ -12,6 +13,7 @@ from getgo.cli.display import paragraph
 from getgo.errors import GetgoError, UsageError, nearest
 from getgo.report import printable
 from getgo.urls import redact
+from getgo.windows import reader_has_left
 
 # By name: the module that holds the command, and what `getgo --help` says without loading it.
 _COMMANDS = {
@@ -28,6 +30,15 @@ _COMMANDS = {
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        if sys.platform == "win32":
+            # A file or a pipe would get the system's code page, which lacks most characters.
+            for stream in (sys.stdout, sys.stderr):
+                if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+                    stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+        # On Windows click would take the * and $ of selectors, and the % of URLs, for files and variables.
+        return super().main(*arguments, **options, windows_expand_args=False)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -55,9 +66,9 @@ class _Commands(click.Group):
             ctx.exit(130)
         except OSError as error:
             # The reader of a closed pipe has all that it wants, as with `head`.
-            if failed := not isinstance(error, BrokenPipeError):
+            if failed := not reader_has_left(error):
                 paragraph(f"Error: {redact(str(error))}", err=True)
-            if error.errno in (errno.EPIPE, errno.ENOSPC):
+            if not failed or error.errno == errno.ENOSPC:
                 # Python would try to flush standard output again at exit.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(int(failed))

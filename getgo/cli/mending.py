@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from hashlib import sha256
@@ -14,6 +13,7 @@ from getgo.errors import ExtractError, NoMatch, UnexpectedPage, UsageError
 from getgo.report import Report
 from getgo.settings import Settings
 from getgo.urls import redact
+from getgo.windows import command_line
 
 if TYPE_CHECKING:
     from getgo.learn.mending import Mended
@@ -44,7 +44,7 @@ def mend_advice(file: Path, output: str | None, flags: dict[str, Any], report: R
                 word for each in (value if type(value) is tuple else [value]) for word in (flag, str(each))
             ]
     also = f", with this run's {' and '.join(private)}" * bool(private)
-    return f"  if the site has a new design, mend the selectors{also}:\n    {shlex.join(words)}"
+    return f"  if the site has a new design, mend the selectors{also}:\n    {command_line(words)}"
 
 
 class Unattended:

@@ -19,7 +19,7 @@ from getgo.cli.page import get_page, page_flags, part_of
 def shell_command(source: str, url: str | None, **flags: Any) -> None:
     """Open a Python prompt with the page as `root`, a Node, and as `response`.
 
-    `fetch(url)` puts another page in their place. Tab completes names, and Ctrl-D leaves.
+    `fetch(url)` puts another page in their place. Tab completes names, and exit() leaves.
     """
     settings = settings_from(flags)
     names: dict[str, Any] = {"getgo": getgo}
@@ -51,6 +51,8 @@ def _without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _complete(names: dict[str, Any]) -> None:
+    if sys.platform == "win32":
+        return
     with suppress(ImportError):
         import readline
         from rlcompleter import Completer

@@ -103,6 +103,8 @@ def _stopping_on_signals(crawl: Crawl) -> Iterator[list[int]]:
             raise asyncio.CancelledError
 
     defaults: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    if sys.platform == "win32":
+        defaults[signal.SIGBREAK] = signal.SIG_DFL
     main = threading.current_thread() is threading.main_thread()
     taken = [number for number, default in defaults.items() if main and signal.getsignal(number) == default]
     for number in taken:

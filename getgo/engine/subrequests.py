@@ -46,7 +46,7 @@ class LocalSubrequests:
             response.screenshot, response.picture = self.files[-1].path, None
 
     async def download(self, request: Request, folder: str | Path, /) -> Path:
-        from getgo.fetch.download import download  # It needs fcntl, which Windows lacks.
+        from getgo.fetch.download import download
 
         with self._noted():
             self.files.append(

@@ -9,5 +9,8 @@ def spare_descriptors(concurrency: int) -> int:
 
     The rest are for `concurrency` requests and their downloads, the outputs, and the user's own code.
     """
-    most = 1024 if sys.platform == "win32" else os.sysconf("SC_OPEN_MAX")
+    if sys.platform == "win32":
+        most = 8192  # The C library's limit on files. Sockets have none.
+    else:
+        most = os.sysconf("SC_OPEN_MAX")
     return sys.maxsize if most < 0 else max(0, (most - 2 * concurrency - 64) * 2 // 5)

@@ -15,7 +15,7 @@ from getgo.messages.response import Response
 
 # File systems take 255 bytes, and a name that is taken gets a digest added.
 _STEM_BYTES, _SUFFIX_BYTES = 160, 16
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_RESERVED = re.compile(r"(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)", re.IGNORECASE)
 _PATH = re.compile(r"^([a-z]:)?/|(^|/)\.\.?/", re.IGNORECASE)
 _ENCODED_WORD = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=", re.IGNORECASE)
 _PROGRAM = re.compile(r"\.(php\d?|as[hp]x?|axd|jspx?|cfm|cgi|do|action)", re.IGNORECASE)

@@ -7,20 +7,24 @@ left. Names are chosen, taken and given up under a lock on the folder.
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import os
 import secrets
 import shutil
+import sys
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock, lock_descriptor
+
 from getgo.errors import StorageError
+from getgo.windows import is_open_elsewhere, move, unbounded, why_refused
 
 PARTIAL = ".getgo-partial"
+_POLL = 0.001
 
 
 class Incoming:
@@ -29,7 +33,7 @@ class Incoming:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._given = folder
-        self._folder = folder.resolve()
+        self._folder = unbounded(folder.resolve())
         with _locked(self._folder):
             if not _area_of(self._folder).exists():
                 _open_area(self._folder)
@@ -47,18 +51,19 @@ class Incoming:
 
     def stage(self, name: str) -> StagedFile:
         """Reserve `name`, or if different content has it, that name with a digest of this content."""
+        self.file.close()  # Windows renames no open file.
         with _locked(self._folder):
             places = [self._folder, *(self._folder / PARTIAL).glob("*/")]
             for choice in self._names(name):
                 if all(_is_free_for(self._path, place / choice) for place in places):
-                    self._path.replace(self._path.with_name(choice))
+                    move(self._path, self._path.with_name(choice))
                     return StagedFile(self._given / choice, self._folder)
         raise FileExistsError(f"{name} and its other names are all taken by different files")
 
     def _names(self, name: str) -> Iterator[str]:
         yield name
-        self.file.seek(0)
-        digest = hashlib.file_digest(self.file, "sha256").hexdigest()
+        with self._path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
         stem, suffix = os.path.splitext(name)
         stem, suffix = (stem[:-4], ".tar" + suffix) if stem.endswith(".tar") else (stem, suffix)
         for length in (8, 16, 64):
@@ -92,16 +97,21 @@ class StagedFile:
                 if self._wanted and self._waiting.exists():
                     self._move_in()
         except OSError as error:
-            raise StorageError(f"cannot save {self.path}: {error.strerror or error}") from error
+            raise StorageError(f"cannot save {self.path}: {why_refused(error)}") from error
 
     def _move_in(self) -> None:
         if not _is_free_for(self._waiting, self._final):
             raise FileExistsError("a different file took that name during the download")
         before = _inode(self._final)
         if before is not None:
+            if sys.platform == "win32" and (
+                is_open_elsewhere(self._final) or not os.access(self._final, os.W_OK)
+            ):
+                _remove(self._waiting)  # It cannot be replaced, and has the same content.
+                return
             shutil.copystat(self._final, self._waiting)
         # Replacing an equal file changes its inode, which tells the process that made it to leave it be.
-        self._waiting.replace(self._final)
+        move(self._waiting, self._final)
         if before in (None, self._interest.created):
             self._interest.created = _inode(self._final)
         _remove(self._waiting)
@@ -113,7 +123,8 @@ class StagedFile:
             with suppress(FileNotFoundError), _locked(self._final.parent):
                 created, self._interest.created = self._interest.created, None
                 if created is not None and created == _inode(self._final):
-                    self._final.unlink()
+                    with suppress(PermissionError):  # Somebody has opened it already.
+                        self._final.unlink()
                 _remove(self._waiting)
 
 
@@ -123,7 +134,7 @@ class _Lock:
     def __init__(self, path: Path) -> None:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         weakref.finalize(self, os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        lock_descriptor(descriptor, poll_interval=_POLL)
 
 
 _TOKEN = secrets.token_hex(8)
@@ -139,18 +150,21 @@ def _open_area(folder: Path) -> None:
     _sweep(folder / PARTIAL)
     _area_of(folder).mkdir(parents=True)
     path = _area_of(folder).with_suffix(".lock")
-    try:
-        # Sharing one locked file keeps a run with thousands of folders from running out of descriptors.
-        other, lock = next(reversed(_locks.items()))
-        os.link(other, path)
-    except (StopIteration, RuntimeError, OSError):
-        lock = _Lock(path)
-    _locks[path] = lock
+    # Sharing one locked file keeps a run with thousands of folders from running out of descriptors.
+    # Windows allows 8,192 of them, and would let no name of that file be removed.
+    if sys.platform != "win32":
+        with suppress(StopIteration, RuntimeError, OSError):
+            other, lock = next(reversed(_locks.items()))
+            os.link(other, path)
+            _locks[path] = lock
+            return
+    _locks[path] = _Lock(path)
 
 
 def _remove(file: Path) -> None:
     """Remove a waiting file, and whatever that leaves empty."""
-    file.unlink(missing_ok=True)
+    with suppress(FileNotFoundError, PermissionError):  # What a virus scanner holds, the next run sweeps up.
+        file.unlink()
     lock = file.parent.with_suffix(".lock")
     with suppress(OSError):
         file.parent.rmdir()
@@ -162,17 +176,24 @@ def _remove(file: Path) -> None:
 def _sweep(partial: Path) -> None:
     """Remove the areas whose process has died."""
     for area in {entry.with_suffix("") for entry in partial.glob("*")}:
-        with suppress(OSError), area.with_suffix(".lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with suppress(OSError):
+            with area.with_suffix(".lock").open("ab") as lock:
+                if not lock_descriptor(lock.fileno(), blocking=False):
+                    continue
             shutil.rmtree(area, ignore_errors=True)
             os.unlink(lock.name)
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
+    if sys.platform == "win32":
+        # A folder cannot be opened there. This file is removed as it is released.
+        with FileLock(folder / f"{PARTIAL}.lock", poll_interval=_POLL):
+            yield
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        lock_descriptor(descriptor, poll_interval=_POLL)
         yield
     finally:
         os.close(descriptor)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from getgo.errors import StorageError
+from getgo.windows import move
 
 
 class BaselineFile:
@@ -29,7 +30,7 @@ class BaselineFile:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(self.path)
+            move(draft, self.path)
         except OSError as error:
             raise StorageError(f"cannot write {self.path}: {error.strerror}.") from None
 

@@ -1,6 +1,5 @@
 """The lines that end a run, for a person."""
 
-import shlex
 import sys
 import textwrap
 import time
@@ -8,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 
 from getgo.report import Report, printable
+from getgo.windows import command_line
 
 scraper_file: ContextVar[str] = ContextVar("getgo_scraper_file")
 """The FILE of `getgo run`. Unset, it is the main script; "" if there is no scraper to try."""
@@ -27,7 +27,7 @@ def summary(report: Report) -> str:
                 lines += [
                     f"  to see a page that failed with {cause}:",
                     _COMMAND
-                    + shlex.join(["try", file, snapshots[cause]] if file else ["get", snapshots[cause]]),
+                    + command_line(["try", file, snapshots[cause]] if file else ["get", snapshots[cause]]),
                 ]
     return printable("\n".join(lines))
 

@@ -25,15 +25,7 @@ class Author:
 
 
 def names(folder):
-    return sorted(os.listdir(folder))
-
-
-@pytest.fixture
-def labels(tmp_path):
-    try:
-        os.setxattr(tmp_path, "user.test", b"")
-    except (AttributeError, OSError):
-        pytest.skip("this file system has no extended attributes")
+    return sorted(name for name in os.listdir(folder) if not name.endswith(".files"))
 
 
 async def test_the_output_takes_its_name_at_the_end_and_nothing_else_stays(out, write, read, commit):
@@ -45,7 +37,7 @@ async def test_the_output_takes_its_name_at_the_end_and_nothing_else_stays(out, 
     assert read(out) == OLD
     await file.end_run(report := Report(finished=True))
     assert (read(out), report.warnings, names(out.parent)) == (NEW, [], [out.name])
-    assert out.stat().st_mode & 0o777 == 0o600
+    assert out.stat().st_mode & 0o777 == 0o600 or os.name == "nt"
 
 
 @pytest.mark.parametrize("ending", [{"failed": 1}, {"finished": False}, {"problems": ["too few"]}])
@@ -82,7 +74,7 @@ async def test_each_type_has_a_file_with_a_safe_name(tmp_path, write, read):
     assert "out.book_2.csv" in report.warnings[0]
 
 
-async def test_a_complete_run_removes_the_files_that_it_supersedes(tmp_path, write, labels):
+async def test_a_complete_run_removes_the_files_that_it_supersedes(tmp_path, write):
     out = tmp_path / "out.csv"
     await write(out, OLD)
     await write(out, [Book("b"), Author("a")])
@@ -90,7 +82,7 @@ async def test_a_complete_run_removes_the_files_that_it_supersedes(tmp_path, wri
     await write(out, NEW, failed=1)
     assert names(tmp_path) == ["out.author.csv", "out.book.csv", "out.partial.csv"]
     await write(out, [Book("b")])
-    assert names(tmp_path) == ["out.csv"]
+    assert os.listdir(tmp_path) == ["out.csv"]
 
 
 async def test_files_that_a_person_made_or_edited_are_named_and_left(tmp_path, write):

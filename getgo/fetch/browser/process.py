@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import sys
 from contextlib import suppress
 from functools import partial
 
@@ -90,7 +91,7 @@ class Chromium:
         launch = partial(
             self._playwright.chromium.launch, executable_path=self._program, args=_FLAGS, handle_sigint=False
         )
-        if os.geteuid() != 0:  # Chromium has no sandbox for root.
+        if sys.platform == "win32" or os.geteuid() != 0:  # Chromium has no sandbox for root.
             try:
                 self._browser = await launch(chromium_sandbox=True)
             except Error:

@@ -58,7 +58,10 @@ class CacheFolder:
 
     def remove(self, key: str) -> None:
         with suppress(FileNotFoundError):
-            os.unlink(self._file(key))
+            try:
+                os.unlink(self._file(key))
+            except PermissionError:  # Windows removes no file that another run is reading.
+                os.truncate(self._file(key), 0)
 
     def _file(self, key: str) -> str:
         return f"{self._path}/{key[:2]}/{key[2:]}"

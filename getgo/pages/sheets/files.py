@@ -15,6 +15,7 @@ from getgo.errors import UsageError
 from getgo.pages.sheets.header import Row, Wanted, no_header
 from getgo.pages.sheets.text import Delimited, as_text_file, json_rows
 from getgo.urls import normalize, redact
+from getgo.windows import why_refused
 
 MOST_LISTED = 100_000
 """More starts than this become tasks as the crawl needs them."""
@@ -40,7 +41,7 @@ def read_sheet(path: str | os.PathLike[str], wanted: Wanted) -> Iterator[Row | s
     except UnicodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8") from None
     except OSError as error:
-        raise UsageError(f"{name} cannot be read: {error.strerror}") from None
+        raise UsageError(f"{name} cannot be read: {why_refused(error)}") from None
     if not found:
         raise UsageError(f"{name} has no rows")
 
