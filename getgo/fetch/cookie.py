@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from getgo.errors import BadURL, UsageError
 from getgo.fetch.addresses import address_of, name_of
@@ -18,7 +18,7 @@ from getgo.urls import host_of, normalize
 
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f;]")
 _INTEGER = re.compile(r"[+-]?[0-9]+")
-_LONGEST = 8192
+_LONGEST, _LONGEST_CACHED = 8192, 400
 _LINE = re.compile(
     r"(?P<http_only>#HttpOnly_)?(?P<domain>[^#\s]\S*)\s+(?P<wide>TRUE|FALSE)\s+(?P<path>/.*?)\s+"
     r"(?P<secure>TRUE|FALSE)(?:\s+(?P<expires>-?\d+(?:\.\d+)?)(?:\t| +)|\t\t)(?P<name>\S*)\s*(?P<value>.*)",
@@ -61,34 +61,59 @@ def domains_of(name: str) -> tuple[str, ...]:
     return tuple(".".join(labels[start:]) for start in range(len(labels)))
 
 
+class _Attributes(NamedTuple):
+    """What follows the name and value in a Set-Cookie header."""
+
+    domain: str
+    """Empty if the cookie is for its host alone."""
+    path: str
+    max_age: float | None
+    expires: float | None
+    secure: bool
+    http_only: bool
+
+
 def parse_set_cookie(header: str, host: str, path: str) -> Cookie | None:
     """The cookie that a page at `host` and `path` sets, or None if it may not."""
-    pair, *parts = header.split(";")
+    pair, _, rest = header.partition(";")
     name, value = _split(pair) if "=" in pair else ("", pair.strip(" \t"))
     if not (name or value) or len(pair) > _LONGEST or _UNSENDABLE.search(pair):
         return None
     if not name and ("=" in value or value.lower().startswith(("__secure-", "__host-"))):
         return None  # Sent back, it would pass for a cookie with a name.
-    attributes = {key.lower(): text for key, text in map(_split, parts)}
-    domain = attributes.get("domain", "").removeprefix(".").lower()
+    read = _cached_attributes if len(rest) <= _LONGEST_CACHED else _read_attributes
+    if (attributes := read(rest, host)) is None:
+        return None
+    domain, own_path, max_age, expires, secure, http_only = attributes
+    if name.lower().startswith(("__secure-", "__host-")) and not secure:
+        return None
+    if name.lower().startswith("__host-") and (domain or own_path != "/"):
+        return None
+    if max_age is not None:
+        expires = time.time() + max_age
+    path = own_path if own_path.startswith("/") else path.rpartition("/")[0] or "/"
+    return Cookie(name, value, domain or host, path, expires, secure, http_only, not domain)
+
+
+def _read_attributes(text: str, host: str) -> _Attributes | None:
+    """None if they name a domain for which `host` may set no cookie."""
+    given = {key.lower(): value for key, value in map(_split, text.split(";"))}
+    domain = given.get("domain", "").removeprefix(".").lower()
     if domain and domain not in domains_of(host):
         return None
     if domain and (address_of(host) or _suffixes().is_public(domain)):
         if domain != host:
             return None
         domain = ""
-    own_path = attributes.get("path", "")
-    secure = "secure" in attributes
-    if name.lower().startswith(("__secure-", "__host-")) and not secure:
-        return None
-    if name.lower().startswith("__host-") and (domain or own_path != "/"):
-        return None
-    if _INTEGER.fullmatch(age := attributes.get("max-age", "")):
-        expires: float | None = time.time() + min(float(age), 2**31)
-    else:
-        expires = read_cookie_date(attributes.get("expires", ""))
-    path = own_path if own_path.startswith("/") else path.rpartition("/")[0] or "/"
-    return Cookie(name, value, domain or host, path, expires, secure, "httponly" in attributes, not domain)
+    max_age = min(float(age), 2**31) if _INTEGER.fullmatch(age := given.get("max-age", "")) else None
+    expires = read_cookie_date(given.get("expires", ""))
+    return _Attributes(
+        domain, given.get("path", ""), max_age, expires, "secure" in given, "httponly" in given
+    )
+
+
+# Many sites set their cookies anew on every page, with the same attributes.
+_cached_attributes = lru_cache(maxsize=1024)(_read_attributes)
 
 
 def read_cookies_txt(path: str | os.PathLike[str]) -> Iterator[Cookie]:
