@@ -90,6 +90,9 @@ class Settings:
         None, "A file for the baseline. Unset, it is kept beside the output or state.", flag=str
     )
     private: bool = _setting(False, "Let a public crawl reach loopback and private addresses.", flag=bool)
+    private_hosts: tuple[str, ...] | None = _setting(
+        None, "The only private hosts that may be reached, whatever the starts are and private says."
+    )
 
     headers: dict[str, str] | None = _setting(
         None, "Headers, sent to the start URLs' origins only.", flag=dict, secret=True
@@ -115,7 +118,9 @@ class Settings:
         "Load pages in headless Chromium: true, a Render, or auto for those that scripts build.",
         flag=bool,
     )
-    chromium: str | None = _setting(None, "The Chromium program. Unset, it is found on PATH.", flag=str)
+    chromium: str | None = _setting(
+        None, "The Chromium program. Unset, Chromium, Chrome or Edge is looked for.", flag=str
+    )
     client: Any = _setting("http", "The transport: http, curl, an installed name, or a Client.", flag=str)
     plugins: tuple[Any, ...] = _setting((), "Plug-ins, or the names of installed ones.", flag=list)
     parser: Literal["html5", "lxml"] = _setting("html5", "The HTML parser: html5 or lxml.", flag=str)
@@ -192,6 +197,7 @@ class Keywords(TypedDict, total=False):
     check_links: bool | None
     baseline: _Path
     private: bool | None
+    private_hosts: Sequence[str] | None
     headers: Mapping[str, str] | None
     cookies: Mapping[str, str] | CookieJar | _Path
     user_agent: str | None

@@ -1,7 +1,6 @@
 """A file under durable state: crashes, edits and full disks."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -40,6 +39,7 @@ def journal_of(out):
 
 @contextmanager
 def files_limited_to(size):
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
