@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos nights bench bench-width bench-content fit-content bench-mending reference lock
+.PHONY: demo test test-windows lint chaos nights bench bench-width bench-content fit-content bench-mending reference lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-windows: .venv/dev
+	$(BIN)/python tests/windows/run.py $(ARGS)
 
 # mypy cannot follow setuptools' mapping of backends/ to getgo.backends, so it reads a copy laid out as installed.
 lint: .venv/dev

@@ -171,15 +171,17 @@ class Output:
                 if not staged.exists():
                     self.format.write({name: tables[name] for name in names}, staged)
                 sync(staged)
+            if held := next(filter(stays_open_elsewhere, targets), None):
+                raise self._in_the_way(held, journal, [staging / target.name for target in targets])
             if journal.durable:
                 # Old and new are both recorded first, as a crash may leave either under the name.
-                receipt: _Receipt = {path.name: [_fingerprint(path)] for path in own}
+                receipt: _Receipt = {
+                    path.name: [_fingerprint(path)] for path in {*own, *targets} if path.is_file()
+                }
                 for target in targets:
                     fingerprints = receipt.setdefault(target.name, [])
                     fingerprints.append(_fingerprint(staging / target.name))
                 _write_receipt(journal, receipt)
-            if held := next(filter(stays_open_elsewhere, targets), None):
-                raise self._in_the_way(held, journal, [staging / target.name for target in targets])
             self._relist([*self._listed(), *(staging / target.name for target in targets)])
             for target in targets:
                 _replace(staging / target.name, target)

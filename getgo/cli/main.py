@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -37,7 +37,13 @@ class _Commands(click.Group):
                 if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
                     stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
         # On Windows click would take the * and $ of selectors, and the % of URLs, for files and variables.
-        return super().main(*arguments, **options, windows_expand_args=False)
+        try:
+            return super().main(*arguments, **options, windows_expand_args=False)
+        finally:
+            try:
+                print(end="", file=sys.stderr, flush=True)
+            except OSError:
+                _silence(sys.stderr)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -69,9 +75,13 @@ class _Commands(click.Group):
             if failed := not reader_has_left(error):
                 paragraph(f"Error: {redact(str(error))}", err=True)
             if not failed or error.errno == errno.ENOSPC:
-                # Python would try to flush standard output again at exit.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                _silence(sys.stdout)
             ctx.exit(int(failed))
+
+
+def _silence(stream: TextIO) -> None:
+    """Python would try to flush it again at exit, and make the exit status 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @click.group(

@@ -16,6 +16,7 @@ from getgo.cli.display import paragraph, say
 from getgo.cli.flags import Sectioned, setting_flags, settings_from
 from getgo.errors import RunFailed, UsageError
 from getgo.report import Report
+from getgo.windows import close_it, stays_open_elsewhere
 from getgo.workbench.runs import prepare_run, run_defaults
 
 if TYPE_CHECKING:
@@ -141,6 +142,8 @@ def _check_report(report: Path | None, others: list[Any]) -> None:
         raise UsageError(
             f"--report would overwrite {report}, which this run needs. Give it a file of its own"
         )
+    if stays_open_elsewhere(report):
+        raise UsageError(f"{close_it(report)}.")
     if not os.access(report if report.exists() else report.parent, os.W_OK):
         raise UsageError(f"--report cannot write {report}: its folder is missing, or it is read-only")
 

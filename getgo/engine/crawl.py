@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Generator, Iterator, Mapping
-from concurrent.futures import Future
+from concurrent import futures
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
@@ -38,7 +38,7 @@ class Crawl:
         self._parts = (tasks, to, runner)
         self._baseline = BaselineInMemory() if settings.repeat else None
         self._run = Run(*self._parts, settings, self.control, self._baseline)
-        self._result: Future[Report] = Future()
+        self._result: futures.Future[Report] = futures.Future()
         self._task: asyncio.Task[None] | None = None
 
     @property
@@ -80,6 +80,9 @@ class Crawl:
             raise UsageError("wait would block the loop that the crawl runs in; use `await crawl`")
         self.control.set(accepting=False)
         try:
+            # On Windows Ctrl-C does not interrupt a wait, and is seen only between two.
+            while timeout is None and not futures.wait([self._result], 0.2).done:
+                pass
             return self._result.result(timeout)
         except KeyboardInterrupt:
             self.stop()

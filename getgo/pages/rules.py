@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,8 +80,8 @@ def compile_pages(tables: object) -> list[Plan]:
 
 def _read(path: Path) -> str:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST + 1)
+        with path.open("rb") as data, io.TextIOWrapper(data, toml.encoding_by_mark(data.peek(2))) as file:
+            text = file.read(_LARGEST + 2).removeprefix("\ufeff")
     except UnicodeError:
         raise UsageError("it is not UTF-8 text. Save it as UTF-8") from None
     except OSError as error:

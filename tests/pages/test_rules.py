@@ -130,7 +130,7 @@ def test_a_mistake_is_reported_with_its_line_and_the_nearest_spelling(rules, tex
         (b"", "at least one"),
         (b"a = \n", "not valid TOML.*line 1"),
         (b'a = "\\d"', "single quotes"),
-        (TITLE.encode("utf-16"), "not UTF-8"),
+        ((TITLE + "# é").encode("cp1252"), "not UTF-8"),
         (b"a = " + b"[" * 5000, "nested too deeply"),
         (b"#" * 2**23, "characters long"),
         (None, "cannot be read"),

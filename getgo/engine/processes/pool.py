@@ -73,7 +73,10 @@ class WorkerPool:
 
     def __init__(self, settings: Settings, tickets: Tickets) -> None:
         if not hasattr(os, "fork"):
-            raise UsageError("workers needs a system with fork, such as Linux or macOS")
+            raise UsageError(
+                "workers needs fork, which Windows lacks. Leave it out; or for more cores, use WSL, or run "
+                "the same command several times with its output and state in PostgreSQL."
+            )
         self.guard = Guard(settings)
         self._settings = settings
         self._tickets = tickets

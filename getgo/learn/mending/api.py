@@ -35,6 +35,7 @@ _NO_BASELINE = (
     "Mending goes by the rows of a good run, so give that run's output, and its name (--name) or baseline "
     "(--baseline) if it had one."
 )
+from getgo.windows import move
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Mended:
             draft.touch(0o600)
             draft.write_bytes(self.text.encode(self.encoding))
             shutil.copymode(self.path, draft)
-            draft.replace(target)
+            move(draft, target)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -147,7 +148,8 @@ class Mender:
                 raise CannotMend([f"{each.label}: the only selector that fits would hold a secret."])
         notes = [secrets.conceal(each) for each in diagnosis.notes]
         if self._rules:
-            before = self._rules.path.read_bytes().decode()
+            data = self._rules.path.read_bytes()
+            before = data.decode(toml.encoding_by_mark(data))
             text = edited_rules(before, changes) if changes else before
             mended = Mended(self._rules.path, before, text, changes, notes)
             digest = Router(compile_pages(toml.parse(text.removeprefix("\ufeff"))["page"])).digest()

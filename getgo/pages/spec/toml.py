@@ -19,6 +19,11 @@ _MAY_CLOSE = re.compile(r"""[]}]|"{3}|'{3}""")
 _MOST_CLOSERS = 1000
 
 
+def encoding_by_mark(head: bytes) -> str:
+    """Windows PowerShell saves `getgo learn > rules.toml` as UTF-16."""
+    return "utf-16" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
+
+
 def parse(text: str) -> dict[str, Any]:
     """Raises `UsageError`, whose message has the line."""
     try:
