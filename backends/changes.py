@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from getgo.backends.sql.dialect import Dialect
 from getgo.backends.sql.tracking import check_tracking_format
@@ -13,6 +14,7 @@ from getgo.backends.sql.values import from_json
 from getgo.backends.sqlite import SQLite
 from getgo.errors import UsageError, nearest
 
+T = TypeVar("T")
 _LAST_RUNS = "SELECT crawl, max(run) FROM getgo_runs GROUP BY crawl ORDER BY 2 DESC"
 _CHANGES = """
     SELECT kind, table_name, key, old, new, first_seen, last_seen
@@ -44,15 +46,30 @@ async def changes(location: str | os.PathLike[str], name: str | None = None) -> 
     """
 
     async def read(db: Dialect) -> list[Change]:
-        runs = dict(map(tuple, await db.fetch(_LAST_RUNS, [()]))) if await check_tracking_format(db) else {}
-        if not runs:
-            raise UsageError("this database has no tracked run. Run the crawl with --track, or track=True.")
-        crawl = next(iter(runs)) if name is None else name
-        if crawl not in runs:
-            raise UsageError(f'no tracked crawl is called "{crawl}".{nearest(crawl, runs)}')
-        rows = await db.fetch(_CHANGES.format(crawl=db.text_slot.format(1), run=runs[crawl]), [(crawl,)])
+        crawl, run = await _last_run(db, name)
+        rows = await db.fetch(_CHANGES.format(crawl=db.text_slot.format(1), run=run), [(crawl,)])
         return [_change(*row) for row in rows]
 
+    return await _asked(location, read)
+
+
+async def last_tracked(location: str | os.PathLike[str], name: str | None = None) -> tuple[str, float]:
+    """The name of the crawl whose `changes` those are, and when it started. Raises as `changes` does."""
+    crawl, run = await _asked(location, lambda db: _last_run(db, name))
+    return crawl, run / 1e6
+
+
+async def _last_run(db: Dialect, name: str | None) -> tuple[str, int]:
+    runs = dict(map(tuple, await db.fetch(_LAST_RUNS, [()]))) if await check_tracking_format(db) else {}
+    if not runs:
+        raise UsageError("this database has no tracked run. Run the crawl with --track, or track=True.")
+    crawl = next(iter(runs)) if name is None else name
+    if crawl not in runs:
+        raise UsageError(f'no tracked crawl is called "{crawl}".{nearest(crawl, runs)}')
+    return crawl, runs[crawl]
+
+
+async def _asked(location: str | os.PathLike[str], read: Callable[[Dialect], Coroutine[Any, Any, T]]) -> T:
     where = os.fspath(location)
     if where.startswith(("postgres://", "postgresql://")):
         from getgo.backends.postgres import Postgres

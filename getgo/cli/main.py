@@ -24,6 +24,7 @@ _COMMANDS = {
     "get": ("get", "Print a page's matches, tables, JSON-LD or Markdown."),
     "shell": ("shell", "Open a Python prompt on a page."),
     "try": ("trial", "Show what a scraper makes of one page, storing nothing."),
+    "mcp": ("mcp", "Serve these commands as tools for a model."),
 }
 
 

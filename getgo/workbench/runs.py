@@ -98,10 +98,14 @@ async def crawls_at(where: str, name: str | None) -> list[CrawlTotals]:
 
 
 async def caveat_on_changes(db: str, name: str | None) -> str | None:
-    """Few changes must not look like a quiet night if the crawl's state shows that it broke off."""
+    """Few changes must not look like a quiet night if the crawl broke off, or was not tracked."""
+    from getgo.backends.changes import last_tracked
     from getgo.backends.state import status
 
     crawls = [each for each in await status(db) if name in (None, each.name)]
+    tracked, started = await last_tracked(db, name)
+    if any(each.name == tracked and each.started > started + 0.001 for each in crawls):
+        return f'Warning: the last run of "{tracked}" had no --track, so these changes are an earlier run\'s.'
     last = max(crawls, key=lambda each: each.started, default=None)
     if not (last and (last.failed or last.pending)):
         return None
