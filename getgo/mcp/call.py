@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from getgo.errors import UsageError, nearest
-from getgo.mcp.limits import AllowedVariables, Limits, Refused, Use
+from getgo.mcp.limits import AllowedVariables, Limits, PathUse, Refused
 from getgo.mcp.steering import Steering
 from getgo.messages.request import merge_headers
 from getgo.pages.rules import Rules, compile_rules
@@ -40,14 +40,14 @@ class Call:
             return url
         if ":" in url and not Path(url).drive:
             raise UsageError("give a URL that starts with http:// or https://, or the path of a saved page")
-        return self.limits.path(url, Use.READ)
+        return self.limits.path(url, PathUse.READ)
 
     def page(self, url: str, saved_from: str | None = None) -> str | Saved:
         return url if is_web_address(self.source(url)) else saved_page(url, saved_from)
 
     def program(self, file: str | None, text: str | None = None) -> Rules | Script:
         """The scraper in `file`, or the rules in `text`, which is not saved."""
-        path = Path("rules" if file is None else self.limits.path(file, Use.OWN))
+        path = Path("rules" if file is None else self.limits.path(file, PathUse.OWN))
         if text is None and path.suffix.lower() == ".py":
             if not self.limits.python:
                 raise Refused(f"{file} is Python, and only rules files are run", "--allow-python")
@@ -76,7 +76,7 @@ class Call:
 
     def save(self, file: str, text: str, *, may_replace: bool) -> bool:
         """Write a rules file. False if it has that text already."""
-        path = Path(self.limits.path(file, Use.OWN))
+        path = Path(self.limits.path(file, PathUse.OWN))
         if path.suffix.lower() != ".toml":
             raise UsageError(f"rules are saved as a .toml file, such as {path.stem}.toml")
         if path.exists():

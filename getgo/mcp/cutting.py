@@ -12,7 +12,7 @@ _LEAST = 100
 _LONGEST_KEY = 200
 
 
-def as_text(value: Any) -> str:
+def compact_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -84,4 +84,4 @@ class Cutter:
 
 
 def _size(value: Any) -> int:
-    return len(as_text(value).encode())
+    return len(compact_json(value).encode())

@@ -20,7 +20,7 @@ from getgo.workbench.runs import SNAPSHOTS
 DOWNLOADS = "downloads"
 
 
-class Use(Enum):
+class PathUse(Enum):
     """What becomes of a path. State names files and tasks, so no site may supply what is read as state."""
 
     READ = "It is read as data."
@@ -40,8 +40,8 @@ _PLAIN_OPTIONS = """
     count step ajax attr html markdown own exists re map type decimal order format tz locale query body
     default list required keep"""
 _PATHS = {
-    "ca_file": Use.READ, "baseline": Use.OWN, "cache": Use.OWN, "screenshot": Use.OWN,
-    "snapshots": Use.RECEIVED, "download": Use.RECEIVED,
+    "ca_file": PathUse.READ, "baseline": PathUse.OWN, "cache": PathUse.OWN, "screenshot": PathUse.OWN,
+    "snapshots": PathUse.RECEIVED, "download": PathUse.RECEIVED,
 }  # fmt: skip
 _OFF = [("snapshots", ""), ("render", False), ("private", False)]
 
@@ -90,9 +90,9 @@ class Limits:
             raise Refused(
                 f"{shown_database(name)} is not a file in the working folder", "--allow-database URL"
             )
-        return self.path(name, Use.OWN)
+        return self.path(name, PathUse.OWN)
 
-    def path(self, name: str, use: Use) -> str:
+    def path(self, name: str, use: PathUse) -> str:
         """`name`, if it and what getgo keeps beside and below it may be used so. Raises `UsageError`."""
         if name in ("", "-") or "\0" in name or ":" in os.path.splitdrive(name)[1]:
             raise UsageError(f"{redact(name)!r} is not a path. Name a file in the working folder")
@@ -122,7 +122,7 @@ class Limits:
             return value if value == "memory" else self.location(value)
         if name == "cookies":
             is_file = isinstance(value, str) and ("=" not in value or os.path.isfile(value))
-            return self.path(value, Use.READ) if is_file else value
+            return self.path(value, PathUse.READ) if is_file else value
         if name == "render":
             self._check_options(vars(Render.of(value)))
         elif name == "private" and self.hosts is not None:
@@ -156,7 +156,7 @@ def _nested(fields: Iterable[FieldSpec | None]) -> Iterator[FieldSpec]:
         yield from _nested(each.fields or ())
 
 
-def _objection(real: Path, use: Use) -> str | None:
+def _objection(real: Path, use: PathUse) -> str | None:
     folder = Path.cwd().resolve()
     if not real.is_relative_to(folder):
         return f"is outside the working folder, {folder}"
@@ -168,9 +168,9 @@ def _objection(real: Path, use: Use) -> str | None:
     if any(part.startswith(".") for part in parts):
         return "is hidden, as files with secrets and configuration are"
     is_received = inner.is_relative_to(DOWNLOADS) or inner.is_relative_to(SNAPSHOTS)
-    if use is Use.RECEIVED and not is_received:
+    if use is PathUse.RECEIVED and not is_received:
         return f'would hold what a site sends. Write "{DOWNLOADS}/{real.name}" in its place'
-    if use is Use.OWN and is_received:
+    if use is PathUse.OWN and is_received:
         return f"is among the files that sites have sent. Choose a name outside {DOWNLOADS}/"
     return None
 

@@ -11,7 +11,7 @@ from getgo.learn import learn
 from getgo.learn.trials import has_value
 from getgo.mcp.answers import GetAnswer, LearnAnswer, Row, Sampled, TryAnswer
 from getgo.mcp.call import Call
-from getgo.mcp.limits import Use
+from getgo.mcp.limits import PathUse
 from getgo.urls import redact
 from getgo.workbench.parts import get_parts
 from getgo.workbench.replay import Replay, Trial
@@ -170,7 +170,7 @@ def try_tool(
         raise UsageError("give either rules, which is TOML text, or file, which is a path")
     program = call.program(file, rules)
     where = call.page(url, saved_from) if url else None
-    sheet = inputs and call.limits.path(inputs, Use.READ)
+    sheet = inputs and call.limits.path(inputs, PathUse.READ)
     trial = Replay(program, where, call.settings(settings, program.settings)).run(
         page, None, values or {}, sheet
     )

@@ -17,7 +17,7 @@ from getgo.items.shape import fields_of
 from getgo.learn.mending import CannotMend
 from getgo.mcp.answers import ChangesAnswer, MendAnswer, Row, RunAnswer, StatusAnswer
 from getgo.mcp.call import Call
-from getgo.mcp.limits import Use
+from getgo.mcp.limits import PathUse
 from getgo.mcp.looking import MoreSettings, Offset
 from getgo.pages.rules import Rules
 from getgo.report import Failure, Report
@@ -66,7 +66,7 @@ def run_tool(
     named = {"max_pages": max_pages, "track": track, "fresh": fresh, "retry_failed": retry_failed}
     chosen = call.settings(settings, _own_settings(call, program, location), **named)
     chosen["plugins"] = (*chosen.get("plugins", ()), call.steering)
-    sheets = [call.limits.path(inputs, Use.READ)] if inputs else []
+    sheets = [call.limits.path(inputs, PathUse.READ)] if inputs else []
     if rules is not None and call.save(file, rules, may_replace=replace):
         # What an unfinished crawl has stored was read with other rules.
         chosen |= {"fresh": True, "retry_failed": False}
@@ -161,7 +161,7 @@ def changes_tool(
 def _own_settings(call: Call, program: Rules | Script, location: str) -> dict[str, Any]:
     """Those of `getgo run`, so that it shares a crawl's state and baseline with the tools."""
     defaults = run_defaults(location)
-    call.limits.path(defaults["snapshots"], Use.RECEIVED)
+    call.limits.path(defaults["snapshots"], PathUse.RECEIVED)
     return defaults | {"name": program.path.stem} | program.settings
 
 

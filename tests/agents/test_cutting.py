@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from getgo.mcp.cutting import Cutter, as_text
+from getgo.mcp.cutting import Cutter, compact_json
 
 TEXTS = st.builds(lambda text, times: text * times, st.text(max_size=4), st.sampled_from([1, 30, 900]))
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXTS
@@ -22,7 +22,7 @@ DATA = st.recursive(
 def test_data_fits_its_room_and_is_whole_unless_a_cut_is_told(data, room):
     cutter = Cutter(str)
     shown = cutter.fit({"data": data}, room)
-    assert len(as_text(shown).encode()) <= room + 50
+    assert len(compact_json(shown).encode()) <= room + 50
     assert (shown == {"data": data}) == (not cutter.cuts)
 
 
