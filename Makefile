@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos nights bench bench-width bench-content fit-content bench-mending reference lock
+.PHONY: demo test lint chaos nights bench bench-width bench-content fit-content bench-mending reference picture lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
@@ -50,7 +50,11 @@ build/content/ready: benchmarks/content/requirements.txt requirements.lock
 	@touch $@
 
 reference: .venv/core
-	$(BIN)/python scripts/reference.py > docs/settings.md
+	$(BIN)/python scripts/settings.py > docs/settings.md
+	$(BIN)/python scripts/api.py > docs/api.md
+
+picture: .venv/core
+	svg=$$($(BIN)/python scripts/picture.py) && echo "$$svg" > docs/run.svg
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -125,7 +125,7 @@ class Shop:
 
     async def api(self, request: web.BaseRequest, name: str) -> web.Response:
         rows, query = [asdict(book) for book in self.books], request.query
-        sent: dict[str, Any] = await request.json() if request.can_read_body else {}
+        sent: dict[str, Any] = await request.json() if request.body_exists else {}
         match name:
             case "products":
                 first = 10 * int(query.get("page", 1)) - 10
@@ -196,6 +196,8 @@ class Blog:
                 words = request.query.get("s", "").lower()
                 found = [p for p, title in self.titles.items() if words in f"{title}{POSTS[title]}".lower()]
                 return self.listing(request, found)
+            case ["wp-login.php"]:
+                return page("Book Notes", "", "Log in", "The blog has no members.")
             case ["tag", tag]:
                 return self.listing(
                     request, [p for p, title in self.titles.items() if POSTS[title][0] == tag]
@@ -241,7 +243,7 @@ class Blog:
             <time class="published" datetime="2026-03-0{day}T09:00:00Z">{day} March 2026</time>
             <div class="entry-content"><p class="lead">{text}{dead_link}</p></div>
             <footer class="tags-links"><a href="/tag/{tag}/">{tag}</a></footer></article>"""
-        return page("Book Notes", "", title, body)
+        return page("Book Notes", '<a rel="nofollow" href="/wp-login.php">Log in</a>', title, body)
 
 
 async def serve() -> None:

@@ -10,13 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-WAITING = """README tutorial tasks running rules pages paging command-line fetching sessions manners
-    clients sheets links storage discovery watching files incremental nodes changes plugins"""
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```" in page.read_text() and (page.stem not in WAITING.split() or "ALL" in os.environ)
-]
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```" in page.read_text()]
 SERVERS = {"postgres(?:ql)?": "dsn", "rediss?": "redis_url"}
 
 
