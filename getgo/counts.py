@@ -87,8 +87,8 @@ class Examples:
         self._most = most
         self._given: dict[Count, set[str]] = {}
 
-    def count(self, counts: dict[Count, int], key: Count, example: str) -> None:
-        counts[key] = counts.get(key, 0) + 1
+    def count(self, counts: dict[Count, int], key: Count, example: str, times: int = 1) -> None:
+        counts[key] = counts.get(key, 0) + times
         if len(given := self._given.setdefault(key, set())) < self._most and example not in given:
             given.add(example)
             counts[key._replace(example=example[:500])] = 1

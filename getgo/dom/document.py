@@ -98,6 +98,11 @@ class Document:
         return {element: place for place, element in enumerate(self.tree.iter_elements())}
 
     @cached_property
+    def by_id(self) -> dict[str | None, Element]:
+        """The first element with each id."""
+        return {element.attr("id"): element for element in reversed(self.tree.select("[id]"))}
+
+    @cached_property
     def namespaces(self) -> dict[str, str]:
         """The prefixes that the document declares; the first declaration of each wins."""
         declaring = self.tree.iter_elements() if self.xml else ()

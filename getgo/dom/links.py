@@ -14,8 +14,8 @@ from getgo.urls import join, redact, route_of
 
 MOST_LINKS = 200_000
 
-_WEB = ("http://", "https://")
-_ROOTED = ("/", *_WEB)
+WEB = ("http://", "https://")
+_ROOTED = ("/", *WEB)
 _IN_FOLDER = re.compile(r"[\w.][^:]*\Z")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.S)
@@ -34,7 +34,7 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
             return _join(base, href)
         href = _SURROGATE.sub("\ufffd", href)
         url = _join(base, href)
-        if url.startswith(_WEB) and (parts := _QUERY.match(href)):
+        if url.startswith(WEB) and (parts := _QUERY.match(href)):
             query = _NOT_ASCII.sub(lambda run: _escape(run[0], encoding), parts[2])
             return _join(base, parts[1] + query + parts[3])
     except ValueError:
@@ -55,7 +55,7 @@ def web_links(base: str, hrefs: Iterable[str], encoding: str, *, routes: bool = 
         )
     # Most links depend on only a part of the base, so their joins are shared between pages.
     origin = folder = base
-    if base.startswith(_WEB):
+    if base.startswith(WEB):
         path = base.partition("#")[0].partition("?")[0]
         origin = path[: path.find("/", 8) + 1] or base
         folder = path[: path.rfind("/", 8) + 1] or base
@@ -82,7 +82,7 @@ def page_of(url: str, rendered: bool) -> str:
 
 def _web_link(base: str, href: str, encoding: str, routes: bool = False) -> str | None:
     url = resolve(base, href, encoding)
-    return page_of(url, routes) if url and url.startswith(_WEB) else None
+    return page_of(url, routes) if url and url.startswith(WEB) else None
 
 
 _cached_link = lru_cache(maxsize=16384)(_web_link)

@@ -15,7 +15,9 @@ from getgo.dom.scripts.things import SCHEMA_ORG, Thing, every_thing, own_first
 from getgo.dom.scripts.unfolding import Allowance, reading, unfold
 from getgo.dom.text import collapse, shown_text
 
-_LINKING = frozenset({"a", "area", "audio", "embed", "iframe", "img", "link", "source", "track", "video"})
+_VALUE_IS_URL = frozenset(
+    {"a", "area", "audio", "embed", "iframe", "img", "link", "source", "track", "video"}
+)
 _VALUE_IN = {"time": "datetime", "data": "value", "meter": "value", "input": "value"}
 
 _PROPERTY = re.compile(r"og:(.+)|((?:article|book|music|product|profile|video):.+)")
@@ -37,17 +39,14 @@ def read_microdata(scope: Element, wanted: str | None, document: Document) -> li
     used: set[Element] = set()
 
     @cache
-    def ids() -> dict[str | None, Element]:
-        return {each.attr("id"): each for each in reversed(document.tree.select("[id]"))}
-
-    @cache
     def item(element: Element) -> Thing:
         values: dict[str, list[Any]] = {}
         if types := (element.attr("itemtype") or "").split():
             values["@type"] = [SCHEMA_ORG.sub("", each) for each in types]
         if name := element.attr("itemid"):
             values["@id"] = [document.resolve(name) or name]
-        referred = [ids()[name] for name in (element.attr("itemref") or "").split() if name in ids()]
+        ids = (element.attr("itemref") or "").split()
+        referred = [document.by_id[name] for name in ids if name in document.by_id]
         for holder in _properties(element, referred, document, allowance):
             used.add(holder)
             value: str | Element = holder
@@ -93,7 +92,7 @@ def _value(element: Element, document: Document) -> str:
         if name and (stated := element.attr(name)) is not None:
             return stated.strip()
     # By the standard a link's value is its URL, but no page means that as a name.
-    if element.tag in _LINKING and not (element.tag == "a" and element.attr("itemprop") == "name"):
+    if element.tag in _VALUE_IS_URL and not (element.tag == "a" and element.attr("itemprop") == "name"):
         hrefs = document.hrefs(element)
     else:
         hrefs = [element.attr("data") or ""] if element.tag == "object" else []

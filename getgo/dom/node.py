@@ -52,7 +52,10 @@ class Node:
         return None if element is None else Node(element, self._document)
 
     def xpath(self, expression: str, /, **variables: str | float | bool) -> list[Any]:
-        """Elements as nodes, texts and attributes as strings; a computed value as a list of one."""
+        """Elements as nodes, texts and attributes as strings, and a computed value as a list of one.
+
+        `variables` are its `$names`. Raises `SelectorError` for a bad expression.
+        """
         document = self._document
         return [
             Node(each, document)
@@ -99,7 +102,10 @@ class Node:
     @overload
     def attr(self, *, name: str, default: T) -> str | T: ...
     def attr(self, selector: str | None = None, name: str | None = None, *, default: Any = _REQUIRED) -> Any:
-        """An attribute as written: `attr("a", "title")`, or `attr("title")` for this node's own."""
+        """An attribute as written: `attr("a", "title")`, or `attr("title")` for this node's own.
+
+        Raises `NoMatch` if the element lacks it, unless `default` is given.
+        """
         if name is None:
             selector, name = None, selector or ""
         element = self._find(selector, default)
@@ -131,7 +137,8 @@ class Node:
     def links(self, selector: str = "a[href]") -> list[str]:
         """The matches' absolute http and https URLs, each once, in page order.
 
-        They have no fragments, except for the client-side routes of a rendered page.
+        They have no fragments, except for the client-side routes of a rendered page. Raises `ParseError` if
+        there are more than 200,000.
         """
         document = self._document
         hrefs: Any
@@ -150,13 +157,19 @@ class Node:
         return [found for node in nodes for found in re.findall(pattern, node.text())]
 
     def table(self, selector: str | None = None) -> list[dict[str, str]]:
-        """A table's rows, by column heading. The table is the match, or the first one inside it."""
+        """A table's rows, by column heading. The table is the match, or the first one inside it.
+
+        Raises `NoMatch` if there is none, and `ExtractError` if it spreads over more than 5,000,000 cells.
+        """
         from getgo.dom.tables import read_table
 
         return read_table(self._holding("table", selector), self._document)
 
     def form(self, selector: str | None = None) -> Form:
-        """The form that the match is, belongs to or holds. If the match is a submit button, it is pressed."""
+        """The form that the match is, belongs to or holds. If the match is a submit button, it is pressed.
+
+        Raises `NoMatch` if there is none.
+        """
         from getgo.dom.forms.controls import CONTROLS
         from getgo.dom.forms.form import Form
 
@@ -191,7 +204,10 @@ class Node:
         return read_json_ld(self._scripts(), type, self._document)
 
     def microdata(self, type: str | None = None) -> list[dict[str, Any]]:
-        """The microdata items, shaped as JSON-LD is; or those of one type, the page's own first."""
+        """The microdata items, shaped as JSON-LD is; or those of one type, the page's own first.
+
+        Raises `ExtractError` if `itemref` makes them vast.
+        """
         from getgo.dom.metadata import read_microdata
 
         return read_microdata(self._element, type, self._document)
@@ -298,11 +314,9 @@ class Node:
     def _holding(self, kind: str, selector: str | None) -> Element:
         """The match if it is of this `kind`, or else the first such element inside it."""
         element = self._require(selector)
-        return (
-            element
-            if element.matches(kind)
-            else Node(element, self._document)._require(kind.partition(",")[0])
-        )
+        if element.matches(kind):
+            return element
+        return Node(element, self._document)._require(kind.partition(",")[0])
 
     def _scripts(self) -> list[Element]:
         return list(self._element.iter_elements("script", include_self=True))

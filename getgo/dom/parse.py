@@ -92,9 +92,8 @@ def _decoded(markup: bytes | str, content_type: str) -> tuple[str, str]:
 
 
 def _is_bare_rows(markup: bytes | str) -> bool:
-    for tag in (
-        _TELLTALE_TEXT.finditer(markup) if isinstance(markup, str) else _TELLTALE_BYTES.finditer(markup)
-    ):
+    tags = _TELLTALE_TEXT.finditer(markup) if isinstance(markup, str) else _TELLTALE_BYTES.finditer(markup)
+    for tag in tags:
         if tag.lastgroup:
             return tag.lastgroup == "rows"
     return False

@@ -2,18 +2,19 @@
 
 import re
 
+from getgo.dom.links import WEB
 from getgo.dom.parse import parse_html
 
 _PROMPT = 1
 """Seconds within which any page's refresh is a redirect."""
 _PATIENT = 10
 """Seconds within which it is one from a page that holds only a short notice."""
-_NOTICE = 300
+_LONGEST_NOTICE = 300
 """The most characters in such a notice."""
 _AFTER_HEAD = 4096
 
 # A page that loads a script may build its content from it.
-_CONTENT = (
+_OWN_CONTENT = (
     "//script[@src] | //body//text()[normalize-space()]"
     "[not(ancestor::noscript or ancestor::script or ancestor::style)]"
 )
@@ -31,7 +32,7 @@ def meta_refresh(body: bytes, url: str, content_type: str = "") -> str | None:
     if not _HINT.search(body, 0, len(body) if head_end < 0 else head_end + _AFTER_HEAD):
         return None
     root = parse_html(body, url, content_type)
-    has_content = bool(root.xpath(_CONTENT))
+    has_content = bool(root.xpath(_OWN_CONTENT))
     for meta in root.css('meta[http-equiv="refresh" i][content]'):
         directive = _DIRECTIVE.match(meta.attr("content"))
         if directive is None:
@@ -41,10 +42,8 @@ def meta_refresh(body: bytes, url: str, content_type: str = "") -> str | None:
         delay, href = float(directive[1] or 0), directive[2]
         if href.startswith(("'", '"')):
             href = href[1:].partition(href[0])[0]
-        if not href or delay > (_PATIENT if len(root.text()) <= _NOTICE else _PROMPT):
+        if not href or delay > (_PATIENT if len(root.text()) <= _LONGEST_NOTICE else _PROMPT):
             return None
         target = (root.resolve(href) or "").partition("#")[0]
-        return (
-            target if target.startswith(("http://", "https://")) and target != url.partition("#")[0] else None
-        )
+        return target if target.startswith(WEB) and target != url.partition("#")[0] else None
     return None

@@ -15,6 +15,7 @@ BLOCKS = frozenset(
 # XML says nothing of layout, so its elements are kept apart unless they have one of these XHTML names.
 _INLINE = frozenset({"a", "abbr", "b", "code", "em", "i", "small", "span", "strong", "sub", "sup", "u"})
 _HIDING = re.compile(r"(?i)(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+(?:hidden|collapse))")
+_SIGNED_NUMBER = re.compile(r"[-+−–]?[0-9]+")
 SMALL_DIGITS = {
     "sup": str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾"),
     "sub": str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎"),
@@ -66,9 +67,7 @@ def shown_text(element: Element, xml: bool) -> str:
                 inside.append(child)
                 edge = " " if child.tag in BLOCKS else ""
                 if pieces[-1][-1].isdigit():
-                    if child.tag in SMALL_DIGITS and re.fullmatch(
-                        r"[-+−–]?[0-9]+", small := child.text.strip()
-                    ):
+                    if child.tag in SMALL_DIGITS and _SIGNED_NUMBER.fullmatch(small := child.text.strip()):
                         pieces.append(small.translate(SMALL_DIGITS[child.tag]))
                         continue
                     if type(child.previous_sibling) is Element and child.text[:1].isdigit():

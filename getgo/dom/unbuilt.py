@@ -18,24 +18,26 @@ _FEW_LETTERS = 200
 """Less text than this, headings and the site's frame aside, is no content."""
 
 _FRAME = frozenset({"nav", "header", "footer", "aside", "dialog"})
-_HEADINGS = frozenset({"h1", "h2", "h3"})
-_PASSED = UNSEEN - {"iframe"} | {"link", "meta", "br", "hr"}
-_WHOLE = frozenset(
+_TOP_HEADINGS = frozenset({"h1", "h2", "h3"})
+_IGNORED_TAGS = UNSEEN - {"iframe"} | {"link", "meta", "br", "hr"}
+_CONTENT_TAGS = frozenset(
     "img svg video audio canvas iframe object embed input button select textarea pre code".split()  # noqa: SIM905
 )
-_LINES = frozenset({"a", "p", "li", "dt", "tr"})
+_TEXT_TAGS = frozenset({"a", "p", "li", "dt", "tr"})
 _EMPTY = "script, style, span:empty, div:empty, ul:empty"
 _LINK_TARGET = ":is(section, h1, h2, h3, h4, h5, h6) > [id]:not([class]), [id].target"
 _LISTS = frozenset({"main", "article", "ul", "ol", "dl", "table", "tbody"})
 
 _SCRIPT = re.compile(rb"<script", re.I)
-_RUNS = re.compile(r"(?i)\s*(?:module|(?:text|application)/(?:x-)?(?:java|ecma)script|text/babel|)\s*\Z")
+_RUNNABLE_TYPE = re.compile(
+    r"(?i)\s*(?:module|(?:text|application)/(?:x-)?(?:java|ecma)script|text/babel|)\s*\Z"
+)
 _ACTS = re.compile(r"\b(?:document|import|eval|fetch|jQuery|Vue|React\w*|location|\w*[mM]ount)\b|\$[(.]")
 _WRITES = re.compile(r"\.write(?:ln)?\(|innerHTML|insertAdjacent|\.(?:append|prepend|html)\(|textContent")
 _COUNTS_VISITS = re.compile(r"(?i)analytics|googletag|gtag|gtm\.js|matomo|piwik|plausible|adsbygoogle|beacon")
 _MOUNT = re.compile(r"(?i)(?:_+\w+|#?(?:[\w-]+[-_])?(?:app|application)|root|(?:app|react|vue)-?root|main)\Z")
-_WAITING = re.compile(r"(?i)skeleton|shimmer|spinner|(?<![a-z])load(?:ing|er)(?![a-z])")
-_NOTICE = re.compile(
+_NAMED_AS_WAITING = re.compile(r"(?i)skeleton|shimmer|spinner|(?<![a-z])load(?:ing|er)(?![a-z])")
+_SAYS_LOADING = re.compile(
     r"(?i)\W*(?:(?:loading|please wait|chargement|cargando|caricamento|carregando|laden|lädt|wird geladen"
     r"|загрузка|加载中|読み込み中)(?:[\w ,]{0,30}(?:\.\.\.|…))?|\{\{[^{}]+\}\})\W*\Z"
 )
@@ -70,7 +72,7 @@ def unbuilt(tree: Tree) -> Unbuilt | None:
     for script in tree.select("script"):
         address = script.attr("src")
         code = address or script.text
-        acts = _RUNS.match(script.attr("type") or "") and (address or _ACTS.search(code))
+        acts = _RUNNABLE_TYPE.match(script.attr("type") or "") and (address or _ACTS.search(code))
         if acts and not (len(code) < 1000 and _COUNTS_VISITS.search(code)):
             scripts.add(_DIGITS.sub("", address.partition("?")[0]) if address else "")
             writes = writes or (not address and _WRITES.search(code) is not None)
@@ -137,17 +139,21 @@ class _Walk:
                         self.waiting.add(_name_of(element))
                     continue
                 shows = True
-                if not (in_frame or element.tag in _HEADINGS):
+                if not (in_frame or element.tag in _TOP_HEADINGS):
                     self.letters += len(text)
-            elif type(child) is Element and (tag := child.tag) not in _PASSED:
-                if tag in _WHOLE:
+            elif type(child) is Element and (tag := child.tag) not in _IGNORED_TAGS:
+                if tag in _CONTENT_TAGS:
                     self.letters += 0 if in_frame else len(child.text)
                     shows = True
                 elif tag == "noscript" or (tag == "div" and is_hidden(child)):
                     # Selectors read these too, and some sites keep a whole page in one.
                     if len(text := visible_text(child, False)) > 5 * _FEW_LETTERS:
                         self.letters, shows = self.letters + len(text), True
-                elif tag in _LINES and len(text := child.text.strip()) > 50 and not child.select_one(_EMPTY):
+                elif (
+                    tag in _TEXT_TAGS
+                    and len(text := child.text.strip()) > 50
+                    and not child.select_one(_EMPTY)
+                ):
                     self.letters += 0 if in_frame or _NEEDS_SCRIPTS.search(text, 0, 200) else len(text)
                     shows = True
                 elif self.shows(child, in_frame or tag in _FRAME):
@@ -159,7 +165,7 @@ class _Walk:
         return shows
 
     def _is_notice(self, text: str, element: Element) -> bool:
-        if _NOTICE.match(text) and not _DECOR.search(_name_of(element)):
+        if _SAYS_LOADING.match(text) and not _DECOR.search(_name_of(element)):
             # A heading, a link or a term may well be "Loading".
             return element.tag in ("div", "p", "span", "body", "main") or not text.isalpha()
         return _NEEDS_SCRIPTS.search(text) is not None and self.letters < _FEW_LETTERS
@@ -171,7 +177,7 @@ class _Walk:
         if (
             _MOUNT.match(element.attr("id") or "")
             or _MOUNT.match(tag)
-            or _WAITING.search(name)
+            or _NAMED_AS_WAITING.search(name)
             or element.attr("aria-busy") == "true"
             or "load" in (element.attr("hx-trigger") or "")
         ):

@@ -15,9 +15,9 @@ from getgo.settings import Settings
 from getgo.urls import canonical
 from getgo.watch.saved import read_saved
 
-Content = str | bytes | dict[str, Any] | list[Any] | os.PathLike[str] | Response
+PageContent = str | bytes | dict[str, Any] | list[Any] | os.PathLike[str] | Response
 """HTML or other text, a body, JSON data, a saved page, or a whole response."""
-Answer = Content | int | Exception | Callable[[Request], Any]
+Answer = PageContent | int | Exception | Callable[[Request], Any]
 
 _LIMITS = Settings()
 
@@ -34,6 +34,7 @@ class FakeClient(Offline):
         self._pages = {canonical(Request(url).url): answer for url, answer in (pages or {}).items()}
 
     async def fetch(self, request: Request, /) -> Response:
+        """The answer for the request's URL. An answer that is an exception is raised."""
         self.requests.append(request)
         answer: Any = self._pages.get(canonical(request.url), 404)
         if callable(answer):
@@ -53,10 +54,11 @@ class RecordingStorer:
         self.items: list[Any] = []
 
     def store(self, item: Any, /) -> None:
+        """Add the item to `items`."""
         self.items.append(item)
 
 
-def response_of(content: Content) -> Response:
+def response_of(content: PageContent) -> Response:
     """`content` as a new response, whose URL is "" unless it is known. Raises `UsageError`."""
     match content:
         case Response():
@@ -65,11 +67,11 @@ def response_of(content: Content) -> Response:
             return copy
         case str():
             kind = "application/xml" if content.lstrip().startswith("<?xml") else "text/html"
-            return Response("", 200, {"Content-Type": f"{kind}; charset=utf-8"}, content.encode())
+            return Response("", 200, {"PageContent-Type": f"{kind}; charset=utf-8"}, content.encode())
         case bytes():
             return Response("", body=content)
         case dict() | list():
-            return Response("", 200, {"Content-Type": "application/json"}, to_json(content))
+            return Response("", 200, {"PageContent-Type": "application/json"}, to_json(content))
         case os.PathLike():
             return read_saved(content).response
     raise UsageError(

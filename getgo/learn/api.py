@@ -9,6 +9,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
+from getgo.dom.links import WEB
 from getgo.dryrun.fetching import fetch_page
 from getgo.dryrun.run import NOWHERE, finish_now
 from getgo.errors import GetgoError, NoMatch, StatusError, UsageError
@@ -224,7 +225,7 @@ class _Learner:
             raise UsageError(f"a page to learn from is a URL or a Response, not a {type(page).__name__}")
         self._is_rendered |= page.rendered
         page = copy(page)
-        page.url = redact(page.url) if page.url.startswith(("http://", "https://")) else NOWHERE
+        page.url = redact(page.url) if page.url.startswith(WEB) else NOWHERE
         return whole_page(page, self._settings.parser)
 
     def _leads_on(self, url: str | None) -> bool:

@@ -13,13 +13,13 @@ from getgo.failures import conceal_error
 from getgo.pages.health import Health
 from getgo.pages.model import Page
 from getgo.pages.plan import Plan
+from getgo.pages.reloading import RulesReloader
 from getgo.pages.router import Router, check_parents
 from getgo.pages.rules import Rules
 from getgo.pages.spec.types import is_page_class
 from getgo.pages.starts import Start, start_tasks, templates_among
 from getgo.pages.values.locales import check_locale
 from getgo.pages.visit import CarryingVisit
-from getgo.pages.watch import Watch
 from getgo.protocols import Prepared, Tasks
 from getgo.report import Report
 from getgo.secrets import Secrets
@@ -41,7 +41,11 @@ def crawl(
     watch: bool = False,
     **settings: Unpack[RunKeywords],
 ) -> Report:
-    """Crawl from `start` with `Page` classes or loaded rules. `to`, settings and errors are as for `run`."""
+    """Crawl from `start` with `Page` classes or loaded rules, and return the report.
+
+    `inputs` and `watch` are as for `Scraper`; `to` and `settings` as for `run`. Raises `RunFailed` if
+    anything failed, and `UsageError` for a wrong argument.
+    """
     return engine.run(Scraper(pages, start, inputs=inputs, watch=watch, **settings), to)
 
 
@@ -62,8 +66,8 @@ class Scraper(Prepared):
     """Pages and where they start, for `run`, `start` or `stream`.
 
     `start` and `settings` win over those of a rules file. `inputs` is a sheet, or dicts: each row fills the
-    `{names}` in a start, or has a `url`. With `watch`, edits to that file's pages take
-    effect while the crawl runs. Raises `UsageError`.
+    `{names}` in a start, or has a `url`. With `watch`, edits to the rules file's pages take effect while the
+    crawl runs. Raises `UsageError` for a wrong argument, and for a faulty row of the inputs.
     """
 
     def __init__(
@@ -81,7 +85,7 @@ class Scraper(Prepared):
             raise UsageError("there is nowhere to start. Give start URLs")
         if watch and not rules:
             raise UsageError("only a rules file can be watched")
-        plugins = [self, Health(router), *([Watch(rules, router)] if rules and watch else [])]
+        plugins = [self, Health(router), *([RulesReloader(rules, router)] if rules and watch else [])]
         own = default_settings(rules, router.plans) | {"router": router, "plugins": plugins}
         self.settings = layered(own, settings)
         self._has_workers = (self.settings.get("workers") or 1) > 1
@@ -127,9 +131,11 @@ class Scraper(Prepared):
         return list(tasks) if tasks.count <= MOST_LISTED else tasks
 
     def run(self, to: To = None) -> Report:
+        """Crawl into `to`, and return the report. Raises `RunFailed` if anything failed."""
         return engine.run(self, to)
 
     async def arun(self, to: To = None) -> Report:
+        """As `run`, inside a running event loop."""
         return await engine.arun(self, to)
 
     def start(self, to: To = None) -> Crawl:
@@ -137,7 +143,7 @@ class Scraper(Prepared):
         return engine.start(self, to)
 
     def on_start(self, crawl: Crawl) -> None:
-        """It is a plug-in of its own runs, since `run` may be given other settings."""
+        """A hook: a scraper is a plug-in of its own runs, since `run` may be given other settings."""
         check_locale(crawl.settings.locale)
         self._has_workers = crawl.settings.workers > 1
 
@@ -146,7 +152,10 @@ class Scraper(Prepared):
         return nullcontext()
 
     def use(self, pages: Pages) -> None:
-        """Read every later response with these pages. It may be called from any thread."""
+        """Read every later response with these pages. It may be called from any thread.
+
+        Raises `UsageError` for what is not pages, and in a run with `workers`.
+        """
         if self._has_workers:
             raise UsageError("worker processes cannot be given new pages. Edit a rules file, with watch=True")
         self.router.use(plans_of(pages))

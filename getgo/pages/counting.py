@@ -19,7 +19,7 @@ from getgo.messages.response import Response
 from getgo.pages.plan import Plan
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
-from getgo.pages.spec.options import CARRIED
+from getgo.pages.spec.options import OF_THE_VISIT
 from getgo.pages.spec.requests import Address
 from getgo.pages.spec.template import with_parameter
 from getgo.protocols import Context
@@ -30,12 +30,11 @@ PAST_THE_END = (400, 404, 410, 416)
 Found = tuple[list[Part], list[dict[str, Any]] | None]
 """A page's records, and their rows if those have been read."""
 
-_NOT_OF_THE_ROW = ("request", "param", *CARRIED)
 _FIRST, _LAST = 3, 2
 """So many pages from each end of a list are remembered. Servers repeat no others."""
 
 
-class Counted(Struct, frozen=True, omit_defaults=True):
+class PagesBefore(Struct, frozen=True, omit_defaults=True):
     """What a counted page knows of those before it."""
 
     pages: tuple[tuple[int, ...], ...]
@@ -61,7 +60,7 @@ class PageCounter:
         self._columns = [
             each.name
             for each in plan.reader.fields
-            if not (each.is_fetched or each.source.kind in _NOT_OF_THE_ROW)
+            if not (each.is_fetched or each.source.kind in OF_THE_VISIT)
         ]
         key = [
             each.name for each in plan.reader.fields if each.name in plan.shape.key and not each.source.asked
@@ -114,36 +113,28 @@ class PageCounter:
         return sums
 
 
-class Counting:
+class CountedPage:
     """One page of a counted list. `route` is the router's."""
 
     def __init__(
         self,
         counter: PageCounter,
         address: Address,
-        counted: Counted | None,
+        counted: PagesBefore | None,
         route: Callable[[str], Plan | None],
         ctx: Context,
     ) -> None:
-        self.nexts: list[tuple[Address, Counted]] = []
+        self.nexts: list[tuple[Address, PagesBefore]] = []
         """The pages to go on to."""
-        self._counter, self._address, self._counted, self._route, self._ctx = (
-            counter,
-            address,
-            counted,
-            route,
-            ctx,
-        )
+        self._counter, self._address, self._counted = counter, address, counted
+        self._route, self._ctx = route, ctx
         self._pages = counted.pages if counted else ()
         self._seen = {row for page in self._pages for row in page}
         self._given = counter.number(address)
         self._number = counter.first if self._given is None else self._given
 
     async def read(self, page: Part) -> Found | None:
-        """None if the page is past the list's end.
-
-        Raises `PageRefused` if it only seems to be.
-        """
+        """None if the page is past the list's end. Raises `PageRefused` if it only seems to be."""
         counter, counted, self._page = self._counter, self._counted, page
         records, rows, sums = self._look(page)
         is_new = not self._seen.issuperset(sums)
@@ -168,15 +159,17 @@ class Counting:
 
     def _go_on(self, number: int, between: int | None = None) -> None:
         address = self._counter.numbered(self._address, number)
-        self.nexts.append((address, Counted(self._pages, self._address, between)))
+        self.nexts.append((address, PagesBefore(self._pages, self._address, between)))
 
     def _stepped_over(self, rows: int) -> int | None:
+        """The number that the step from a list's first page passes, if it may have rows of its own."""
         if self._counter.step > 1:
             return self._number + rows if rows < self._counter.step else None
         # Some sites count from 0, so their page 1 is the second.
         return self._number if self._given is None and self._number else None
 
     async def _look_between(self, number: int, is_new: bool) -> None:
+        """Fetch a number that was stepped over, and go on to it if it has new rows."""
         counter = self._counter
         if self._seen.issuperset(sums := await self._rows_at(counter.numbered(self._address, number))):
             counter.counts_from_one |= is_new and counter.step == 1 and set(sums) <= set(self._pages[0])
@@ -190,7 +183,8 @@ class Counting:
                 f"so those after them would be lost. Write step = {size}"
             )
 
-    async def _check_end(self, counted: Counted) -> None:
+    async def _check_end(self, counted: PagesBefore) -> None:
+        """Raise `PageRefused` if the pages around this one show that the list goes on."""
         counter, status = self._counter, self._ctx.response.status
         ahead = self._number + counter.step
         fault = ""

@@ -12,7 +12,7 @@ from zlib import crc32
 
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of
-from getgo.pages.leads import Lead
+from getgo.pages.origins import LinkOrigin
 from getgo.pages.plan import Plan
 from getgo.pages.read.carried import Carried, Passed
 from getgo.pages.router import Router
@@ -34,19 +34,19 @@ class Descent:
         self._given = plan.names & router.parents
         self._passed = {each.kind: each for each in sorted(self._trail, key=lambda each: each.had_parents)}
 
-    def along(self, url: str, lead: Lead) -> list[Carried]:
+    def along(self, url: str, origin: LinkOrigin) -> list[Carried]:
         """What a link that some page matches carries, once for each row that has it."""
         target = self._router.route(url)
         assert target is not None
-        if target is self._plan and self._is_paging(url, lead):
+        if target is self._plan and self._is_paging(url, origin):
             return [self.carried]
         (column, copy), line = self._columns_for(target), self.carried.line
         if not self._router.parents:
             return [Carried(column, copy, line)]
         parents: list[dict[str, str]] = [{}]
         # If it leads back, or sideways as to a related post, what came this way is not true of that page.
-        if not (passed := self._passed.get(target.name)) or self._is_branch(url, target, lead):
-            parents = [self._parents_for(target, row) for row in lead.rows or [None]]
+        if not (passed := self._passed.get(target.name)) or self._is_branch(url, target, origin):
+            parents = [self._parents_for(target, row) for row in origin.rows or [None]]
         wants = bool(target.parents or (passed and passed.had_parents)) and not self.carried.is_partial
         trail = self._trail[:_ENDS] + self._trail[_ENDS:][-_ENDS:]
         return [Carried(column, copy, line, each, trail, is_reserve=wants and not each) for each in parents]
@@ -69,24 +69,24 @@ class Descent:
             wanted |= {name for each in ahead for name in each.parents} - target.names
         return {name: value for name, value in values.items() if name in wanted}
 
-    def _is_paging(self, url: str, lead: Lead) -> bool:
+    def _is_paging(self, url: str, origin: LinkOrigin) -> bool:
         """Whether it leads to more of the same, for which all that was carried here holds too."""
         plan = self._plan
         if not (plan.parents or self._given) and self._is_below(url):
             return True
-        if plan.each and lead.rows and not lead.is_computed:
+        if plan.each and origin.rows and not origin.is_computed:
             return False
         if plan.parents and not plan.each:
             # From one post to the next is no paging, though their URLs may differ only in a number.
             return _PAGE_NUMBER.sub("", url) == _PAGE_NUMBER.sub("", self._url)
-        return lead.is_alone or _is_same_list(url, self._url)
+        return origin.is_alone or _is_same_list(url, self._url)
 
     def _is_below(self, url: str) -> bool:
         return url.startswith(without_index(self._url).rstrip("/") + "/")
 
-    def _is_branch(self, url: str, target: Plan, lead: Lead) -> bool:
+    def _is_branch(self, url: str, target: Plan, origin: LinkOrigin) -> bool:
         """Whether it goes down a tree of one kind of page, such as from a category to a subcategory."""
-        if target is not self._plan or not (lead.rows and self._given & target.parents):
+        if target is not self._plan or not (origin.rows and self._given & target.parents):
             return False
         if any(each.url == _checksum(url) for each in self._trail):
             return False

@@ -55,6 +55,5 @@ def _judge_reach(plans: list[Plan], report: Report, counts: Counter[Count]) -> N
 
 def _never(field: Field, misses: int, example: str | None) -> str:
     times = "1 try" if misses == 1 else f"{misses:,} tries"
-    return f"{field.label}: {field.source} never matched in {times}" + (
-        f", as on {example}" if example else ""
-    )
+    where = f", as on {example}" if example else ""
+    return f"{field.label}: {field.source} never matched in {times}{where}"

@@ -22,7 +22,7 @@ from getgo.pages.plan import Plan
 from getgo.pages.read.carried import Carried
 from getgo.pages.read.part import PageRead, Part
 from getgo.pages.sheets.files import checked_url, read_sheet
-from getgo.pages.sheets.header import Number, Row, Wanted
+from getgo.pages.sheets.header import NumberCell, SheetRow, Wanted
 from getgo.pages.spec.requests import Address, RequestTemplate
 from getgo.pages.values.convert import NUMBERS
 from getgo.pages.visit import CarryingVisit, Visit
@@ -95,7 +95,7 @@ class Inputs:
                 self._address(template, values), template, Carried(columns, copy, place)
             )
 
-    def _entry(self, row: Row | str) -> object:
+    def _entry(self, row: SheetRow | str) -> object:
         """What the temporary file has for a row. That is not its requests, which may hold secrets."""
         if isinstance(row, str) and not self._is_templated:
             self.count += 1
@@ -112,19 +112,14 @@ class Inputs:
         except GetgoError as error:
             raise UsageError(f"{place}: {error}") from None
         self.count += len(addresses)
-        return (
-            place,
-            values,
-            columns,
-            [self._copy(checked_url(each.url, place), each, columns) for each in addresses],
-        )
+        copies = [self._copy(checked_url(each.url, place), each, columns) for each in addresses]
+        return place, values, columns, copies
 
     def _text(self, name: str, value: Any) -> str:
         if type(value) is str:
             return msgspec.json.encode(value).decode()
-        return to_json(
-            Decimal(value) if type(value) is Number and name in self._numbers else value, name
-        ).decode()
+        is_number = type(value) is NumberCell and name in self._numbers
+        return to_json(Decimal(value) if is_number else value, name).decode()
 
     def _address(self, template: RequestTemplate, values: dict[str, Any]) -> Address:
         if (address := template.fill(values)) is None:
@@ -135,14 +130,15 @@ class Inputs:
 
     def _copy(self, url: str, address: Address, columns: dict[str, str]) -> int:
         """How many rows before this one were the same in all that is read of them."""
-        key = digest(f"{canonical(normalize(url))} {address.body} {columns}")
-        counting = (
-            "INSERT INTO copies VALUES (?, 0) ON CONFLICT DO UPDATE SET number = number + 1 RETURNING number"
-        )
-        return int(self._copies.execute(counting, (int.from_bytes(key[:7]),)).fetchone()[0])
+        key = (int.from_bytes(digest(f"{canonical(normalize(url))} {address.body} {columns}")[:7]),)
+        # SQLite has RETURNING only from 3.35.
+        if self._copies.execute("INSERT OR IGNORE INTO copies VALUES (?, 0)", key).rowcount:
+            return 0
+        self._copies.execute("UPDATE copies SET number = number + 1 WHERE key = ?", key)
+        return int(self._copies.execute("SELECT number FROM copies WHERE key = ?", key).fetchone()[0])
 
 
-def _rows(sheets: Sheets, wanted: Wanted) -> Iterator[Row | str]:
+def _rows(sheets: Sheets, wanted: Wanted) -> Iterator[SheetRow | str]:
     for number, each in enumerate([sheets] if isinstance(sheets, str | os.PathLike) else sheets, 1):
         if isinstance(each, Mapping):
             yield f"input {number}", dict(each)

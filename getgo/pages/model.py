@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     kw_only_default=True,
     field_specifiers=(
         fields.field, fields.css, fields.xpath, fields.json, fields.js, fields.json_ld,
-        fields.microdata, fields.opengraph, fields.next_data, fields.nuxt_data,
+        fields.microdata, fields.opengraph, fields.next_data, fields.nuxt_data, fields.content,
         fields.param, fields.column, fields.parent, fields.request, fields.link, fields.ajax,
     ),
 )  # fmt: skip
@@ -58,12 +58,16 @@ class Model(Declared):
 
     @classmethod
     def read(cls, source: Node | Response | Any, /) -> Self:
-        """One instance, from an element, a response or JSON data. Raises `ExtractError`."""
+        """One instance, from an element, a response or JSON data.
+
+        Raises `NoMatch` if a required field finds nothing, `ExtractError` for a value of the wrong type, and
+        `UsageError` if a field needs a request of its own.
+        """
         return cls.read_all([source])[0]
 
     @classmethod
     def read_all(cls, sources: Sequence[Node | Any], /) -> list[Self]:
-        """An instance for each of one page's elements or JSON values, faster than `read` on each."""
+        """As `read` on each of one page's elements or JSON values, but faster."""
         if not sources:
             return []
         if cls.__reader__.is_fetched:
@@ -75,14 +79,22 @@ class Model(Declared):
 
     @classmethod
     async def aread(cls, source: Node | Response | Any, ctx: Context, /) -> Self:
-        """As `read`, with `ajax` and `download` fields fetching through a handler's `ctx`."""
+        """As `read`, with `ajax` and `download` fields fetching through a handler's `ctx`.
+
+        It raises what those requests raise, too.
+        """
         part = _part(cls, source, ctx)
         with closing(part.read):
             return cast(Self, (await cls.__reader__.aread([part]))[0])
 
 
 class Page(Model):
-    """A model for the pages whose URL matches `url`. A subclass inherits options; `table` names its table."""
+    """A model for the pages whose URL matches `url`.
+
+    Its options are keywords of the class: `url`, `each`, `follow`, `expect`, `key`, `table`, `timeout`,
+    `priority`, `render`, `client`, `plugins` and `pipelines`. A subclass inherits them. A wrong one raises
+    `UsageError` as the class is defined.
+    """
 
     __options__: ClassVar[PageOptions] = {}
 

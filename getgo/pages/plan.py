@@ -20,7 +20,7 @@ from getgo.pages.read.part import PageRead, Part
 from getgo.pages.read.reader import Reader, class_reader, walk
 from getgo.pages.spec.check import check_page
 from getgo.pages.spec.options import at, several
-from getgo.pages.spec.template import Pattern
+from getgo.pages.spec.template import UrlPattern
 from getgo.pages.spec.types import PageSpec
 from getgo.protocols import Context
 from getgo.settings import check_setting
@@ -40,7 +40,7 @@ class Plan:
         self.name, self.handle, options = spec.name, handle, spec.options
         with at(label=spec.name):
             with at("url"):
-                self.patterns = [Pattern(text) for text in several(options.get("url"))]
+                self.patterns = [UrlPattern(text) for text in several(options.get("url"))]
             self.request_options = {
                 each: _request_option(each, options) for each in options if each in _PER_REQUEST
             }
@@ -67,12 +67,16 @@ class Plan:
             # A class with no url may be the base of one that has.
             self.reader = class_reader(spec, params if self.patterns else None)
         self.names = frozenset(self.shape.columns)
+        """Those of its fields."""
         fields = list(walk(self.reader))
         asking = [each for each in self.probes() if each.source.asked]
         self.columns = {each.source.asked for each in asking if each.source.kind == "column"}
+        """The columns of the inputs that it asks for."""
         self.parents = {each.source.asked for each in asking if each.source.kind == "parent"}
+        """The fields of a parent that it asks for."""
         self.needs_inputs = any(each.source.kind == "column" and not each.type.optional for each in asking)
         self.leads_on = bool(handle or any(each.options.get("follow") for each in (*fields, *self.follow)))
+        """It may follow links, and so pass values on."""
         self.tried, self.led_nowhere = Count(Measure.TRIED, spec.name), Count(Measure.LED_NOWHERE, spec.name)
         self._tried = dict.fromkeys(
             [self.tried, *(each.tried for each in (self.each, *self.follow, *self.cursors) if each)], 1

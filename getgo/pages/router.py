@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
-from getgo.counts import Count
+from getgo.counts import Count, Examples, Measure
 from getgo.errors import UsageError, nearest
 from getgo.pages.counting import PageCounter
 from getgo.pages.plan import Plan
@@ -15,7 +15,7 @@ from getgo.pages.spec.options import at
 from getgo.settings import Settings
 from getgo.urls import redact
 
-_EXAMPLES = 5
+_UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
 
 
 class Router:
@@ -24,16 +24,14 @@ class Router:
     def __init__(self, plans: Sequence[Plan]) -> None:
         self.refresh: Callable[[], None] | None = None
         """Called before each page is handled; it may call `use`."""
-        self.explained: set[Count] = set()
-        """The misses that have been explained once."""
         self.for_starts: Plan | None = None
         """The page that reads every start URL, whatever its own url."""
-        self._examples_left = _EXAMPLES
+        self.forget_examples()
         self.use(plans)
 
     def use(self, plans: Sequence[Plan]) -> None:
         """Handle every later response with these pages."""
-        self.route: Callable[[str], Plan | None] = lru_cache(maxsize=2**14)(partial(_first, plans))
+        self.route: Callable[[str], Plan | None] = lru_cache(maxsize=2**14)(partial(_first_fitting, plans))
         """The first page that matches a normalised URL."""
         self.plans = plans
         self.alters_requests = any(plan.request_options for plan in plans)
@@ -42,6 +40,7 @@ class Router:
 
     @property
     def has_reserves(self) -> bool:
+        """Whether a link may be held back, in case another to the same page gives it a parent."""
         return bool(self.parents)
 
     def route_start(self, url: str) -> Plan | None:
@@ -49,25 +48,22 @@ class Router:
         lone = self.plans[0] if len(self.plans) == 1 and self.plans[0].each else None
         return self.for_starts or self.route(url) or lone
 
-    def give_example(self, key: Count, urls: Iterable[str], counts: dict[Count, int]) -> None:
-        """Put the first of `urls` in `counts` as an example of `key`, until a run has had a few."""
-        if (
-            self._examples_left
-            and (example := key._replace(example=redact(next(iter(urls)))[:500])) not in self.explained
-        ):
-            self._examples_left -= 1
-            self.explained.add(example)
-            counts[example] = 1
-
     def forget_examples(self) -> None:
-        self.explained.clear()
-        self._examples_left = _EXAMPLES
+        """Start anew, for another run or for other rules."""
+        self.explained: set[Count] = set()
+        """The misses that have been explained once."""
+        self._unmatched = Examples()
+
+    def count_unmatched(self, counts: dict[Count, int], url: str, times: int = 1) -> None:
+        """Count links that no page's url matches, of which `url` is one."""
+        self._unmatched.count(counts, _UNMATCHED, redact(url), times)
 
     def digest(self) -> str | None:
         """Stands for what the pages read. None while they may change."""
         return None if self.refresh else digest_of_pages([(plan.spec, plan.handle) for plan in self.plans])
 
     def edition(self) -> object:
+        """Differs whenever anything does that could change a row, the pages' code included."""
         return os.urandom(8) if self.refresh else [edition_of_page(plan.spec) for plan in self.plans]
 
     def named(self, name: str) -> Plan:
@@ -102,7 +98,7 @@ def check_parents(plan: Plan, plans: Sequence[Plan]) -> None:
                 raise UsageError(f'no page that follows links has a field "{name}".{nearest(name, names)}')
 
 
-def _first(plans: Sequence[Plan], url: str) -> Plan | None:
+def _first_fitting(plans: Sequence[Plan], url: str) -> Plan | None:
     for plan in plans:
         if plan.fits(url):
             return plan

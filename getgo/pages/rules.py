@@ -34,12 +34,15 @@ _CLIENTS = ("http", "curl")
 
 @dataclass(frozen=True)
 class Rules:
-    """A rules file, compiled. `start` holds URLs, tables for POSTs, and tasks for its sitemaps and feeds."""
+    """A rules file, as `load_rules` compiles it. Pass it to `crawl` or `Scraper`."""
 
     path: Path
     pages: Sequence[Plan]
+    """One for each `[[page]]` table."""
     start: Sequence[OneStart] = dataclasses.field(repr=False)
+    """Its URLs, its tables for POSTs, and tasks for its sitemaps and feeds."""
     settings: dict[str, Any] = dataclasses.field(repr=False)
+    """Its `[settings]` and `[login]`, as keywords."""
 
 
 def load_rules(path: str | os.PathLike[str]) -> Rules:

@@ -7,16 +7,15 @@ from typing import Any
 
 from getgo.dom.node import Node
 from getgo.items.shape import fields_of
-from getgo.pages.leads import leads_of
+from getgo.pages.origins import origins_of
 from getgo.pages.plan import Plan
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
+from getgo.pages.spec.options import OF_THE_VISIT
 
 _ROW_TAGS = ("article", "li", "tr")
 # A menu says nothing of whether its pages have changed.
 _FRAME_TAGS = frozenset({"nav", "header", "footer", "aside"})
-# These change when a row moves to another page of its list.
-_NOT_OF_THE_ROW = ("param", "request", "column", "parent")
 
 
 def stamps_of(
@@ -32,21 +31,20 @@ def stamps_of(
             for follow in (*plan.follow, *fields):
                 yield from _rows_around(follow, page, wanted)
         return
-    names = [each.name for each in plan.reader.fields if each.source.kind not in _NOT_OF_THE_ROW]
+    names = [each.name for each in plan.reader.fields if each.source.kind not in OF_THE_VISIT]
     rows = {
-        id(item): (_shown(record.value), [fields_of(item)[name] for name in names])
+        id(item): (_row_as_seen(record.value), [fields_of(item)[name] for name in names])
         for record, item in zip(records, items, strict=True)
     }
-    linked = [(url, item) for url, lead in leads_of(plan, page, records, items).items() for item in lead.rows]
+    linked = [
+        (url, item) for url, origin in origins_of(plan, page, records, items).items() for item in origin.rows
+    ]
     if plan.handle:  # It may follow any address that the item has.
         values = [(value, item) for item in items for value in fields_of(item).values() if type(value) is str]
         linked += [(page.resolve(text) or "", item) for text, item in values if "/" in text]
     for url, item in linked:
-        if not (
-            (target := route(url.partition("#")[0]))
-            and target.each
-            and (target.leads_on or target.spec.follow)
-        ):
+        target = route(url.partition("#")[0])
+        if not (target and target.each and (target.leads_on or target.spec.follow)):
             yield url, rows[id(item)]
 
 
@@ -70,7 +68,7 @@ def _rows_around(follow: Field, page: Part, wanted: set[str]) -> Iterator[tuple[
                 is_bare = row.tag not in _ROW_TAGS and row.parent and row.text() == own[0].text()
                 if is_bare and row not in beside:
                     beside |= _texts_after(row, links_in)
-                yield url, (_shown(row), beside[row] if is_bare else None)
+                yield url, (_row_as_seen(row), beside[row] if is_bare else None)
 
 
 def _texts_after(row: Node, links_in: Counter[Node]) -> dict[Node, list[str]]:
@@ -88,6 +86,6 @@ def _texts_after(row: Node, links_in: Counter[Node]) -> dict[Node, list[str]]:
     return found
 
 
-def _shown(row: Any) -> object:
+def _row_as_seen(row: Any) -> object:
     """Not its markup, which has classes such as odd and even."""
     return (row.text(), row.xpath("descendant-or-self::*/@datetime")) if type(row) is Node else row

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from getgo.counts import Count
 from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
@@ -15,7 +16,7 @@ from getgo.pages.read.carried import Carried
 from getgo.pages.router import router_of
 from getgo.pages.sheets.files import read_urls as read_urls
 from getgo.pages.spec.requests import Payload, RequestTemplate
-from getgo.pages.visit import UNMATCHED, CarryingVisit, Visit
+from getgo.pages.visit import CarryingVisit, Visit
 from getgo.protocols import AnyTask, Context
 from getgo.urls import normalize
 
@@ -28,9 +29,12 @@ _RESERVE = Carried(is_reserve=True)
 class _ForPages:
     def visit(self, url: str, ctx: Context) -> None:
         if plan := (router := router_of(ctx.settings)).route(url.partition("#")[0]):
-            ctx.follow(CarryingVisit(url, False, "", _RESERVE) if plan.parents else Visit(url, start=False))
+            ctx.follow(
+                CarryingVisit(url, False, carried=_RESERVE) if plan.parents else Visit(url, start=False)
+            )
         else:
-            router.give_example(UNMATCHED, [url], counts := {UNMATCHED: 1})
+            counts: dict[Count, int] = {}
+            router.count_unmatched(counts, url)
             ctx.measure(counts)
 
 
@@ -52,9 +56,12 @@ def start_tasks(start: Any) -> Iterable[AnyTask] | AsyncIterable[AnyTask]:
     """A task for each URL; a `Sitemap` or `Feed` with no task leads to the pages. What is lazy stays lazy."""
     if isinstance(start, AsyncIterable):
         return _arriving(start)
-    if isinstance(start, str | dict) or not isinstance(start, Iterable):
-        start = [start]
+    start = _each_of(start)
     return [_task(each) for each in start] if isinstance(start, Collection) else map(_task, start)
+
+
+def _each_of(start: Any) -> Iterable[Any]:
+    return [start] if isinstance(start, str | dict) or not isinstance(start, Iterable) else start
 
 
 async def _arriving(start: AsyncIterable[Any]) -> AsyncIterator[AnyTask]:
@@ -87,7 +94,7 @@ def start_template(start: str | dict[str, Any]) -> RequestTemplate:
 def templates_among(start: Any) -> tuple[list[RequestTemplate], list[Any]]:
     """Those of some starts that have `{names}` to fill, and the others."""
     templates, others = [], []
-    for each in [start] if isinstance(start, str | dict) or not isinstance(start, Iterable) else start:
+    for each in _each_of(start):
         may_have = isinstance(each, dict) or (isinstance(each, str) and "{" in each)
         if may_have and (template := start_template(each)).names:
             templates.append(template)
@@ -97,9 +104,7 @@ def templates_among(start: Any) -> tuple[list[RequestTemplate], list[Any]]:
 
 
 def _body_of(request: Request) -> Payload | None:
-    media_type = next(
-        (value for name, value in request.headers.items() if name.lower() == "content-type"), ""
-    )
+    media_type = {name.lower(): value for name, value in request.headers.items()}.get("content-type", "")
     with suppress(UnicodeError):
         body = None if request.body is None else Payload(request.body.decode(), media_type)
         if request.method == ("POST" if body else "GET") and len(request.headers) == bool(body):

@@ -12,16 +12,16 @@ from typing import Any, Protocol
 from zlib import crc32
 
 from getgo.awaiting import settled
-from getgo.counts import REPEATED, Count, Measure, SkipKind
+from getgo.counts import REPEATED, SkipKind
 from getgo.dom.links import page_of, resolve
 from getgo.errors import Skip, UsageError
 from getgo.items.shape import Unshared, fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.pages.counting import PAST_THE_END, Counted, Counting, Found, is_blank
+from getgo.pages.counting import PAST_THE_END, CountedPage, Found, PagesBefore, is_blank
 from getgo.pages.cursors import has_same_path, nexts_of
 from getgo.pages.descent import Descent
-from getgo.pages.leads import Lead, leads_of
+from getgo.pages.origins import LinkOrigin, origins_of
 from getgo.pages.plan import Plan
 from getgo.pages.read.carried import NOTHING, Carried
 from getgo.pages.read.part import Part, check_answer
@@ -31,8 +31,6 @@ from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
 from getgo.urls import normalize, redact, with_route
-
-UNMATCHED = Count(Measure.UNFOLLOWED, "no page's url matches")
 
 
 class PageContext(Context, Protocol):
@@ -54,6 +52,7 @@ class Visit(Kind, ReadsMarkup, Routed):
     """Fetch `url`, and read it with the first page whose url matches where it ends up."""
 
     url: str
+    """An absolute http or https URL."""
     start: bool = True
     """It was asked for by name, so it is an error if no page matches."""
     front: str = ""
@@ -97,7 +96,7 @@ class Visit(Kind, ReadsMarkup, Routed):
         plan.check(page)
         return page
 
-    def _place(self, response: Response) -> tuple[Address, Counted | None]:
+    def _place(self, response: Response) -> tuple[Address, PagesBefore | None]:
         """What the next page's request is made from, and what is known of those before."""
         return Address(response.url), None
 
@@ -105,12 +104,12 @@ class Visit(Kind, ReadsMarkup, Routed):
         with closing(page.read):
             found: Found | None = None if plan.count else (plan.records(page), None)
             if plan.count:
-                counting = Counting(router.counters[plan], *self._place(ctx.response), router.route, ctx)
+                counting = CountedPage(router.counters[plan], *self._place(ctx.response), router.route, ctx)
                 found = await counting.read(page)
                 for address, counted in counting.nexts:
-                    ctx.follow(_next(address, self.front, page, plan, counted))
+                    ctx.follow(_next_visit(address, self.front, page, plan, counted))
             if found is None:
-                return _measure(router, page, ctx)
+                return _hand_in_counts(router, page, ctx)
             records, rows = found
             items = await plan.reader.aread(records, rows)
             items, front = self._conclude(router, plan, page, records, items, ctx)
@@ -120,7 +119,7 @@ class Visit(Kind, ReadsMarkup, Routed):
             for pipeline in plan.pipelines:
                 item = None if item is None else await settled(pipeline(item))
             if plan.handle and isinstance(item, kind):
-                own = _Following(ctx, router, front, descent, item)
+                own = _HandlerContext(ctx, router, front, descent, item)
                 if await settled(plan.handle(item, own)) is not None:
                     raise UsageError(
                         f"{plan.name}.handle returned a value, which would be lost. Call ctx.store."
@@ -140,32 +139,32 @@ class Visit(Kind, ReadsMarkup, Routed):
             for url, row in stamps_of(plan, page, records, items, router.route):
                 ctx.stamp(url, row)
         descent = _descent(router, plan, page)
-        leads = leads_of(plan, page, records, items) if descent and router.parents and links else {}
+        origins = origins_of(plan, page, records, items) if descent and router.parents and links else {}
         is_paged = page.read.nexts or plan.cursors
         nexts = nexts_of(plan, page, self._place(ctx.response)[0], router.route) if is_paged else {}
         others = [url for url in links if url not in nexts] if nexts else links
         taken = list(filter(router.route, others))
         if plan.each and not plan.handle and len(items) > 1:
             if self.start and (taken or nexts):
-                front = _head(plan, items[0]) + _digest(plan, items, links)
-            elif front and front[:8] == _head(plan, items[0]) and front[8:] == _digest(plan, items, links):
+                front = _quick_digest(plan, items[0]) + _full_digest(plan, items, links)
+            elif front and _is_front(front, plan, items, links):
                 items = []
                 page.read.count([REPEATED])
         for address, required in nexts.values():
-            ctx.follow(_next(address, front, page, plan), required=required)
+            ctx.follow(_next_visit(address, front, page, plan), required=required)
         if descent:
             for url in taken:
-                ctx.follow_all(_carrying(url, front, descent, leads.get(url) or Lead()))
+                ctx.follow_all(_carrying_visits(url, front, descent, origins.get(url) or LinkOrigin()))
         else:
-            ctx.follow_all(map(_link, taken, repeat(front)))
+            ctx.follow_all(map(_plain_visit, taken, repeat(front)))
         if len(taken) < len(others):
-            page.read.count([UNMATCHED], len(others) - len(taken))
-            router.give_example(UNMATCHED, filterfalse(router.route, others), page.read.counts)
+            unmatched = next(filterfalse(router.route, others))
+            router.count_unmatched(page.read.counts, unmatched, len(others) - len(taken))
         if others and not (taken or nexts):
             page.read.miss(plan.led_nowhere, lambda: f"{page.url}, which links to {redact(others[0])}")
         elif not (taken or nexts):
             page.read.count([plan.led_nowhere])
-        _measure(router, page, ctx)
+        _hand_in_counts(router, page, ctx)
         return items, front
 
 
@@ -177,7 +176,7 @@ class CarryingVisit(Visit):
     body: Payload | None = None
     page: str = ""
     """The name of the page that reads it, whatever its URL."""
-    counted: Counted | None = None
+    counted: PagesBefore | None = None
     is_first: bool = False
     """It begins a list of its own: an input's, or a parent's."""
     may_be_missing: bool = False
@@ -190,8 +189,14 @@ class CarryingVisit(Visit):
     def to_start(
         cls, address: Address, template: RequestTemplate, carried: Carried = NOTHING
     ) -> CarryingVisit:
+        """The start task for an `address` that `template` has made."""
         return cls(
-            address.url, True, "", carried, address.body, template.page, None, True, template.may_be_missing
+            address.url,
+            carried=carried,
+            body=address.body,
+            page=template.page,
+            is_first=True,
+            may_be_missing=template.may_be_missing,
         )
 
     @property
@@ -244,7 +249,7 @@ class CarryingVisit(Visit):
             plan.check(page)
         return page
 
-    def _place(self, response: Response) -> tuple[Address, Counted | None]:
+    def _place(self, response: Response) -> tuple[Address, PagesBefore | None]:
         url = redact(normalize(self.url))
         # A form that is answered with a redirect is paged where that leads.
         if self.counted or (self.body and has_same_path(response.url, url)):
@@ -252,12 +257,14 @@ class CarryingVisit(Visit):
         return super()._place(response)
 
 
-def _next(address: Address, front: str, page: Part, plan: Plan, counted: Counted | None = None) -> Visit:
+def _next_visit(
+    address: Address, front: str, page: Part, plan: Plan, counted: PagesBefore | None = None
+) -> Visit:
     """Paging passes on what this page was given."""
     return CarryingVisit(address.url, False, front, page.read.carried, address.body, plan.name, counted)
 
 
-def _measure(router: Router, page: Part, ctx: Context) -> None:
+def _hand_in_counts(router: Router, page: Part, ctx: Context) -> None:
     page.read.explain_misses(router.explained)
     ctx.measure(page.read.counts)
 
@@ -270,32 +277,37 @@ def _descent(router: Router, plan: Plan, page: Part) -> Descent | None:
     return None
 
 
-def _carrying(url: str, front: str, descent: Descent, lead: Lead) -> Iterator[Visit]:
-    for each in descent.along(url, lead):
+def _carrying_visits(url: str, front: str, descent: Descent, origin: LinkOrigin) -> Iterator[Visit]:
+    for each in descent.along(url, origin):
         is_first = each is not descent.carried and bool(each.parent or each.column)
         yield CarryingVisit(url, False, front, each, is_first=is_first)
 
 
 @lru_cache(maxsize=2**12)
-def _link(url: str, front: str) -> Visit:
+def _plain_visit(url: str, front: str) -> Visit:
     """Most links have been met before, and a task is never changed."""
     return Visit(url, False, front)
 
 
-def _head(plan: Plan, item: Any) -> str:
+def _is_front(front: str, plan: Plan, items: list[Any], links: list[str]) -> bool:
+    """Whether this list is the start page's again."""
+    return front[:8] == _quick_digest(plan, items[0]) and front[8:] == _full_digest(plan, items, links)
+
+
+def _quick_digest(plan: Plan, item: Any) -> str:
     """A digest of one value, which is enough to tell nearly every list from the start page's."""
     value = fields_of(item).get(next(iter(plan.shape.key or plan.shape.columns), ""))
     return f"{crc32(str(value).encode(errors='replace')):08x}"
 
 
-def _digest(plan: Plan, items: list[Any], links: list[str]) -> str:
+def _full_digest(plan: Plan, items: list[Any], links: list[str]) -> str:
     """Equal for two lists with the same keys; without a key, only if all values and links are the same."""
     rows, key = [fields_of(item) for item in items], plan.shape.key
     facts = [[row[name] for name in key] for row in rows] if key else (rows, links)
     return blake2b(ascii((plan.name, facts)).encode(), digest_size=8).hexdigest()
 
 
-class _Following:
+class _HandlerContext:
     """A handler's context, whose `follow` takes URLs too."""
 
     def __init__(self, ctx: Context, router: Router, front: str, descent: Descent | None, item: Any) -> None:
@@ -319,5 +331,7 @@ class _Following:
         if not self._router.route(url):
             raise self._router.unmatched(redact(url))
         if self._descent:
-            return _carrying(url, self._front, self._descent, Lead([self._item], is_computed=True))
-        return [_link(url, self._front)]
+            return _carrying_visits(
+                url, self._front, self._descent, LinkOrigin([self._item], is_computed=True)
+            )
+        return [_plain_visit(url, self._front)]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from getgo.dryrun.fakes import Answer, Content, FakeClient, response_of
+from getgo.dryrun.fakes import Answer, FakeClient, PageContent, response_of
 from getgo.dryrun.run import NOWHERE, Result, dry_run
 from getgo.engine.loops import running_loop
 from getgo.errors import UsageError
@@ -14,7 +14,7 @@ from getgo.tasks import is_task
 
 def run_on(
     subject: Any,
-    page: Content,
+    page: PageContent,
     /,
     url: str | None = None,
     *,
@@ -34,7 +34,7 @@ def run_on(
 
 async def arun_on(
     subject: Any,
-    page: Content,
+    page: PageContent,
     /,
     url: str | None = None,
     *,

@@ -31,6 +31,7 @@ from getgo import (
 from getgo.dom.parse import parse_html
 from getgo.items.shape import shape_of
 from getgo.pages.read.part import PageRead, Part
+from getgo.pages.spec import fields
 
 URL = "http://shop.test/p/7?ref=x"
 HTML = """<head><base href="/b/"><meta property="og:image" content="i.png"></head>
@@ -288,3 +289,9 @@ def test_read_all_gives_what_read_gives_for_each():
     expected = [Row(url="http://h.test/a", note=None), Row(url="http://h.test/b", note="new")]
     assert Row.read_all(rows) == list(map(Row.read, rows)) == expected
     assert Row.read_all([]) == []
+
+
+def test_type_checkers_know_every_function_that_declares_a_field():
+    public = {each for name, each in vars(fields).items() if name[0] != "_" and callable(each)}
+    declaring = {each for each in public if each.__module__ == fields.__name__} - {fields.count}
+    assert set(Model.__dataclass_transform__["field_specifiers"]) == declaring

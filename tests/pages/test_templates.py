@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from getgo import ExtractError, Page, Response, SelectorError, UsageError, param
 from getgo.pages.read.jsonpath import JSONPath
-from getgo.pages.spec.template import Pattern, Template, with_parameter
+from getgo.pages.spec.template import UrlPattern, UrlTemplate, with_parameter
 from getgo.urls import normalize
 
 
@@ -36,7 +36,7 @@ from getgo.urls import normalize
     ],
 )
 def test_a_pattern_gives_the_parameters_of_the_urls_that_fit(template, url, params):
-    assert Pattern(template).match(normalize(url)) == params
+    assert UrlPattern(template).match(normalize(url)) == params
 
 
 @pytest.mark.parametrize(
@@ -45,17 +45,17 @@ def test_a_pattern_gives_the_parameters_of_the_urls_that_fit(template, url, para
 )
 def test_a_bad_pattern_is_refused(template):
     with pytest.raises(UsageError):
-        Pattern(template)
+        UrlPattern(template)
 
 
 @given(st.text(min_size=1).filter(lambda text: text.strip(".")), st.text())
 def test_what_is_filled_into_a_template_is_matched_back_unchanged(segment, query):
     text, values = "/p/{a}/x?q={b}", {"a": segment, "b": query}
-    assert Pattern(text).match(normalize("http://h.test" + Template(text).fill(values))) == values
+    assert UrlPattern(text).match(normalize("http://h.test" + UrlTemplate(text).fill(values))) == values
 
 
 def test_a_very_long_link_is_refused_without_trying_every_split():
-    assert not Pattern("/{a}-{b}-{c}-{d}.html").fits("http://h.test/" + "a-" * 50_000)
+    assert not UrlPattern("/{a}-{b}-{c}-{d}.html").fits("http://h.test/" + "a-" * 50_000)
 
 
 def test_setting_a_query_parameter_leaves_the_others_as_they_were():

@@ -7,11 +7,15 @@ from itertools import takewhile
 from turbohtml import Element, Namespace, Token, TokenType, tokenize
 
 from getgo.dom.document import Document
+from getgo.dom.text import is_hidden
 from getgo.messages.encoding import decode_as
 
 CONTROLS = "input, select, textarea, button"
+SUBMITS = ("submit", "image")
+BUTTONS = (*SUBMITS, "button", "reset")
+TICKED = ("checkbox", "radio")
+"""Kinds of control, as `kind_of` gives them."""
 _SPACE = re.compile(r"[ \t\n\f\r]+")
-_UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _COLOR = re.compile(r"#[0-9a-fA-F]{6}")
 
 
@@ -33,37 +37,34 @@ def controls_by_form(document: Document) -> dict[Element, list[Element]]:
 
 
 def _owned(document: Document) -> Iterator[tuple[Element, Element]]:
-    named = {element.attr("id"): element for element in reversed(document.tree.select("[id]"))}
     latest, enclosed = None, None
     for element in document.tree.select(f"form, {CONTROLS}"):
         if element.tag == "form":
             latest = element
             continue
         name = element.attr("form")
-        form = element.closest("form") if name is None else named.get(name)
+        form = element.closest("form") if name is None else document.by_id.get(name)
         if form is None and name is None and latest is not None:
             enclosed = set(_enclosed_in_source(document)) if enclosed is None else enclosed
-            form = latest if (_likeness(latest), _likeness(element)) in enclosed else None
+            form = latest if (_signature(latest), _signature(element)) in enclosed else None
         if form is not None and form.tag == "form" and element.namespace is Namespace.HTML:
             yield element, form
 
 
 def _enclosed_in_source(document: Document) -> Iterator[tuple[object, object]]:
     """Each form with the controls before its end tag, which it owns even where the tree closed it early."""
-    form = None
-    for token in tokenize(
-        document.source if isinstance(document.source, str) else decode_as(document.source, document.encoding)
-    ):
+    form, source = None, document.source
+    for token in tokenize(source if isinstance(source, str) else decode_as(source, document.encoding)):
         if token.type is TokenType.END_TAG and token.tag == "form":
             form = None
         elif token.type is TokenType.START_TAG:
             if form is not None:
-                yield form, _likeness(token)
+                yield form, _signature(token)
             elif token.tag == "form":
-                form = _likeness(token)
+                form = _signature(token)
 
 
-def _likeness(tag: Element | Token) -> object:
+def _signature(tag: Element | Token) -> object:
     """What tells a tag in the source from others, and is the same on its element."""
     return tag.tag, *(tag.attr(name) or "" for name in ("id", "name", "type", "value", "action"))
 
@@ -79,8 +80,7 @@ def is_shown(control: Element) -> bool:
         return False
     around = takewhile(lambda each: isinstance(each, Element) and each.tag != "form", control.ancestors)
     return not any(
-        each.matches("[hidden], [aria-hidden=true], .hide, .hidden")
-        or _UNSEEN.search(each.attr("style") or "")
+        is_hidden(each) or each.matches("[aria-hidden=true], .hide, .hidden")
         for each in (control, *around)
         if isinstance(each, Element)
     )
@@ -99,9 +99,9 @@ def choice_value(control: Element) -> str:
 def initial_values(control: Element) -> list[str]:
     """What a control sends as the page left it. Buttons and file inputs send nothing by themselves."""
     kind = kind_of(control)
-    if kind in ("submit", "image", "button", "reset", "file"):
+    if kind in (*BUTTONS, "file"):
         return []
-    if kind in ("checkbox", "radio"):
+    if kind in TICKED:
         return [] if control.attr("checked") is None else [choice_value(control)]
     if kind == "select":
         return [choice_value(option) for option in selected_options(control) if not is_disabled(option)]

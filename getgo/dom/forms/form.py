@@ -11,6 +11,9 @@ from turbohtml import Element
 from getgo.dom.document import Document
 from getgo.dom.encoders import sending_encoding
 from getgo.dom.forms.controls import (
+    BUTTONS,
+    SUBMITS,
+    TICKED,
     choice_value,
     controls_by_form,
     initial_values,
@@ -19,22 +22,20 @@ from getgo.dom.forms.controls import (
     kind_of,
 )
 from getgo.dom.forms.submission import Entries, Upload, encode_body, urlencoded
+from getgo.dom.links import WEB
 from getgo.dom.text import collapse
 from getgo.errors import ExtractError, NoMatch, nearest
 from getgo.messages.encoding import known_encoding
 from getgo.messages.request import Request
 from getgo.urls import origin_of, redact
 
-_SUBMITS = ("submit", "image")
-_TICKED = ("checkbox", "radio")
-_BUTTONS = (*_SUBMITS, "button", "reset")
 # ASP.NET, JavaServer Faces and Drupal name here the control whose script sent the form.
 _SENDERS = ("__EVENTTARGET", ".faces.source", ":_idcl", ":_link_hidden_", "_triggering_element_name")
 _Filled = dict[Element, list[str | Upload]]
 
 
 class Form:
-    """A form on a page. It never changes, so one form can make many requests."""
+    """A form on a page, as `Node.form` gives it. It never changes, so one form can make many requests."""
 
     def __init__(self, element: Element, document: Document) -> None:
         forms = controls_by_form(document)
@@ -49,7 +50,7 @@ class Form:
         for control in self._controls:
             if name := control.attr("name"):
                 self._named.setdefault(name, []).append(control)
-        buttons = [control for control in self._controls if kind_of(control) in _SUBMITS]
+        buttons = [control for control in self._controls if kind_of(control) in SUBMITS]
         self._is_button_chosen = element in buttons
         self._button = element if element in buttons else next(iter(buttons), None)
 
@@ -70,7 +71,7 @@ class Form:
             name: kind_of(control)
             for name, controls in self._named.items()
             for control in controls
-            if kind_of(control) not in _BUTTONS and is_shown(control) and not is_disabled(control)
+            if kind_of(control) not in BUTTONS and is_shown(control) and not is_disabled(control)
         }
 
     @property
@@ -106,7 +107,7 @@ class Form:
 
         document, encoding = self._document, self._encoding()
         url = document.resolve(setting("action") or document.url) or ""
-        if not url.startswith(("http://", "https://")):
+        if not url.startswith(WEB):
             raise ExtractError(
                 f"the form on {document.name} has the action {redact(setting('action'))[:200]!r}, which "
                 "gives no http or https URL. Write the Request yourself, from the form's fields."
@@ -114,7 +115,7 @@ class Form:
         if setting("method").lower() == "post":
             body, content_type = encode_body(entries, setting("enctype").lower(), encoding)
             headers = {"Content-Type": content_type}
-            if document.url.startswith(("http://", "https://")):
+            if document.url.startswith(WEB):
                 headers["Origin"] = origin_of(Request(document.url).url)
             request = Request(url, data=body, headers=headers)
         else:
@@ -140,8 +141,8 @@ class Form:
                     f"the form on {self._document.name} has no field {name!r}.{_hint(name, self.names)} "
                     "To send a field that a script would add, use form.add()."
                 )
-        pressed = [control for control, sent in filled.items() if sent and kind_of(control) in _SUBMITS]
-        added = {name: _listed(given.get(name, value)) for name, value in self._added.items()}
+        pressed = [control for control, sent in filled.items() if sent and kind_of(control) in SUBMITS]
+        added = {name: _as_entries(given.get(name, value)) for name, value in self._added.items()}
         sending = {control.attr("name") or "": sent for control, sent in filled.items()} | added
         is_postback = any(any(sent) and name.endswith(_SENDERS) for name, sent in sending.items())
         default = None if is_postback and not self._is_button_chosen else self._button
@@ -183,14 +184,14 @@ class Form:
         if value is None:
             return {control: [] for control in controls}
         # A hidden input beside a choice of the same name is its fallback, and stays as it is.
-        choices = [control for control in controls if kind_of(control) in _TICKED]
-        if not choices and all(kind_of(control) in _SUBMITS for control in controls):
+        choices = [control for control in controls if kind_of(control) in TICKED]
+        if not choices and all(kind_of(control) in SUBMITS for control in controls):
             choices = controls
         if choices:
             chosen = set(choices[:value] if isinstance(value, bool) else self._choose(name, choices, value))
             return {control: [choice_value(control)] if control in chosen else [] for control in choices}
-        sent = _listed(value)
-        controls = [control for control in controls if kind_of(control) not in _SUBMITS]
+        sent = _as_entries(value)
+        controls = [control for control in controls if kind_of(control) not in SUBMITS]
         if selects := [control for control in controls if control.tag == "select"]:
             options = [option for select in selects for option in select.select("option")]
             sent, controls = [choice_value(option) for option in self._choose(name, options, value)], selects
@@ -204,7 +205,7 @@ class Form:
         """The choices that have these values, or else these labels."""
         known = {label: choice for choice in reversed(choices) if (label := collapse(choice.text))}
         known |= {choice_value(choice): choice for choice in reversed(choices)}
-        wanted = [str(each) for each in _listed(value)]
+        wanted = [str(each) for each in _as_entries(value)]
         for each in wanted:
             if each not in known:
                 raise NoMatch(
@@ -214,13 +215,13 @@ class Form:
         return [known[each] for each in wanted]
 
 
-def _listed(value: object) -> list[str | Upload]:
+def _as_entries(value: object) -> list[str | Upload]:
     if isinstance(value, Path):
         return [Upload(value.name, value.read_bytes())]
     if isinstance(value, tuple) and len(value) in (2, 3) and isinstance(value[1], bytes):
         return [Upload(*value)]
     if isinstance(value, list | tuple | set | frozenset):
-        return [each for part in value for each in _listed(part)]
+        return [each for part in value for each in _as_entries(part)]
     if isinstance(value, bytes):
         raise ExtractError("a form's value cannot be bytes; give text, or a (filename, bytes) pair")
     return [] if value is None else [str(value).lower() if isinstance(value, bool) else str(value)]

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from getgo.dom.forms.form import Form
 from getgo.dom.node import Node
 
-_NOTICE = 600
+_LONGEST_NOTICE = 600
 """The most characters that a page has of its own, if it only stands between two others."""
-_ASIDES = 2
+_MOST_NOTICE_LINKS = 2
 """The most links that such a page has of its own, as to help and to cancel."""
 
-_SUBMITS = re.compile(r"submit\s*(\(\s*\)|\.call\b)|\.click\(\s*\)", re.IGNORECASE)
+_SENDS_FORM = re.compile(r"submit\s*(\(\s*\)|\.call\b)|\.click\(\s*\)", re.IGNORECASE)
 _DEFINES = re.compile(r"\bfunction\b|=>")
 _AT_LOAD = re.compile(r"load|ready|timeout|[$(]\(?\s*function", re.IGNORECASE)
 _AT_CLICK = re.compile(r"""onclick|["']click["']|\.click\(\s*[^\s)]""", re.IGNORECASE)
@@ -33,13 +33,13 @@ def self_submitting(root: Node) -> Form | None:
     """The form that the page is there to send, as single sign-on does. A log-out button is no such form."""
     forms = [node.form() for node in root.css("form")]
     forms = [form for form in forms if form.fields and not form.prompts]
-    if len(forms) != 1 or len(root.text()) > _NOTICE:
+    if len(forms) != 1 or len(root.text()) > _LONGEST_NOTICE:
         return None
     code = [f"onload={node.attr('onload')}" for node in root.css("[onload]")] + _scripts(root)
     source = "\n".join(code)
     at_load = not _DEFINES.search(source) or (_AT_LOAD.search(source) and not _AT_CLICK.search(source))
     # A script that is in a file must be what sends the form, if a person has nothing to press.
-    if (_SUBMITS.search(source) and at_load) or (root.css("script[src]") and not root.xpath(_PRESSABLE)):
+    if (_SENDS_FORM.search(source) and at_load) or (root.css("script[src]") and not root.xpath(_PRESSABLE)):
         return forms[0].without_button()
     return None
 
@@ -52,7 +52,10 @@ class Contrast:
         self.links = set(_targets(after))
         self.new_links = self.links - set(_targets(before))
         self.has_way_out = bool(after.first(_WAY_OUT))
-        self.is_notice = len(self.new_links) <= _ASIDES and len(after.text()) - len(before.text()) < _NOTICE
+        self.is_notice = (
+            len(self.new_links) <= _MOST_NOTICE_LINKS
+            and len(after.text()) - len(before.text()) < _LONGEST_NOTICE
+        )
 
     def questions(self) -> list[str]:
         """The names of the fields in a new form that is all that the page is about."""

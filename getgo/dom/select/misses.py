@@ -10,6 +10,7 @@ from getgo.dom.document import Document
 from getgo.dom.select.jquery import Piece, pieces_of, split_list
 from getgo.dom.select.selectors import select
 from getgo.dom.unbuilt import advice_for, unbuilt
+from getgo.report import quantity
 
 _MOST_COMPARED = 3000
 
@@ -17,7 +18,7 @@ _MOST_COMPARED = 3000
 def explain(selector: str, scope: Element | Tree, document: Document) -> str:
     """Sentences that name the step of `selector` that failed, and similar names in the page."""
     if found := select(selector, scope, document):
-        return f"It matches {_count(len(found))}."
+        return f"It matches {quantity(len(found), 'element')}."
     sentences = [_explain_chain(chain, scope, document) for chain in split_list(pieces_of(selector))[:3]]
     if not (document.xml or document.has_routes):
         sentences.append(advice_for(unbuilt(document.tree)))
@@ -38,7 +39,7 @@ def _explain_chain(chain: list[tuple[str, list[Piece]]], scope: Element | Tree, 
         if not found:
             failure = f"Nothing matches {step!r}."
             if reached:
-                failure = f"{reached!r} matches {_count(count)}, then {step!r} matches none."
+                failure = f"{reached!r} matches {quantity(count, 'element')}, then {step!r} matches none."
             return " ".join([failure, *_hints(pieces, document)])
         reached, count = attempt, len(found)
     return ""
@@ -48,7 +49,7 @@ def _hints(pieces: list[Piece], document: Document) -> list[str]:
     hints = []
     for before, piece in pairwise([Piece("start", "", ""), *pieces]):
         if piece.kind == "HASH":
-            ids = {element.attr("id") or "" for element in document.tree.select("[id]")}
+            ids = {name or "" for name in document.by_id}
             hints.append(_similar("ids", "#", piece.value, ids))
         elif piece.kind == "IDENT" and before.kind == ".":
             lists = {element.attr("class") or "" for element in document.tree.select("[class]")}
@@ -70,7 +71,3 @@ def _similar(kind: str, mark: str, name: str, present: set[str]) -> str:
     # A page's names may hold control characters, which must not reach a terminal.
     shown = ", ".join(mark + repr(other[:60])[1:-1] for other in close)
     return f"Similar {kind} in the page: {shown}." if close else ""
-
-
-def _count(number: int) -> str:
-    return "1 element" if number == 1 else f"{number:,} elements"

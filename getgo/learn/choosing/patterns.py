@@ -9,6 +9,7 @@ from math import inf
 
 from getgo.learn.finding.examples import Likeness, Value
 from getgo.learn.texts import unlikeness
+from getgo.pages.values.figures import captured
 
 _Fragment = tuple[str, float]
 """A part of a pattern, and the doubt that it holds for other texts."""
@@ -61,7 +62,7 @@ def picked(pattern: str | None, text: str) -> str:
     if pattern is None:
         return text
     found = re.search(pattern, text)
-    return found[found.lastindex or 0] if found else ""
+    return captured(found) if found else ""
 
 
 def _is_set_off(after: str, texts: list[str]) -> bool:

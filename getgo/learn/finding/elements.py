@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import log
 
+from getgo.dom.links import WEB
 from getgo.dom.node import Node
 from getgo.learn.finding.examples import Example, Likeness, Value
 from getgo.learn.labels import LINES, Label, label_before
@@ -152,7 +153,7 @@ class PageIndex:
                 yield name, value.strip()
 
     def _find(self, example: Example, value: Value) -> list[Sighting]:
-        if value.text.startswith(("http://", "https://")):
+        if value.text.startswith(WEB):
             links = [
                 Sighting(example, node, way, Likeness.SAME, 0)
                 for node, way, text, _ in self._texts

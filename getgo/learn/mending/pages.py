@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from getgo.dom.links import resolve
+from getgo.dom.links import WEB, resolve
 from getgo.errors import GetgoError
 from getgo.learn.mending.diagnosis import Diagnosis
 from getgo.learn.mending.expect import mend_expect
@@ -99,7 +99,7 @@ class PageMender:
                     if address and not address.body and (url := resolve(page, address.url)):
                         asked.setdefault(url, row)
         options = {**self._plan.request_options, "render": None if field.source.kind else False}
-        urls = [url for url in asked if url.startswith(("http://", "https://"))][:_MOST_SECOND_REQUESTS]
+        urls = [url for url in asked if url.startswith(WEB)][:_MOST_SECOND_REQUESTS]
         return [(Request(url, **options), asked[url]) for url in urls]
 
     def _goes_on(self, url: str, first: RowScope) -> bool:

@@ -14,10 +14,10 @@ from getgo.learn.mending.matching import RowMatcher
 from getgo.learn.mending.scopes import Case, RowScope, as_mended, recompiled
 from getgo.learn.mending.values import StoredField
 from getgo.pages.read.field import Field
-from getgo.pages.spec.options import CARRIED, several
+from getgo.pages.spec.options import OF_THE_VISIT, several
 from getgo.report import quantity
 
-_NOT_FROM_THE_PAGE = ("param", "request", "source", "content", "link", *CARRIED)
+_WITHOUT_SELECTOR = (*OF_THE_VISIT, "source", "content", "link")
 _MOST_ALTERNATIVES, _MOST_UNKNOWN = 4, 200
 
 
@@ -43,7 +43,7 @@ class RecordMender:
             # The baseline has a download's path, and not the URL that the selector reads.
             StoredField(_undownloaded(each), []) if "download" in each.options else StoredField(each, rows)
             for each in fields
-            if each.source.kind not in _NOT_FROM_THE_PAGE
+            if each.source.kind not in _WITHOUT_SELECTOR
         ]
         self._matcher = RowMatcher(self._fields, key, scopes)
 

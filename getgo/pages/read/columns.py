@@ -11,6 +11,7 @@ from itertools import repeat
 from math import isfinite
 from typing import Any
 
+from getgo.dom.links import WEB
 from getgo.dom.node import Node
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
@@ -120,4 +121,4 @@ def _texts(part: Part, selector: str) -> list[str] | None:
 
 def _web_url(part: Part, selector: str) -> str | None:
     url = part.node.url(selector, default=None)
-    return url if url and url.startswith(("http://", "https://")) else None
+    return url if url and url.startswith(WEB) else None

@@ -19,7 +19,7 @@ from getgo.pages.spec.options import EMBEDDED, at, is_url, several
 from getgo.pages.spec.requests import RequestTemplate
 from getgo.pages.spec.types import FieldSpec, Link
 from getgo.pages.values.convert import DATES, NUMBERS, as_text, converter, plain_converter
-from getgo.pages.values.figures import Figures, captured_span
+from getgo.pages.values.figures import Figures, captured
 
 _SHORT = Repr()
 _SHORT.maxstring = 100
@@ -59,14 +59,12 @@ class Field:
         self.is_url = is_url(options)
         self._raw = None if nested else raw_reader(self.source, options, kind, self.is_url)
         with at("re"):
-            self._pattern = _compile(options["re"]) if "re" in options else None
+            self._pattern = _regex(options["re"]) if "re" in options else None
         self._address = address(options, params) if self.is_url and kind is not Link else None
         self._convert: Callable[..., Any] | None = options.get("convert")
         self._is_localized = kind in NUMBERS + DATES and not self._convert
-        self._for_machines = self.source.kind in (*EMBEDDED, "parent") or self.source.attribute in (
-            "content",
-            "value",
-        )
+        is_data = self.source.kind in (*EMBEDDED, "parent")
+        self._for_machines = is_data or self.source.attribute in ("content", "value")
         self.plain = plain_converter(kind, options) if self._is_localized else None
         """Converts a text that needs no language, and gives None for any other."""
         if not (self._convert or nested or self.is_url or self._exists or kind is Link):
@@ -139,7 +137,7 @@ class Field:
         """The value in one raw match, or None. Raises `ExtractError`."""
         if pattern := self._pattern:
             if type(raw) is str:
-                raw = (found := pattern.search(raw)) and _captured(found)
+                raw = (found := pattern.search(raw)) and captured(found)
             else:
                 raw = next(iter(raw.picked(pattern, False)), None) if type(raw) is Figures else None
         return None if raw is None else self._value(raw, part, match)
@@ -166,9 +164,8 @@ class Field:
                 if not self.type.many:
                     break
         # An element that a script would have filled is a miss. A null in JSON is the site's answer.
-        if (not values and None not in raws) or (
-            values and self.source.gives_elements and all(each == "" for each in values)
-        ):
+        is_unfilled = values and self.source.gives_elements and all(each == "" for each in values)
+        if is_unfilled or (not values and None not in raws):
             self.miss(part)
         if self._follow:
             rendered = bool(part.response and part.response.rendered)
@@ -184,7 +181,7 @@ class Field:
             )
         if type(raw) is Figures:
             return raw.picked(pattern, self.type.many)
-        return [_captured(found) for found in pattern.finditer(as_text(raw))]
+        return [captured(found) for found in pattern.finditer(as_text(raw))]
 
     def _value(self, raw: Any, part: Part, match: Any) -> Any:
         value = raw = str(raw) if type(raw) is Figures else raw
@@ -233,14 +230,7 @@ def _around(node: Node | None) -> Iterator[Node]:
         node = node.parent
 
 
-def _captured(found: re.Match[str]) -> str:
-    """The first group that took part, or else the whole match."""
-    if found.lastindex is None:
-        return found[0]
-    return found[1] or found.string[slice(*captured_span(found))]
-
-
-def _compile(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
+def _regex(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from getgo.counts import Count
-from getgo.dom.links import resolve
+from getgo.dom.links import WEB, resolve
 from getgo.dom.node import Node
 from getgo.dom.parse import parse_html, parse_page, parse_xml
 from getgo.dom.runs import declared_language
@@ -60,6 +60,7 @@ class PageRead:
             counts[key] = counts.get(key, 0) + amount
 
     def miss(self, key: Count, explain: Callable[[], str]) -> None:
+        """Count a miss. `explain` is called later, and only if an example of it is wanted."""
         self.counts[key] = self.counts.get(key, 0) + 1
         self._misses.setdefault(key, explain)
 
@@ -81,6 +82,7 @@ class PageRead:
         return await self._once(address, fetch)
 
     async def download(self, url: str, folder: str) -> object:
+        """The path of the file, fetched once however many fields name it."""
         return await self._once(
             (url, folder), lambda ctx: ctx.download(self._request(Address(url), False), folder)
         )
@@ -105,7 +107,11 @@ class PageRead:
 
 
 class Part:
-    """What a field's source is given. `node` and `data` are parsed when first asked for."""
+    """What a field's source is given: a whole response, or an element or JSON value within one.
+
+    `url` and `response` are the page's, and `value` is the part itself. `node` and `data` are parsed when
+    first asked for, and raise `ParseError` if the body is not what they need.
+    """
 
     def __init__(self, read: PageRead, value: Any, url: str, response: Response | None = None) -> None:
         self.read = read
@@ -126,7 +132,7 @@ class Part:
 
     @cached_property
     def node(self) -> Node:
-        """The element or document. A JSON string is read as HTML."""
+        """The element or document. A JSON string is read as HTML; other JSON raises `ExtractError`."""
         value, parser = self.value, self.read.parser
         if isinstance(value, str):
             return parse_html(value, self.url, "", parser)
@@ -174,7 +180,7 @@ class Part:
         if href is None:
             return None
         url = self.node.resolve(href) if "node" in vars(self) else resolve(self.url, href)
-        return url if url and url.startswith(("http://", "https://")) else None
+        return url if url and url.startswith(WEB) else None
 
 
 def whole_page(response: Response, parser: str) -> Part:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
+from getgo.dom.links import WEB
 from getgo.dom.node import Node
 from getgo.errors import UsageError, nearest
 from getgo.pages.read.part import Part
 from getgo.pages.read.sources import Source
 from getgo.pages.spec.options import Options, at
 from getgo.pages.spec.requests import RequestTemplate
-from getgo.pages.spec.template import Template, with_parameter
+from getgo.pages.spec.template import UrlTemplate, with_parameter
 from getgo.pages.spec.types import Link
 from getgo.pages.values.convert import DATES, NUMBERS, as_text
 from getgo.pages.values.figures import figures_text
@@ -60,13 +61,13 @@ def _href(node: Node) -> str | None:
     if url := node.url(default=None) or node.attr(None, "content", default=None):
         return url
     # A feed or a sitemap has the URL as an element's text.
-    return text if (text := node.text()).startswith(("http://", "https://")) else None
+    return text if (text := node.text()).startswith(WEB) else None
 
 
 def address(options: Options, params: Collection[str] | None) -> Callable[[Any, Part], str | None]:
     """The function from a raw value to an absolute URL: the value itself, or what `url` or `query` make."""
     with at("url"):
-        template = Template(options.get("url", "{value}"))
+        template = UrlTemplate(options.get("url", "{value}"))
         check_names(template, ["value", *(params or ())])
     name = options.get("query")
 
@@ -85,7 +86,7 @@ def address(options: Options, params: Collection[str] | None) -> Callable[[Any, 
     return make
 
 
-def check_names(template: Template | RequestTemplate, known: Collection[str]) -> None:
+def check_names(template: UrlTemplate | RequestTemplate, known: Collection[str]) -> None:
     """Raise `UsageError` if the template has a hole that nothing fills."""
     for name in template.names:
         if name not in known:

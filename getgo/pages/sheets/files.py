@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO, TextIO
 
 from getgo.errors import UsageError
-from getgo.pages.sheets.header import Row, Wanted, no_header
+from getgo.pages.sheets.header import SheetRow, Wanted, no_header
 from getgo.pages.sheets.text import Delimited, as_text_file, json_rows
 from getgo.urls import normalize, redact
 from getgo.windows import why_refused
@@ -24,7 +24,7 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
-def read_sheet(path: str | os.PathLike[str], wanted: Wanted) -> Iterator[Row | str]:
+def read_sheet(path: str | os.PathLike[str], wanted: Wanted) -> Iterator[SheetRow | str]:
     """The rows of a sheet; or if `url` is all that is required, the URLs of a plain list.
 
     "-" is standard input. Raises `UsageError`, naming the line; and at the end if there was nothing.
@@ -46,7 +46,7 @@ def read_sheet(path: str | os.PathLike[str], wanted: Wanted) -> Iterator[Row | s
         raise UsageError(f"{name} has no rows")
 
 
-def _rows(file: IO[bytes], name: str, wanted: Wanted) -> Iterator[Row | str]:
+def _rows(file: IO[bytes], name: str, wanted: Wanted) -> Iterator[SheetRow | str]:
     file.seek(0)
     mark = file.read(4)
     file.seek(0)

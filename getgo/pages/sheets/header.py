@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from getgo.errors import UsageError, nearest
 
-Cells = tuple[int, Sequence[str]]
+SheetLine = tuple[int, Sequence[str]]
 """A line's number, and its cells without the space around them."""
-Row = tuple[str, dict[str, Any]]
+SheetRow = tuple[str, dict[str, Any]]
 """Its place, as `FILE:LINE`, and the wanted values. An empty cell is None."""
 
 SEARCHED = 100
@@ -25,11 +25,11 @@ class Wanted(NamedTuple):
     optional: Collection[str] = ()
 
 
-class Number(str):
+class NumberCell(str):
     """The text of a cell that holds a number, so that no locale applies to it."""
 
 
-class Faulty(str):
+class FaultyCell(str):
     """In place of a cell that has no value to be believed: why."""
 
 
@@ -38,7 +38,7 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_\ufeff-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def header_among(lines: Iterable[Cells], wanted: Wanted) -> Cells | None:
+def header_among(lines: Iterable[SheetLine], wanted: Wanted) -> SheetLine | None:
     """The first line that has every required column, if one has."""
     required, last = set(map(plain_name, wanted.required)), None
     for number, cells in lines:
@@ -52,7 +52,7 @@ def header_among(lines: Iterable[Cells], wanted: Wanted) -> Cells | None:
     return last
 
 
-def no_header(name: str, lines: Sequence[Cells], wanted: Wanted) -> UsageError:
+def no_header(name: str, lines: Sequence[SheetLine], wanted: Wanted) -> UsageError:
     """The error that names what the likeliest header lacks."""
     required = set(map(plain_name, wanted.required))
     filled = [(number, [each for each in cells if each]) for number, cells in lines if any(cells)]
@@ -68,7 +68,9 @@ def no_header(name: str, lines: Sequence[Cells], wanted: Wanted) -> UsageError:
     )
 
 
-def rows_below(name: str, header: Cells, lines: Iterable[Cells], wanted: Wanted) -> Iterator[Row]:
+def rows_below(
+    name: str, header: SheetLine, lines: Iterable[SheetLine], wanted: Wanted
+) -> Iterator[SheetRow]:
     """Blank lines and repeats of the header are passed over. Raises `UsageError`, naming the line."""
     top, titles = header
     names = list(map(plain_name, titles))
@@ -86,6 +88,6 @@ def rows_below(name: str, header: Cells, lines: Iterable[Cells], wanted: Wanted)
             column: (cells[place] or None) if place < len(cells) else None for column, place in places.items()
         }
         for column, value in row.items():
-            if type(value) is Faulty:
+            if type(value) is FaultyCell:
                 raise UsageError(f'{name}:{number}: the cell for "{column}" {value}')
         yield f"{name}:{number}", row

@@ -15,9 +15,9 @@ from getgo.messages.encoding import decode_as, encoding_of
 from getgo.messages.jsondata import read_json
 from getgo.pages.sheets.header import (
     SEARCHED,
-    Cells,
-    Faulty,
-    Row,
+    FaultyCell,
+    SheetLine,
+    SheetRow,
     Wanted,
     header_among,
     plain_name,
@@ -65,7 +65,7 @@ def _eight_bit(file: IO[bytes], name: str) -> str:
     return "cp1252"
 
 
-def json_rows(lines: Iterable[str], name: str, wanted: Wanted) -> Iterator[Row]:
+def json_rows(lines: Iterable[str], name: str, wanted: Wanted) -> Iterator[SheetRow]:
     """A key that a line lacks is left out of its row. Raises `UsageError`, naming the line."""
     columns = {plain_name(each): each for each in (*wanted.required, *wanted.optional)}
     for number, line in enumerate(lines, 1):
@@ -100,7 +100,7 @@ class Delimited:
         self.first_lines = [line for lines in readings.values() for line in lines]
         """As each separator would split them."""
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[SheetRow]:
         """Raises `UsageError`, naming the line."""
         assert self.header is not None
         self._text.seek(0)
@@ -117,7 +117,7 @@ def _cells(
     first: int = 1,
     width: int | None = None,
     strict: bool = True,
-) -> Iterator[Cells]:
+) -> Iterator[SheetLine]:
     reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), first
     try:
         for cells in reader:
@@ -140,7 +140,7 @@ def _cell(text: str) -> str:
     if text[:1] in "='" and (guarded := _GUARDED.fullmatch(text)):
         return guarded[1] or guarded[2] or ""
     if "E+" in text and _SHORTENED.fullmatch(text):
-        return Faulty(
+        return FaultyCell(
             f"is {text}: a spreadsheet has dropped its digits. Format the column as text, or save as XLSX"
         )
     return text

@@ -23,10 +23,10 @@ from lxml import etree
 from getgo.errors import UsageError
 from getgo.pages.sheets.header import (
     SEARCHED,
-    Cells,
-    Faulty,
-    Number,
-    Row,
+    FaultyCell,
+    NumberCell,
+    SheetLine,
+    SheetRow,
     Wanted,
     header_among,
     no_header,
@@ -41,7 +41,7 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
-def workbook_rows(file: IO[bytes], name: str, wanted: Wanted) -> Iterator[Row]:
+def workbook_rows(file: IO[bytes], name: str, wanted: Wanted) -> Iterator[SheetRow]:
     """Those of the first visible sheet that has the wanted columns. Raises `UsageError`."""
     try:
         with ZipFile(file) as archive, closing(sqlite3.connect("")) as texts:
@@ -91,14 +91,14 @@ class _Workbook:
         texts.executemany("INSERT INTO texts VALUES (?, ?)", enumerate(shared))
         self._shared = lru_cache(4096)(self._look_up)
 
-    def lines(self, sheet: str) -> Iterator[Cells]:
+    def lines(self, sheet: str) -> Iterator[SheetLine]:
         number = 0
         for row in self._elements(sheet, "row"):
             number = int(row.get("r") or number + 1)
             cells: list[str] = []
             for cell in row:
                 if letters := cell.get("r"):
-                    cells += [""] * (_column(letters.rstrip("0123456789")) - len(cells))
+                    cells += [""] * (_column_number(letters.rstrip("0123456789")) - len(cells))
                 cells.append(self._value(cell))
             yield number, cells
 
@@ -109,7 +109,7 @@ class _Workbook:
             chunk = b""
             while more := part.read(2**20):
                 for letters, first, last in _MERGED.findall(chunk := chunk[-100:] + more):
-                    spans.setdefault(int(first), []).append((_column(letters.decode()), int(last)))
+                    spans.setdefault(int(first), []).append((_column_number(letters.decode()), int(last)))
         return spans
 
     def _value(self, cell: etree._Element) -> str:
@@ -119,7 +119,9 @@ class _Workbook:
         if not (value := parts["v"].text if "v" in parts else None):
             unknown = "f" in parts and kind != "str"
             return (
-                Faulty("is a formula with no stored value. Open the workbook and save it") if unknown else ""
+                FaultyCell("is a formula with no stored value. Open the workbook and save it")
+                if unknown
+                else ""
             )
         match kind:
             case "s":
@@ -130,19 +132,19 @@ class _Workbook:
             case "b":
                 return "TRUE" if value == "1" else "FALSE"
             case "e":
-                return Faulty(f"has the error {value}")
+                return FaultyCell(f"has the error {value}")
         return value.strip()
 
     def _number(self, value: str, format: str) -> str:
-        kind = _kind_of(format)
+        kind = _format_kind(format)
         if kind in ("date", "time") and 0 <= float(value) < 2_900_000:
             moment = (self._epoch + timedelta(seconds=round(float(value) * 86400))).isoformat(" ")
             return moment[11:] if kind == "time" and float(value) < 1 else moment.removesuffix(" 00:00:00")
         # Excel keeps 15 digits, and the rest of what it writes is noise.
         text = value if value.isdecimal() else f"{Decimal(f'{float(value):.15g}'):f}"
         if len(text) > 15 and text.isdecimal() and len(text.rstrip("0")) <= 15:
-            return Faulty(f"is {text}: Excel keeps only 15 digits of a number. Format the column as text")
-        return _padded(text, format) if kind == "padded" and text.isdecimal() else Number(text)
+            return FaultyCell(f"is {text}: Excel keeps only 15 digits of a number. Format the column as text")
+        return _padded(text, format) if kind == "padded" and text.isdecimal() else NumberCell(text)
 
     def _look_up(self, number: str) -> str:
         (text,) = self._texts.execute("SELECT text FROM texts WHERE number = ?", (int(number),)).fetchall()[0]
@@ -155,13 +157,12 @@ class _Workbook:
                 for _, element in etree.iterparse(part, tag="{*}" + tag, resolve_entities=False):
                     yield element
                     element.clear()
-                    if (before := element.getprevious()) is not None and (
-                        above := element.getparent()
-                    ) is not None:
+                    before, above = element.getprevious(), element.getparent()
+                    if before is not None and above is not None:
                         above.remove(before)
 
 
-def _filled_down(lines: Iterator[Cells], merged: dict[int, list[tuple[int, int]]]) -> Iterator[Cells]:
+def _filled_down(lines: Iterator[SheetLine], merged: dict[int, list[tuple[int, int]]]) -> Iterator[SheetLine]:
     """A merged cell has its value in every row that it spans."""
     above: dict[int, tuple[str, int]] = {}
     for number, cells in lines:
@@ -186,14 +187,14 @@ def _text(element: etree._Element) -> str:
 
 
 @lru_cache(1024)
-def _column(letters: str) -> int:
+def _column_number(letters: str) -> int:
     if len(letters) > 3:
         raise ValueError(letters)
     return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters))) - 1
 
 
 @lru_cache(1024)
-def _kind_of(format: str) -> str:
+def _format_kind(format: str) -> str:
     code = _NO_CODE.sub("", format).lower()
     if re.search("[dy]|mmm", code):
         return "date"

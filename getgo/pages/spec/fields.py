@@ -1,8 +1,8 @@
 """The functions that declare a model's fields. Each returns `Any`, so a field keeps its annotated type."""
 
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
-from getgo.pages.spec.options import ContentValue, Declaration, Options, Shaping
+from getgo.pages.spec.options import ContentValue, Declaration, Options, RequestValue, Shaping
 
 
 def field(**options: Unpack[Options]) -> Any:
@@ -75,9 +75,7 @@ def parent(name: str | None = None, **options: Unpack[Shaping]) -> Any:
     return _spec(options, parent=name or True)
 
 
-def request(
-    part: Literal["url", "host", "path", "status", "screenshot"] = "url", **options: Unpack[Shaping]
-) -> Any:
+def request(part: RequestValue = "url", **options: Unpack[Shaping]) -> Any:
     """The page's final URL, a part of it, the status, or the path of its screenshot."""
     return _spec(options, request=part)
 

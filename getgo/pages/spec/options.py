@@ -17,9 +17,12 @@ EMBEDDED = ("js", "json_ld", "microdata", "opengraph", "next_data", "nuxt_data")
 """The sources that give data which a page carries for machines. Each is named as the method of `Node`."""
 CARRIED = ("column", "parent")
 """The sources that give what a visit has brought to the page."""
+OF_THE_VISIT = ("param", "request", *CARRIED)
+"""The sources whose values change when a row moves to another page of its list."""
 SOURCES = ("css", "xpath", *EMBEDDED, *CARRIED, "content", "param", "request", "link", "count", "source")
 Keys = tuple[str | int, ...]
 """The keys and indexes that lead to a value in nested tables."""
+RequestValue = Literal["url", "host", "path", "status", "screenshot"]
 ContentValue = Literal["markdown", "text", "title", "author", "date", "language"]
 _PSEUDO = re.compile(r"""\s*::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""")
 _PASTED_SPACE = re.compile(r"""("[^"]*"|'[^']*')|\xa0""")
@@ -69,7 +72,7 @@ class Options(Shaping, total=False):
     param: str | bool
     column: str | bool
     parent: str | bool
-    request: Literal["url", "host", "path", "status", "screenshot"]
+    request: RequestValue
     source: Callable[[Any], Any]
     link: str
     count: str

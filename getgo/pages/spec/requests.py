@@ -13,7 +13,7 @@ from getgo.items.encode import to_json
 from getgo.messages.jsondata import read_json
 from getgo.messages.request import Request
 from getgo.pages.spec.options import at, check_keys, several
-from getgo.pages.spec.template import Template, Text, with_parameter
+from getgo.pages.spec.template import TextTemplate, UrlTemplate, with_parameter
 
 _JSON, _FORM = "application/json", "application/x-www-form-urlencoded"
 
@@ -103,7 +103,7 @@ class RequestTemplate:
         if not isinstance(table.get("data", {}), dict):
             raise UsageError("data is a table of the form's fields")
         self.text = url.strip()
-        self._url = Template(self.text, literal_braces=is_start)
+        self._url = UrlTemplate(self.text, literal_braces=is_start)
         self.has_names_in_url = bool(self._url.names)
         self._media_type = _JSON if "json" in table else _FORM if "data" in table else None
         self._body = _compiled(body := table.get("json", table.get("data")))
@@ -139,11 +139,11 @@ def _compiled(value: Any) -> Any:
         return {name: _compiled(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_compiled, value))
-    return text if isinstance(value, str) and (text := Text(value)).names else value
+    return text if isinstance(value, str) and (text := TextTemplate(value)).names else value
 
 
-def _texts(value: Any) -> Iterator[Text]:
-    if isinstance(value, Text):
+def _texts(value: Any) -> Iterator[TextTemplate]:
+    if isinstance(value, TextTemplate):
         yield value
     elif isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
@@ -155,4 +155,4 @@ def _filled(value: Any, values: Mapping[str, object]) -> Any:
         return {name: _filled(each, values) for name, each in value.items()}
     if isinstance(value, list):
         return [_filled(each, values) for each in value]
-    return value.value(values) if isinstance(value, Text) else value
+    return value.value(values) if isinstance(value, TextTemplate) else value

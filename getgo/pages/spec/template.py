@@ -20,7 +20,7 @@ _KINDS = ("path", "int")
 _STAND_IN = re.compile(r"zqhole(\d+)qz")
 
 
-class Text:
+class TextTemplate:
     """Text with holes, as in a body. Within JSON or GraphQL, only strings and values can have them."""
 
     def __init__(self, text: str, holes: re.Pattern[str] = _NAMED_HOLE) -> None:
@@ -69,7 +69,7 @@ def _value_for(hole: re.Match[str], values: Mapping[str, object], is_typed: bool
     return int(str(value))
 
 
-class Template(Text):
+class UrlTemplate(TextTemplate):
     """A URL with holes. Raises `UsageError` for a stray brace, or a hole with a bad name or kind."""
 
     def __init__(self, text: str, *, literal_braces: bool = False) -> None:
@@ -99,7 +99,7 @@ class Template(Text):
         return self._filled(values, escaped)
 
 
-class Pattern(Template):
+class UrlPattern(UrlTemplate):
     """A template that URLs are matched against.
 
     The scheme, a leading `www.`, a last slash, and query parameters that it does not name make no difference.
@@ -113,7 +113,7 @@ class Pattern(Template):
         if "}{" in text or text.count(":path}") > 1:
             raise UsageError(f"url {text!r} is ambiguous. Keep names apart, and use :path once")
         address, _, fragment = text.partition("#")
-        self._route = Pattern("/" + fragment.lstrip("!/")) if fragment.startswith(("/", "!")) else None
+        self._route = UrlPattern("/" + fragment.lstrip("!/")) if fragment.startswith(("/", "!")) else None
         numbers = iter(range(len(self.names)))
         plain = _HOLE.sub(lambda _: f"zqhole{next(numbers)}qz", address)
         any_host = plain.startswith("/")
@@ -176,7 +176,7 @@ class Pattern(Template):
             start, end = found.span(f"h{self.names.index(name)}")
             return address[:start] + params[name] + address[end:] + mark + query
         path = re.sub(r"^\w+://[^/]*", "", re.split(r"\?(?!\})", self.text)[0])
-        filled = Template(path).fill(params)
+        filled = UrlTemplate(path).fill(params)
         return filled and normalize(origin_of(url) + filled) + mark + query
 
     def _regex(self, text: str, *, in_query: bool = False) -> str:

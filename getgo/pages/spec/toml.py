@@ -49,9 +49,8 @@ def line_of(text: str, path: Sequence[str | int]) -> int | None:
 
 def _depth(table: Any, path: Sequence[str | int]) -> int:
     for depth, key in enumerate(path):
-        if key not in (
-            table if isinstance(table, dict) else range(len(table)) if type(table) is list else ()
-        ):
+        keys = table if isinstance(table, dict) else range(len(table)) if type(table) is list else ()
+        if key not in keys:
             return depth
         table = table[key]
     return len(path)

@@ -10,7 +10,7 @@ from getgo.pages.spec.options import Keys, Options, PageOptions
 
 @dataclass(frozen=True)
 class Link:
-    """A link's text and absolute URL."""
+    """A link's text and absolute URL. Annotate a field with it to read both."""
 
     text: str
     url: str

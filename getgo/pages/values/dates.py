@@ -7,7 +7,7 @@ from datetime import UTC, datetime, tzinfo
 
 from getgo.errors import UsageError
 from getgo.pages.values.locales import UNSTATED, Language, tidy
-from getgo.pages.values.moments import Moment, Outline, UnknownWord
+from getgo.pages.values.moments import DateReading, DateText, UnknownWord
 from getgo.pages.values.vocabulary import likely_vocabularies, vocabulary_of
 
 _LONGEST = 200
@@ -64,21 +64,21 @@ def read_moment(
     elif re.fullmatch(r"(?:19|20)\d{6} ?\d{4}(?:\d\d)?", text, re.ASCII):
         moment = datetime.fromisoformat(f"{text[:8]}T{text[8:].strip()}")
     else:
-        moment = plain_moment(text) or _in_words(Outline(tidy(text), order, zone, language, timed))
+        moment = plain_moment(text) or _in_words(DateText(tidy(text), order, zone, language, timed))
     return moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment
 
 
-def _in_words(outline: Outline) -> datetime:
+def _in_words(date_text: DateText) -> datetime:
     """Read in the language that is believed, or else in every language that has the words, if they agree."""
-    locale = outline.language.believed if outline.has_words else None
+    locale = date_text.language.believed if date_text.has_words else None
     try:
-        return Moment(outline, vocabulary_of(locale)).read()
+        return DateReading(date_text, vocabulary_of(locale)).read()
     except UnknownWord as error:
         refusal: ValueError = error
     readings: dict[str, list[datetime]] = {}
-    for vocabulary in likely_vocabularies(outline.words):
+    for vocabulary in likely_vocabularies(date_text.words):
         try:
-            moment = Moment(outline, vocabulary).read()
+            moment = DateReading(date_text, vocabulary).read()
             readings.setdefault(moment.isoformat(), []).append(moment)
         except ValueError as error:
             refusal = refusal if isinstance(error, UnknownWord) else error

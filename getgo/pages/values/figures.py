@@ -16,7 +16,7 @@ from getgo.pages.values.money import SYMBOL, is_currency, is_priced
 _DIGIT = re.compile(r"\d")
 _NOTE_MARK = re.compile(r"\s*(?:\[[^]]*]|\(?\d+\)|[*†‡§]+\d*|[a-j])\s*")
 _WHOLE_AT_END = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,' ]\d{2,3})*[.,' ]\d{3}|\d+)$")
-_RAISED = str.maketrans("23", "²³")
+_AS_POWER = str.maketrans("23", "²³")
 # Stands for the decimal mark that a page leaves to its layout. No parsed text holds a NUL.
 _POINT = "\0"
 # The most that is looked at on either side of a gap.
@@ -41,20 +41,26 @@ class Figures(str):
             return self.with_struck.picked(pattern, every)
         bare = "".join(self[a + 1 : b] for a, b in pairwise((-1, *self.points, len(self))))
         places = [at - count for count, at in enumerate(self.points)]
-        spans = [captured_span(found) for found in pattern.finditer(bare)]
+        spans = [_captured_span(found) for found in pattern.finditer(bare)]
         texts = [self[a + bisect_right(places, a) : b + bisect_left(places, b)] for a, b in spans]
-        texts = texts or [self[slice(*captured_span(found))] for found in pattern.finditer(self)]
+        texts = texts or list(map(captured, pattern.finditer(self)))
         return texts or (self.with_struck.picked(pattern, every) if self.with_struck else [])
 
 
-def captured_span(found: re.Match[str]) -> tuple[int, int]:
-    """That of the first group that took part, or else of the whole match."""
+def captured(found: re.Match[str]) -> str:
+    """What a field's `re` gives: the first group that took part, or else the whole match."""
+    if found.lastindex is None:
+        return found[0]
+    return found[1] or found.string[slice(*_captured_span(found))]
+
+
+def _captured_span(found: re.Match[str]) -> tuple[int, int]:
     groups = range(1, found.re.groups + 1)
     return found.span(next((each for each in groups if found.start(each) >= 0), 0))
 
 
 @dataclass
-class _Piece:
+class _Chunk:
     """A run that is not blank. `gap` is the space before it; `parted` says that an edge is there too."""
 
     text: str
@@ -95,27 +101,27 @@ def _without_notes(runs: list[TextRun]) -> Iterator[TextRun]:
             yield from members
 
 
-def _pieces(runs: list[TextRun]) -> list[_Piece]:
-    pieces: list[_Piece] = []
+def _chunks(runs: list[TextRun]) -> list[_Chunk]:
+    chunks: list[_Chunk] = []
     gap, parted = "", False
     for run in runs:
         if text := run.text.strip():
-            pieces.append(_Piece(text, run.look, gap + run.text[: run.text.index(text[0])], parted))
+            chunks.append(_Chunk(text, run.look, gap + run.text[: run.text.index(text[0])], parted))
             gap, parted = run.text[len(run.text.rstrip()) :], False
         else:
             gap, parted = gap + run.text, parted or run.is_edge
-    return pieces
+    return chunks
 
 
 def _joined(runs: list[TextRun], point: str) -> Figures:
-    pieces, parts, left = _pieces(runs), [], ""
-    for at, piece in enumerate(pieces):
-        text, joint = piece.text, " " if piece.gap else ""
-        if piece.parted and Shown.RAISED in piece.look and text in ("2", "3") and left[-1:].isalpha():
-            text = text.translate(_RAISED)
-        elif at and piece.parted and re.search(r"\d[.,]?$", left) and re.match(r"[.,]?\d", text):
-            rest = "".join(each.gap[:1] + each.text[:_NEAR] for each in pieces[at + 1 : at + 4])
-            joint = _joint(tidy(left), pieces[at - 1].look, piece, tidy(rest))
+    chunks, parts, left = _chunks(runs), [], ""
+    for at, chunk in enumerate(chunks):
+        text, joint = chunk.text, " " if chunk.gap else ""
+        if chunk.parted and Shown.RAISED in chunk.look and text in ("2", "3") and left[-1:].isalpha():
+            text = text.translate(_AS_POWER)
+        elif at and chunk.parted and re.search(r"\d[.,]?$", left) and re.match(r"[.,]?\d", text):
+            rest = "".join(each.gap[:1] + each.text[:_NEAR] for each in chunks[at + 1 : at + 4])
+            joint = _joint(tidy(left), chunks[at - 1].look, chunk, tidy(rest))
         parts.append(joint + text)
         left = (left + parts[-1])[-_NEAR:]
     marked = " ".join("".join(parts).split())
@@ -131,9 +137,9 @@ def _joined(runs: list[TextRun], point: str) -> Figures:
     return figures
 
 
-def _joint(left: str, left_look: Shown, piece: _Piece, rest: str) -> str:
+def _joint(left: str, left_look: Shown, chunk: _Chunk, rest: str) -> str:
     """What goes between digits that end one element and digits that begin the next."""
-    text, look = tidy(piece.text), piece.look
+    text, look = tidy(chunk.text), chunk.look
     has_mark = left[-1] in ".," or text[0] in ".,"
     unlike = (look ^ left_look) & (Shown.ASIDE | Shown.STRUCK)
     cents = None if unlike else re.fullmatch(r"[.,]?\d\d(\D*)", text)
@@ -142,12 +148,12 @@ def _joint(left: str, left_look: Shown, piece: _Piece, rest: str) -> str:
         styled = bool(look & (Shown.RAISED | Shown.CENTS)) and not after.startswith("%")
         # In "$35" and "12 reviews", or "20% off", the second number is a thing of its own.
         ends = not after or after[0] in "/*" or is_currency(after.split()[0])
-        is_cents = styled or (ends and (text[0] in ".," or not piece.gap))
+        is_cents = styled or (ends and (text[0] in ".," or not chunk.gap))
         if is_cents and (Shown.CENTS in look or is_priced(left[: whole.start()], after)):
             return "" if has_mark else _POINT
-    if has_mark and not (piece.gap or unlike or (Shown.RAISED in look and text[0] not in ".,")):
+    if has_mark and not (chunk.gap or unlike or (Shown.RAISED in look and text[0] not in ".,")):
         return ""
-    if piece.gap in ("\u202f", "\u2009") and not has_mark:
+    if chunk.gap in ("\u202f", "\u2009") and not has_mark:
         # A thin space is there to group digits.
         return " "
     # After a space alone, three digits would be the next group of the same number.

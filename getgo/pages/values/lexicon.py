@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from babel import Locale
 
 _COMPACT = ("compact_decimal_formats", "compact_currency_formats")
-PATTERNS = ("date_formats", "time_formats", "datetime_formats", "datetime_formats_relative")
+DATE_FORMATS = ("date_formats", "time_formats", "datetime_formats", "datetime_formats_relative")
 _FIELD_OR_QUOTED = re.compile(r"'([^']*)'|[A-Za-z]+|\{\d\}")
 # The units whose names are another language's magnitudes: "mile", "mila", "mil", "kun".
 _LOOK_ALIKES = ("length-mile", "length-mile-scandinavian", "duration-day", "duration-minute")
@@ -60,7 +60,7 @@ class NumberWords:
 number_words = cache(NumberWords)
 
 
-class World:
+class AllLocales:
     """What any locale writes. It takes a pass over all of CLDR, so it is the last thing asked."""
 
     def __init__(self) -> None:
@@ -73,7 +73,9 @@ class World:
             self.currencies.update(_symbols(data))
             units = {each: data.get("unit_patterns", {}).get(each, {}).get("long") for each in _LOOK_ALIKES}
             self.units.update(key_of(text.replace("{0}", "")) for _, text in leaves(units))
-            self._dates.append((name, {k: data.get(k) for k in ("months", "days", "day_periods", *PATTERNS)}))
+            self._dates.append(
+                (name, {k: data.get(k) for k in ("months", "days", "day_periods", *DATE_FORMATS)})
+            )
         self.stems = tuple(
             {unaccented(b[0]) for _, b in self.scales if len(b) == 1 and len(unaccented(b[0])) > 5}
         )
@@ -85,7 +87,7 @@ class World:
         writers = defaultdict(set)
         for name, data in self._dates:
             texts = {text for each in ("months", "days", "day_periods") for _, text in leaves(data[each])}
-            texts |= {literal_text(text) for each in PATTERNS for _, text in leaves(data[each])}
+            texts |= {literal_text(text) for each in DATE_FORMATS for _, text in leaves(data[each])}
             for word in key_of(" ".join(texts)):
                 writers[word].add(name)
         return dict(writers)
@@ -96,7 +98,7 @@ class World:
         return set(map(key_of, {name for _, data in self._dates for _, name in period_names(data)}))
 
 
-world = cache(World)
+all_locales = cache(AllLocales)
 
 
 def period_names(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from getgo.pages.values.lexicon import NumberWords, Scale, Scales, number_words, unaccented, world
+from getgo.pages.values.lexicon import NumberWords, Scale, Scales, all_locales, number_words, unaccented
 from getgo.pages.values.locales import Given, Language, Words, caseless, is_letter, words_in
 from getgo.pages.values.money import COMMON_MONEY, SYMBOL, is_currency, is_priced
 
@@ -67,7 +67,7 @@ def read_power(before: str, after: str, point: str, language: Language) -> int:
     """
     total = 0
     while True:
-        power, words = _Place(before, after, point, language).first_power()
+        power, words = _Surroundings(before, after, point, language).first_power()
         total += power
         for word in words:
             after = after.partition(word)[2]
@@ -84,7 +84,7 @@ def _is_everyday(word: str) -> bool:
     return word in COMMON_MONEY or caseless(word) in _EVERYDAY
 
 
-class _Place:
+class _Surroundings:
     """The surroundings of one number."""
 
     def __init__(self, before: str, after: str, point: str, language: Language) -> None:
@@ -177,7 +177,7 @@ class _Place:
         return self.word in ("B", "T") and self.attached and bool(self.point)
 
     def _foreign(self) -> tuple[int, Words]:
-        word, everywhere = self.word, world()
+        word, everywhere = self.word, all_locales()
         found = self._match(everywhere.scales)
         is_unit = word in _UNITS or (word, self.point) == ("mi", ".")
         # Beside a price a unit is unlikely, though "$5 a week" is not.
@@ -199,14 +199,14 @@ class _Place:
 
     def _is_like_magnitude(self) -> bool:
         """Whether the word is a magnitude's long name with another ending, or cut short."""
-        word, stems = unaccented(caseless(self.word)), world().stems
+        word, stems = unaccented(caseless(self.word)), all_locales().stems
         may_be_cut = len(word) > 3 or (not word.isascii() and (self.attached or self.rest.startswith(".")))
         return word.startswith(stems) or (may_be_cut and any(each.startswith(word) for each in stems))
 
     def _is_distinct(self, found: _Match) -> bool:
         """Whether a word can hardly be anything but a magnitude, in a text whose language is not known."""
         text, key = "".join(found.behind), tuple(map(caseless, found.behind))
-        if key in world().units or (found.power == 12 and key[0].startswith("b")):
+        if key in all_locales().units or (found.power == 12 and key[0].startswith("b")):
             return False
         if _IDEOGRAPH.match(text):
             return text not in "兆조"

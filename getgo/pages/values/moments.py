@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 
 from getgo.pages.values.calendars import Calendar, calendar_of, to_gregorian
-from getgo.pages.values.lexicon import world
+from getgo.pages.values.lexicon import all_locales
 from getgo.pages.values.locales import Language, key_of, words_in
 from getgo.pages.values.vocabulary import Vocabulary, orders_of
 from getgo.pages.values.zones import ZoneName, in_zone
@@ -43,7 +43,7 @@ class UnknownWord(ValueError):
     """Another language may have the word."""
 
 
-class Outline:
+class DateText:
     """A tidy text with its numeric date, its time and its offset taken out, and how it is to be read."""
 
     def __init__(self, text: str, order: str | None, zone: tzinfo | None, language: Language, timed: bool):
@@ -88,12 +88,12 @@ def _take(patterns: list[re.Pattern[str]], text: str, stand_in: str) -> tuple[re
     return None, text
 
 
-class Moment:
-    """An outline as one language reads it. Words before the date are its label; any other must be known."""
+class DateReading:
+    """A date as one language reads it. Words before the date are its label; any other must be known."""
 
-    def __init__(self, outline: Outline, vocabulary: Vocabulary) -> None:
-        self._outline, self._code = outline, vocabulary.code or outline.language.code
-        phrases = list(vocabulary.read(outline.words))
+    def __init__(self, date_text: DateText, vocabulary: Vocabulary) -> None:
+        self._text, self._code = date_text, vocabulary.code or date_text.language.code
+        phrases = list(vocabulary.read(date_text.words))
         figures = [at for at, (text, its) in enumerate(phrases) if not its and _is_figure(text)]
         start = figures[0] if figures else len(phrases)
         while start and phrases[start - 1][1]:
@@ -106,19 +106,19 @@ class Moment:
 
     def read(self) -> datetime:
         """Raises `UnknownWord`, or another `ValueError` with the remedy."""
-        outline = self._outline
-        if not outline.numeric and not any(len(each) == 4 for each in self._numbers):
+        date_text = self._text
+        if not date_text.numeric and not any(len(each) == 4 for each in self._numbers):
             raise ValueError('it has no four-digit year. Read it as str, or set format, such as "%d %b %y"')
         zones = self._zones() | self._unknown_zones()
-        day = self._numeric_day() if outline.numeric else self._named_day()
-        if not outline.timed:
+        day = self._numeric_day() if date_text.numeric else self._named_day()
+        if not date_text.timed:
             return datetime.combine(day, time())
         moment = datetime.combine(day, self._time())
-        if outline.offset:
-            return moment.replace(tzinfo=outline.offset)
+        if date_text.offset:
+            return moment.replace(tzinfo=date_text.offset)
         if len(zones) > 1:
             raise ValueError("it names two time zones. Pick one out with re")
-        return in_zone(moment, zones.pop(), outline.zone) if zones else moment
+        return in_zone(moment, zones.pop(), date_text.zone) if zones else moment
 
     def _zones(self) -> set[ZoneName]:
         """French has "et", and a label may end in "West", so a short name counts only in capitals."""
@@ -144,22 +144,20 @@ class Moment:
                 zones.add(ZoneName(texts[at]))
             elif dated[-1] < at < clock and not texts[at].isupper():
                 joining.append(texts[at])
-            elif at < dated[0] or (
-                self._outline.timed and not (len(unknown) == 1 and self._is_idle(texts[at]))
-            ):
+            elif at < dated[0] or (self._text.timed and not (len(unknown) == 1 and self._is_idle(texts[at]))):
                 raise _unknown(texts[at])
-        if clock is not None and self._outline.timed:
+        if clock is not None and self._text.timed:
             self._check_joining(joining if clock > dated[0] else self._label[-_MOST_JOINING:])
         return zones
 
     def _is_idle(self, word: str) -> bool:
         """Whether a word after the time can only be the "at" of the user's locale: no zone, and no "pm"."""
-        outline = self._outline
-        plain = outline.language.given and self._code != "en" and word == word.lower()
-        return bool(plain) and not outline.zone and self._knows_half()
+        date_text = self._text
+        plain = date_text.language.given and self._code != "en" and word == word.lower()
+        return bool(plain) and not date_text.zone and self._knows_half()
 
     def _knows_half(self) -> bool:
-        clock = self._outline.clock
+        clock = self._text.clock
         return not clock or int(clock[1]) > 12 or any(each.hours for each in self._meanings)
 
     def _check_joining(self, words: list[str]) -> None:
@@ -167,7 +165,7 @@ class Moment:
         if len(words) > _MOST_JOINING or "time" in words:
             raise _unknown(" ".join(words))
         if words and not self._knows_half():
-            key, periods = key_of(" ".join(words)), world().periods
+            key, periods = key_of(" ".join(words)), all_locales().periods
             if any(key[start:] in periods for start in range(len(key))):
                 raise _unknown(words[-1])
 
@@ -200,7 +198,7 @@ class Moment:
             raise ValueError("there is no such day") from None
 
     def _numeric_day(self) -> date:
-        found = self._outline.numeric
+        found = self._text.numeric
         assert found is not None
         if self._numbers:
             raise (UnknownWord if self._label else ValueError)("it has more than one date. Pick one with re")
@@ -225,7 +223,7 @@ class Moment:
         return day_read
 
     def _orders(self, parts: tuple[str, str, str], mark: str) -> list[str]:
-        locale, order = self._outline.language.settled, self._outline.order
+        locale, order = self._text.language.settled, self._text.order
         year_at = 0 if len(parts[0]) > 2 else 2 if len(parts[2]) > 2 else None
         if mark in "年년":
             return ["ymd"]
@@ -242,7 +240,7 @@ class Moment:
         return self._calendar(year, False), year
 
     def _time(self) -> time:
-        clock, texts = self._outline.clock, self._texts
+        clock, texts = self._text.clock, self._texts
         at = texts.index(_TIME) if clock else -9
         hour, minute, second = (int(each or 0) for each in clock.groups()[:3]) if clock else (0, 0, 0)
         # German has "am 14. März" and Welsh "am 15:05", so that word counts only beside a morning's time.

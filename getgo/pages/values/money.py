@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from getgo.pages.values.lexicon import number_words, world
+from getgo.pages.values.lexicon import all_locales, number_words
 from getgo.pages.values.locales import Language, is_letter
 
 SYMBOL = re.compile("[$¢-¥֏؋৳฿៛₠-⃀﷼]")
@@ -31,7 +31,7 @@ def is_currency(text: str) -> bool:
         from babel.numbers import is_currency as is_code
 
         return is_code(text)
-    return text in world().currencies
+    return text in all_locales().currencies
 
 
 def is_priced(before: str, after: str) -> bool:

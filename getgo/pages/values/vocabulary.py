@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from getgo.fetch.dates import MONTHS
 from getgo.pages.values.calendars import ERAS, PERSIAN_MONTHS, Calendar
-from getgo.pages.values.lexicon import PATTERNS, literal_text, period_names, world
+from getgo.pages.values.lexicon import DATE_FORMATS, all_locales, literal_text, period_names
 from getgo.pages.values.locales import Words, caseless, data_of, find_locale, key_of, leaves
 from getgo.pages.values.zones import ZONE_NAMES, ZoneName
 
@@ -88,7 +88,9 @@ class Vocabulary:
 
     def _learn(self, locale: Locale) -> None:
         data = data_of(locale)
-        patterns = {text for each in (*PATTERNS, "datetime_skeletons") for _, text in leaves(data.get(each))}
+        patterns = {
+            text for each in (*DATE_FORMATS, "datetime_skeletons") for _, text in leaves(data.get(each))
+        }
         # Hebrew writes "in March" as one word.
         glue = {("", "")} | {(a, b + c) for each in patterns for a, b, c in _GLUED_TO_MONTH.findall(each)}
         for context in ("format", "stand-alone"):
@@ -129,7 +131,7 @@ vocabulary_of = cache(Vocabulary)
 
 def likely_vocabularies(words: Words) -> list[Vocabulary]:
     """Those of the locales that write the most of these words."""
-    writers = world().writers
+    writers = all_locales().writers
     written = defaultdict(set)
     for word in {caseless(each) for each in words if not each.isdecimal()}:
         for name in writers.get(word, ()):

@@ -16,8 +16,8 @@ from getgo.pages.spec.types import Link
 
 
 @dataclass(slots=True)
-class Lead:
-    """One link of a page."""
+class LinkOrigin:
+    """Where one link was on its page."""
 
     rows: list[Any] = field(default_factory=list)
     """The items whose link it is. Without `each`, that is the page's one item."""
@@ -27,37 +27,39 @@ class Lead:
     """A `handle` gave it, so it may be its row's link or the page's."""
 
 
-def leads_of(plan: Plan, page: Part, records: Sequence[Part], items: Sequence[Any]) -> dict[str, Lead]:
+def origins_of(
+    plan: Plan, page: Part, records: Sequence[Part], items: Sequence[Any]
+) -> dict[str, LinkOrigin]:
     """By URL, for all of `plan.links(page)`, which comes first. `items` were read from `records`."""
-    leads = {url: Lead() for url in page.read.links}
+    origins = {url: LinkOrigin() for url in page.read.links}
     rendered = bool(page.response and page.response.rendered)
-    rows: dict[str, dict[int, Any]] = {url: {} for url in leads}
+    rows: dict[str, dict[int, Any]] = {url: {} for url in origins}
 
     def note(found: Sequence[tuple[str, Any]]) -> None:
-        known = [(link, item) for url, item in found if (link := page_of(url, rendered)) in leads]
+        known = [(link, item) for url, item in found if (link := page_of(url, rendered)) in origins]
         for url, item in known:
             if item is not None:
                 rows[url][id(item)] = item
         if len({url for url, _ in known}) == 1:
-            leads[known[0][0]].is_alone = True
+            origins[known[0][0]].is_alone = True
 
     for each in plan.reader.fields:
         if each.nested or each.options.get("follow"):
-            note([(url, item) for item in items for url in _followed(each, item)])
-    places = {_place(record.value): item for record, item in zip(records, items, strict=True)}
+            note([(url, item) for item in items for url in _followed_urls(each, item)])
+    places = {_identity(record.value): item for record, item in zip(records, items, strict=True)}
     for each in plan.follow:
         note(list(_placed(each, page, places if plan.each else {})))
-    for url, lead in leads.items():
-        lead.rows = list(rows[url].values() if plan.each else items)
-    return leads
+    for url, origin in origins.items():
+        origin.rows = list(rows[url].values() if plan.each else items)
+    return origins
 
 
-def _followed(source: Field, item: Any) -> Iterator[str]:
+def _followed_urls(source: Field, item: Any) -> Iterator[str]:
     """The URLs that a field of the item follows."""
     value = fields_of(item).get(source.name)
     for each in filter(None, value if isinstance(value, list) else [value]):
         if source.nested:
-            yield from (url for inner in source.nested.fields for url in _followed(inner, each))
+            yield from (url for inner in source.nested.fields for url in _followed_urls(inner, each))
         elif source.options.get("follow"):
             yield each.url if type(each) is Link else str(each)
 
@@ -67,7 +69,7 @@ def _placed(follow: Field, page: Part, places: dict[object, Any]) -> Iterator[tu
     by_url = None
     for url, around in follow.placed(page):
         if around is not None:
-            yield url, next((places[at] for each in around if (at := _place(each)) in places), None)
+            yield url, next((places[at] for each in around if (at := _identity(each)) in places), None)
         else:
             by_url = _by_url(places) if by_url is None else by_url
             yield from ((url, item) for item in by_url.get(url, [None]))
@@ -83,5 +85,5 @@ def _by_url(places: dict[object, Any]) -> dict[str, list[Any]]:
     return found
 
 
-def _place(value: object) -> object:
+def _identity(value: object) -> object:
     return value if isinstance(value, Node) else id(value)

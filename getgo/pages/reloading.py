@@ -16,7 +16,7 @@ _log = logging.getLogger("getgo")
 _INTERVAL = 1.0
 
 
-class Watch:
+class RulesReloader:
     """A plug-in that polls. Each worker process has a copy and looks for itself; only the parent reports."""
 
     def __init__(self, rules: Rules, router: Router) -> None:
