@@ -10,6 +10,12 @@ demo: .venv/core
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
+.PHONY: test-versions test-oldest test-newest
+test-versions: test-oldest test-newest
+
+test-oldest test-newest:
+	scripts/test-versions $(@:test-%=%) $(or $(ARGS),-n 2 --dist loadfile)
+
 # mypy cannot follow setuptools' mapping of backends/ to getgo.backends, so it reads a copy laid out as installed.
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -13,8 +13,12 @@ import pytest
 
 
 def need(program, package, *folders):
-    """The path of `program`. Without it the test is skipped, or fails if GETGO_NO_SKIP is set."""
-    path = shutil.which(program, path=os.pathsep.join([*folders, os.environ["PATH"]]))
+    """The path of `program`, looked for first in the folders of GETGO_SERVERS.
+
+    Without it the test is skipped, or fails if GETGO_NO_SKIP is set.
+    """
+    folders = filter(None, [os.environ.get("GETGO_SERVERS"), *folders, os.environ["PATH"]])
+    path = shutil.which(program, path=os.pathsep.join(folders))
     if path is None:
         missing(program, package)
     return path

@@ -184,7 +184,8 @@ async def test_a_failed_download_raises_and_leaves_nothing(get, site, folder):
         ("/get.php", "", "get.pdf"),
         ("/caf%E9.pdf", "", "café.pdf"),
         ("/x", 'attachment; filename="caf\udce9.pdf"', "café.pdf"),
-        ("/x", "attachment; filename*0=a; filename*=b; filename*1=c.pdf", "x.pdf"),
+        # Python 3.15 joins parts that are numbered wrongly. Before that, the URL gives the name.
+        ("/ac", "attachment; filename*0=a; filename*=b; filename*1=c.pdf", "ac.pdf"),
     ],
 )
 def test_names(path, disposition, name):
