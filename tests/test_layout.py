@@ -96,8 +96,16 @@ def test_the_dependencies_are_what_is_imported():
     written = chain(project["dependencies"], *project["optional-dependencies"].values())
     declared = {canonicalize_name(Requirement(each).name) for each in written} - {project["name"]}
     tops = {name.split(".")[0] for _, tree in modules() for name in imports(tree)}
-    # zstd is in the library from Python 3.14, and the contract suites run under the user's pytest.
-    tops -= {*sys.stdlib_module_names, "getgo", "backports", "compression", "pytest", "pytest_asyncio"}
+    # Two are in the library from Python 3.14, and the contract suites run under the user's pytest.
+    tops -= {
+        *sys.stdlib_module_names,
+        "getgo",
+        "backports",
+        "compression",
+        "annotationlib",
+        "pytest",
+        "pytest_asyncio",
+    }
     used = {canonicalize_name(each) for top in tops for each in packages_distributions()[top]}
     assert used == declared - {"backports-zstd", "tzdata"}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import inspect
 import sys
 import typing
 from contextlib import suppress
@@ -37,10 +38,19 @@ def _guess(name: str) -> Any:
     return _USUAL.get(name) or getattr(typing, name, None) or _Elsewhere(name, (), {})
 
 
+def written_annotations(cls: type) -> dict[str, Any]:
+    """The class's own annotations. A name that cannot be found raises nothing yet."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format, get_annotations
+
+        return get_annotations(cls, format=Format.FORWARDREF)
+    return inspect.get_annotations(cls)
+
+
 def annotation_of(cls: type, name: str) -> Any:
     """The annotation of the field `name`, evaluated. `Any` if it has none."""
     for owner in cls.__mro__:
-        written = getattr(owner, "__annotations__", {})
+        written = written_annotations(owner)
         if name in written:
             scope = vars(sys.modules.get(owner.__module__, builtins))
             holder = SimpleNamespace(__annotations__={name: written[name]})

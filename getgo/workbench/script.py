@@ -88,7 +88,12 @@ def parameters(cls: type) -> Mapping[str, inspect.Parameter]:
     try:
         signature = inspect.signature(cls, eval_str=True)
     except NameError:
-        signature = inspect.signature(cls)
+        if sys.version_info >= (3, 14):
+            from annotationlib import Format
+
+            signature = inspect.signature(cls, annotation_format=Format.STRING)
+        else:
+            signature = inspect.signature(cls)
     spread = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
     return {name: each for name, each in signature.parameters.items() if each.kind not in spread}
 

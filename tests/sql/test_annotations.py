@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import make_dataclass
+import sys
+from dataclasses import dataclass, make_dataclass
 from typing import Annotated
 
 import pytest
@@ -37,3 +38,18 @@ async def test_an_annotation_that_may_hide_a_key_is_refused(lite, annotation):
 async def test_a_nested_item_of_a_local_class_is_stored(lite):
     await lite.store(product("Local")(make_dataclass("Local", ["n"])(1)))
     assert await lite.query("SELECT sku FROM product") == [('{"n":1}',)]
+
+
+async def test_a_type_that_is_imported_only_for_checkers_is_stored(lite):
+    source = """
+@dataclass
+class Product:
+    sku: Annotated[str, Key]
+    price: Decimal
+    maker: Maker | None = None
+"""
+    scope = {"__name__": __name__, "dataclass": dataclass, "Annotated": Annotated, "Key": Key}
+    # From Python 3.14 annotations are late without this module's import from the future.
+    exec(compile(source, "items.py", "exec", dont_inherit=sys.version_info >= (3, 14)), scope)
+    await lite.store(scope["Product"]("a", 1), scope["Product"]("a", 2))
+    assert await lite.query("SELECT * FROM product") == [("a", 2, None)]

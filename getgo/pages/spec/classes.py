@@ -19,7 +19,7 @@ from typing import (
 )
 
 from getgo.errors import UsageError
-from getgo.items.hints import unwrap
+from getgo.items.hints import unwrap, written_annotations
 from getgo.items.marks import KeepIfNone, Key
 from getgo.items.shape import declared_key
 from getgo.pages.spec.options import Declaration, Options, PageOptions, at
@@ -85,7 +85,7 @@ def _default(cls: type[Declared], name: str) -> Any:
 def _own_hints(cls: type) -> dict[str, Any]:
     module = vars(sys.modules[cls.__module__]) if cls.__module__ in sys.modules else {}
     inner = {name: value for name, value in vars(cls).items() if isinstance(value, type)}
-    written = {name: hint for name, hint in cls.__annotations__.items() if "ClassVar" not in str(hint)}
+    written = {name: hint for name, hint in written_annotations(cls).items() if "ClassVar" not in str(hint)}
     try:
         holder = SimpleNamespace(__annotations__=written)
         return get_type_hints(holder, module, inner | {cls.__name__: cls}, include_extras=True)
