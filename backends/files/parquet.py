@@ -72,14 +72,15 @@ class _Column:
         return pa.string(), text_of
 
     def _zone(self) -> str | None:
-        """A column has one zone: that of its values if they agree, and otherwise UTC."""
+        """A column has one zone: that of its values if they agree, and otherwise UTC.
+
+        Polars reads only the offsets that the zone database names, which are whole hours.
+        """
         offset, *others = self.offsets
         if offset is None:
             return None
-        minutes, rest = divmod(abs(offset), timedelta(minutes=1))
-        if others or rest or not minutes:
-            return "UTC"
-        return f"{'-' if offset.days < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}"
+        hours, rest = divmod(offset, timedelta(hours=1))
+        return f"{hours:+03}:00" if hours and -12 <= hours <= 14 and not (others or rest) else "UTC"
 
 
 def _reading(parse: Callable[[str], Any]) -> Convert:
@@ -98,7 +99,8 @@ def write_parquet(tables: Mapping[str, Path], target: Path) -> None:
                 if cell is not None:
                     column.see(cell)
     plans = {name: column.plan() for name, column in columns.items()}
-    schema = pa.schema([(name, kind) for name, (kind, _) in plans.items()])
+    # DuckDB refuses a file without columns.
+    schema = pa.schema([(name, kind) for name, (kind, _) in plans.items()] or [("empty", pa.string())])
     with target.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for source in tables.values():
             for rows in _groups(source, len(plans)):

@@ -162,7 +162,7 @@ async def test_each_type_has_a_sheet_with_a_legal_name(tmp_path, write):
         ([date(1879, 3, 14)], "date32[day]"),
         ([time(5, 6, 7, 8)], "time64[us]"),
         ([NOON], "timestamp[us]"),
-        ([NOON.replace(tzinfo=INDIA)], "timestamp[us, tz=+05:30]"),
+        ([NOON.replace(tzinfo=INDIA)], "timestamp[us, tz=UTC]"),
         ([NOON.replace(tzinfo=NEW_YORK)], "timestamp[us, tz=-05:00]"),
         ([NOON.replace(tzinfo=INDIA), NOON.replace(tzinfo=UTC)], "timestamp[us, tz=UTC]"),
         ([b"\0\xff"], "binary"),
@@ -175,6 +175,11 @@ async def test_parquet_columns_have_real_types(tmp_path, write, values, kind):
     await write(tmp_path / "o.parquet", [{"v": value} for value in values])
     column = pyarrow.parquet.read_table(tmp_path / "o.parquet")["v"]
     assert (str(column.type), column.to_pylist()) == (kind, values)
+
+
+async def test_parquet_without_rows_has_a_column(tmp_path, write):
+    await write(tmp_path / "o.parquet", [])
+    assert pyarrow.parquet.read_table(tmp_path / "o.parquet").shape == (0, 1)
 
 
 @pytest.mark.parametrize(
