@@ -13,6 +13,7 @@ from getgo.backends.sql.tracking import check_tracking_format
 from getgo.backends.sql.values import from_json
 from getgo.backends.sqlite import SQLite
 from getgo.errors import UsageError, nearest
+from getgo.installed import scheme_of
 
 T = TypeVar("T")
 _LAST_RUNS = "SELECT crawl, max(run) FROM getgo_runs GROUP BY crawl ORDER BY 2 DESC"
@@ -71,12 +72,12 @@ async def _last_run(db: Dialect, name: str | None) -> tuple[str, int]:
 
 async def _asked(location: str | os.PathLike[str], read: Callable[[Dialect], Coroutine[Any, Any, T]]) -> T:
     where = os.fspath(location)
-    if where.startswith(("postgres://", "postgresql://")):
+    if (scheme := scheme_of(where)) in ("postgres", "postgresql"):
         from getgo.backends.postgres import Postgres
 
         async with Postgres(where) as postgres:
             return await postgres.transact(read)
-    if "://" in where and not where.startswith("sqlite:"):
+    if scheme not in (None, "sqlite"):
         raise UsageError("changes are tracked in a SQLite file or at a postgresql:// URL")
     async with SQLite(where) as sqlite:
         if not sqlite.path.is_file():

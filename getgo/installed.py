@@ -9,7 +9,14 @@ from typing import Any
 from getgo.errors import UsageError, nearest
 from getgo.urls import redact
 
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+):(?=//|$)")
+# A URL may come with its quotes, or with the name of its variable. It is then wrong, but still no path.
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://|^([A-Za-z][A-Za-z0-9+]+):$")
+_KEYWORDS = re.compile(
+    r"""(^|[\s;,'"])(password|pwd)\s*=|^\s*(dbname|service|host)\s*=\s*[\w-]+\s*$"""
+    r"|(?=.*\s\w+\s*=)(^|.*\s)(host|hostaddr|dbname|service)\s*=",
+    re.IGNORECASE,
+)
+"""PostgreSQL's `keyword=value` form, and anything else with a password. `host=a.test/b.csv` is a path."""
 
 
 @cache
@@ -27,8 +34,20 @@ def load(kind: str, name: str) -> Any:
 
 
 def scheme_of(location: str) -> str | None:
-    """The URL scheme of `location`, or None for a path."""
-    return match[1].lower() if (match := _SCHEME.match(location)) else None
+    """The URL scheme of `location`, or None for a path. That of `keyword=value` pairs is postgresql."""
+    if not _SCHEME.match(location) and _KEYWORDS.search(location):
+        return "postgresql"
+    scheme = (match[1] or match[2]).lower() if (match := _SCHEME.search(location)) else None
+    return "postgresql" if scheme and scheme.startswith("postgresql+") else scheme
+
+
+def without_secrets(location: str) -> str:
+    """A path as it is, and a server's location without the places where a password may be."""
+    if not (scheme := scheme_of(location)) or scheme in ("sqlite", "stdout"):
+        return location
+    address = location.partition("://")[2] if _SCHEME.match(location) else "..."
+    address = re.split(r"[?&,;]\w*password=", address)[0].rpartition("@")[2]
+    return f"{scheme}://{address.partition('?')[0]}"
 
 
 def is_folder(location: str) -> bool:

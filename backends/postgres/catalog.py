@@ -9,14 +9,13 @@ from typing import Any
 from getgo.backends.postgres.columns import AS_TEXT, KINDS, PostgresColumn
 from getgo.backends.sql.dialect import Table
 
-
-def _table_called(name: str) -> str:
-    # Not to_regclass: its cache can miss a table that was made while this transaction waited for a lock.
-    return f"""
-        SELECT c.oid, c.relowner, c.relkind FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-        WHERE c.relname = {name}::name AND n.nspname = ANY (current_schemas(true))
-        ORDER BY array_position(current_schemas(true), n.nspname) LIMIT 1
-    """
+# Not to_regclass: its cache can miss a table that was made while this transaction waited for a lock.
+_TABLE = """
+    SELECT c.oid, relowner, relkind, relreplident FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relname = $1::text::name AND nspname = ANY (current_schemas(true))
+        OR nspname = $2::text::name AND relname = $3::text::name
+    ORDER BY relname <> $1::text::name, array_position(current_schemas(true), nspname) LIMIT 1
+"""
 
 
 def _stamp(oid: str) -> str:
@@ -25,13 +24,13 @@ def _stamp(oid: str) -> str:
 
 RECEIPT = f"""
     SELECT txid_current_if_assigned(), now(), ARRAY(
-        SELECT (SELECT {_stamp("t.oid")} FROM ({_table_called("name")}) t) FROM unnest($1::text[]) AS name
+        SELECT {_stamp("to_regclass(name)::oid")} FROM unnest($1::text[]) AS name
     )
 """
 """The transaction's number and start, and for each named table a stamp that changes with its columns."""
 
 DESCRIBE = f"""
-    WITH RECURSIVE t AS ({_table_called("$1::text")}),
+    WITH RECURSIVE t AS ({_TABLE}),
     resolved (attnum, type, modifier, is_array, depth) AS (
         SELECT attnum, atttypid, atttypmod, false, 0
         FROM t JOIN pg_attribute ON attrelid = t.oid WHERE attnum > 0 AND NOT attisdropped
@@ -41,12 +40,14 @@ DESCRIBE = f"""
         FROM resolved JOIN pg_type ON oid = type WHERE typtype = 'd' OR typcategory = 'A'
     )
     SELECT json_build_object(
+        'sql', t.oid::regclass::text,
+        'unidentified', relreplident = 'd',
         'stamp', {_stamp("t.oid")},
         'comment', obj_description(t.oid, 'pg_class'),
         'owned', pg_has_role(relowner, 'USAGE') AND relkind IN ('r', 'p'),
         'primary', (SELECT conname FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p'),
         'parents', ARRAY(
-            SELECT relname FROM pg_constraint JOIN pg_class p ON p.oid = confrelid WHERE conrelid = t.oid
+            SELECT confrelid::regclass::text FROM pg_constraint WHERE conrelid = t.oid AND contype = 'f'
         ),
         'indexes', ARRAY(
             SELECT json_build_array(indisunique AND indimmediate, ARRAY(
@@ -67,6 +68,7 @@ DESCRIBE = f"""
         )
     )::text FROM t
 """
+"""The table $1 on the search path, or else the table $3 in the schema $2."""
 
 
 @dataclass(kw_only=True)
@@ -76,6 +78,8 @@ class PostgresTable(Table):
     comment: str | None
     primary: str | None
     """The name of its primary key."""
+    unidentified: bool
+    """Only a primary key would identify its rows to logical replication."""
 
 
 def table_from(name: str, description: str) -> PostgresTable:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import urlencode
 
 import asyncpg
+from asyncpg.exceptions import TargetServerAttributeNotMatched
 
+from getgo.backends.postgres.address import ServerAddress, parse_address
 from getgo.backends.postgres.catalog import PostgresTable
+from getgo.backends.postgres.tls import context_for
 from getgo.errors import StorageError, UsageError
 
 if TYPE_CHECKING:
@@ -17,12 +20,16 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | asyncpg.Connection[Any] | asyncpg.Pool[Any] | PoolConnectionProxy[Any]"
 
-_CONNECT_SECONDS = 10
-_WELL_FORMED = re.compile(r"postgres(?:ql)?://(?:[^@/?#]*@)?([^@?#]*)(?:\?[^@]*)?")
+OLDEST = 12
+_LEAST_COMMAND_SECONDS = 10
+_DAY = 24 * 3600
 
 
 class Connector:
-    """Lends one connection at a time. It closes only those that it opened."""
+    """Lends one connection at a time. It closes only those that it opened.
+
+    Raises `UsageError` for a connection string that cannot be used.
+    """
 
     def __init__(self, source: Source, patience: float) -> None:
         if not isinstance(source, str | asyncpg.Connection | asyncpg.Pool):
@@ -38,11 +45,12 @@ class Connector:
         self._own: asyncpg.Connection[Any] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._turn = asyncio.Lock()
-        # In a URL that is not well formed, any part may be a piece of the password.
-        self._address = _WELL_FORMED.fullmatch(self.dsn or "")
+        self._address = None if self.dsn is None else parse_address(self.dsn)
 
     def __str__(self) -> str:
-        return f"PostgreSQL at {self._address[1]}" if self._address and self._address[1] else "PostgreSQL"
+        return (
+            f"PostgreSQL at {self._address.label}" if self._address and self._address.label else "PostgreSQL"
+        )
 
     @property
     def renewable(self) -> bool:
@@ -67,33 +75,45 @@ class Connector:
         connection: Any
         if isinstance(self._source, asyncpg.Pool):
             connection = await self._source.acquire(timeout=self.patience)
-        elif self.dsn is None:
+        elif self._address is None:
             connection = self._source
         elif self._own is None or self._own.is_closed():
-            connection = self._own = await self._connect()
+            connection = self._own = await self._connect(self._address)
         else:
             connection = self._own
+        if (version := connection.get_server_version().major) < OLDEST:
+            await self.release(connection)
+            raise UsageError(f"{self} is version {version}, and getgo needs {OLDEST} or later")
         self.reached = True
         return connection
 
-    async def _connect(self) -> asyncpg.Connection[Any]:
+    async def _connect(self, address: ServerAddress) -> asyncpg.Connection[Any]:
         try:
-            # Without named statements it also works through a pooler such as PgBouncer.
-            return await asyncpg.connect(
-                self.dsn,
-                timeout=_CONNECT_SECONDS,
-                command_timeout=max(self.patience, _CONNECT_SECONDS),
-                statement_cache_size=0,
-            )
-        except (ValueError, LookupError, OverflowError, OSError, asyncpg.PostgresError) as error:
+            for host, port in address.hosts[:-1]:
+                with suppress(OSError, asyncpg.CannotConnectNowError, TargetServerAttributeNotMatched):
+                    return await self._connect_to(host, port, address)
+            return await self._connect_to(*address.hosts[-1], address)
+        except (OSError, asyncpg.PostgresError, TargetServerAttributeNotMatched) as error:
             if self.reached:
                 raise
-            if not self._address or not isinstance(error, OSError | asyncpg.PostgresError):
-                raise UsageError(
-                    "cannot use that PostgreSQL URL. Write postgresql://host:port/database, with any "
-                    "user:password@ before the host, and percent-encode any of @ / ? # in the password."
-                ) from None
             raise StorageError(f"cannot connect to {self}: {str(error) or 'no answer'}") from None
+        except (ValueError, OverflowError) as error:
+            raise UsageError(f"cannot connect to {self}: {error}") from None
+
+    async def _connect_to(
+        self, host: str | None, port: int | None, address: ServerAddress
+    ) -> asyncpg.Connection[Any]:
+        async with asyncio.timeout(address.timeout):
+            # Without named statements it also works through a pooler such as PgBouncer.
+            return await asyncpg.connect(
+                f"postgresql://?{urlencode(address.parameters)}",
+                host=host,
+                port=port,
+                ssl=await context_for(host, port, address.parameters, address.binds_channel),
+                timeout=_DAY,
+                command_timeout=max(self.patience, _LEAST_COMMAND_SECONDS),
+                statement_cache_size=0,
+            )
 
     async def release(self, connection: Any) -> None:
         if isinstance(self._source, asyncpg.Pool):

@@ -23,7 +23,7 @@ _FLUSH_BYTES = 2**20
 
 
 class Postgres(SqlDatabase):
-    """Items in PostgreSQL, given as a URL or as your own asyncpg connection or pool, which stays open.
+    """Items in PostgreSQL, named as for psql, or by your own asyncpg connection or pool, which stays open.
 
     `patience` is how many seconds a commit waits for a lost server before it raises `StorageError`.
     """
@@ -33,12 +33,15 @@ class Postgres(SqlDatabase):
         self._connector = Connector(dsn, patience)
 
     def __repr__(self) -> str:
-        return f"<{self._connector}>"
+        return f"<{self}>"
+
+    def __str__(self) -> str:
+        return str(self._connector)
 
     def exactly_once(self) -> SqlAddress:
         return SqlAddress(dsn=self._connector.dsn)
 
-    async def transact(self, work: Work[T], steps: Sequence[Hook] = ()) -> T:
+    async def transact(self, work: Work[T], steps: Sequence[Hook] = (), *, writing: bool = True) -> T:
         async def whole(db: Dialect) -> T:
             assert isinstance(db, PostgresDialect)
             for step in steps:

@@ -44,7 +44,11 @@ _KEY_BYTES = 2600
 """A B-tree entry holds 2,704 bytes, with its headers."""
 _ALTER_SECONDS = 24 * 3600
 """Changing a column's type rewrites its table, which may rightly take far longer than a commit."""
-_ROW_FAULTS = ("21", "22", "23", "44", "54", "0A", "2B", "P0001", "42701", "428C9")
+_ROW_FAULTS = ("09", "0A", "21", "22", "23", "27", "2B", "38", "44", "54", "P0", "42701", "428C9")
+_GUARDS = ("ExecWithCheckOptions", "exec_stmt_raise")
+"""Where in the server a row meets its security policy, and a trigger raises an error with any code."""
+PASSING = ("08", "40", "57P", "55P03", "57014", "25P03", "25P04", "53300")
+"""A lost connection, a deadlock, a restart, a time-out of any kind, too many clients."""
 
 
 class PostgresDialect:
@@ -61,19 +65,11 @@ class PostgresDialect:
         self._careful = careful
         self._locked: set[str] = set()
 
-    def identifier(self, name: str) -> str:
-        encoded = name.encode()
-        if len(encoded) <= _NAME_BYTES:
-            return name
-        # The server would cut the name, and two long ones could become one.
-        digest = blake2b(encoded, digest_size=4).hexdigest()
-        return f"{encoded[: _NAME_BYTES - 9].decode(errors='ignore')}_{digest}"
-
     def fold(self, name: str) -> str:
         return name
 
     def find(self, table: Table | None, field: str) -> str:
-        name = self.identifier(field)
+        name = _identifier(field)
         if isinstance(table, PostgresTable) and table.comment != _OURS and name not in table.columns:
             # CREATE TABLE folds a name that is not quoted.
             return name.lower() if name.lower() in table.columns else name
@@ -82,34 +78,44 @@ class PostgresDialect:
     def moment(self, when: datetime) -> datetime:
         return when
 
-    def type_for(self, need: Need) -> str:
+    def type_for(self, table: Table | None, need: Need) -> str:
         return _type(need.declared or _widest(need.values), need)
 
     async def describe(self, table: str, *, again: bool = False) -> Table | None:
-        if again:
-            self._tables.pop(table, None)
-            self.stamps.pop(table, None)
+        if again and (former := self._tables.pop(table, None)):
+            self.stamps.pop(former.sql, None)
         if self._careful:
             await self.lock(table)
-        if table not in self._tables and (description := await self.connection.fetchval(DESCRIBE, table)):
-            self._tables[table] = table_from(table, description)
+        if table not in self._tables:
+            names = _identifier(table), *_schema_and_name(table)
+            if description := await self.connection.fetchval(DESCRIBE, *names):
+                self._tables[table] = table_from(table, description)
         if found := self._tables.get(table):
-            self.stamps.setdefault(table, found.stamp)
+            self.stamps.setdefault(found.sql, found.stamp)
         return found
 
+    async def create(self, table: str, definitions: str, needs: Mapping[str, Need]) -> None:
+        schema, name = _schema_and_name(table)
+        sql = f"{quoted(schema)}.{quoted(name)}" if schema else quoted(name)
+        # IF NOT EXISTS would ask for the right to make a schema, even where there is one.
+        if schema and not await self.connection.fetchval("SELECT to_regnamespace($1)::oid", quoted(schema)):
+            await self.alter([f"CREATE SCHEMA {quoted(schema)}"])
+        made = [f"CREATE TABLE {sql} ({definitions})", f"COMMENT ON TABLE {sql} IS '{_OURS}'"]
+        await self.alter(made + _mark_inferred(sql, needs))
+
     async def refit(
-        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Notify
+        self, table: Table, needs: Mapping[str, Need], key: Sequence[str], note: Notify
     ) -> list[str]:
-        known = table if isinstance(table, PostgresTable) else None
-        statements = [] if known else [f"COMMENT ON TABLE {quoted(name)} IS '{_OURS}'"]
+        assert isinstance(table, PostgresTable)
+        new = {column: need for column, need in needs.items() if column not in table.columns}
+        statements = _mark_inferred(table.sql, new)
         for column, need in needs.items():
-            existing = known.columns.get(column) if known else None
-            if existing and existing.comment in (_INFERRED, _UNDECIDED):
-                statements += await self._widen(name, existing, need, note)
-            elif not existing and not need.declared:
-                statements.append(_comment(name, column, _INFERRED if _widest(need.values) else _UNDECIDED))
-        if known and known.comment == _OURS and known.primary:
-            statements += _for_long_keys(name, known.primary, {each: needs[each] for each in key})
+            if column not in new and table.columns[column].comment in (_INFERRED, _UNDECIDED):
+                statements += await self._widen(table.sql, table.columns[column], need, note)
+        if table.comment == _OURS and table.primary:
+            statements += _for_long_keys(table.sql, table.primary, {each: needs[each] for each in key})
+        elif table.comment == _OURS and key and table.owned and table.unidentified:
+            statements.append(f"ALTER TABLE {table.sql} REPLICA IDENTITY FULL")
         return statements
 
     async def _widen(self, table: str, column: PostgresColumn, need: Need, note: Notify) -> list[str]:
@@ -119,9 +125,7 @@ class PostgresDialect:
         if kind is held:
             return []
         if held is int and kind is float:
-            inexact = (
-                f"SELECT EXISTS (SELECT FROM {quoted(table)} WHERE {name} NOT BETWEEN {-(2**53)} AND {2**53})"
-            )
+            inexact = f"SELECT EXISTS (SELECT FROM {table} WHERE {name} NOT BETWEEN {-(2**53)} AND {2**53})"
             kind = Decimal if await self.connection.fetchval(inexact, timeout=_ALTER_SECONDS) else float
         wider = _type(kind, need)
         if held and kind not in NUMBERS:
@@ -131,13 +135,11 @@ class PostgresDialect:
         # By way of text, a float keeps the digits that it is shown with.
         casts: dict[type | None, str] = {Json: f"to_jsonb({name})", str: f"to_jsonb({name}) #>> '{{}}'"}
         using = casts.get(kind, f"{name}::text::{wider}")
-        retype = f"ALTER TABLE {quoted(table)} ALTER COLUMN {name} TYPE {wider} USING {using}"
+        retype = f"ALTER TABLE {table} ALTER COLUMN {name} TYPE {wider} USING {using}"
         return [retype] * (wider != column.type) + [_comment(table, column.name, _INFERRED)]
 
-    def index(self, table: str, key: Sequence[str]) -> str:
-        return (
-            f"CREATE INDEX ON {quoted(table)} USING {'hash' if len(key) == 1 else 'btree'} ({quoted(*key)})"
-        )
+    def index(self, table: Table, key: Sequence[str]) -> str:
+        return f"CREATE INDEX ON {table.sql} USING {'hash' if len(key) == 1 else 'btree'} ({quoted(*key)})"
 
     async def lock(self, table: str) -> None:
         if table not in self._locked:
@@ -166,7 +168,23 @@ class PostgresDialect:
 
 def is_row_fault(error: BaseException) -> bool:
     """Whether the server objects to the data, and would take other rows."""
-    return isinstance(error, asyncpg.PostgresError) and (error.sqlstate or "").startswith(_ROW_FAULTS)
+    code = getattr(error, "sqlstate", None) or ""
+    guarded = getattr(error, "server_source_function", None) in _GUARDS
+    return code.startswith(_ROW_FAULTS) or (guarded and not code.startswith(PASSING))
+
+
+def _identifier(name: str) -> str:
+    encoded = name.encode()
+    if len(encoded) <= _NAME_BYTES:
+        return name
+    # The server would cut the name, and two long ones could become one.
+    digest = blake2b(encoded, digest_size=4).hexdigest()
+    return f"{encoded[: _NAME_BYTES - 9].decode(errors='ignore')}_{digest}"
+
+
+def _schema_and_name(table: str) -> tuple[str | None, str]:
+    parts = [*map(_identifier, table.split("."))]
+    return (parts[0], parts[1]) if len(parts) == 2 and all(parts) else (None, _identifier(table))
 
 
 def _widest(values: Sequence[Any], held: type | None = None) -> type | None:
@@ -191,8 +209,16 @@ def _type(kind: type | None, need: Need) -> str:
     return "timestamp" if kind is datetime and need.naive else _TYPES[kind]
 
 
+def _mark_inferred(table: str, new: Mapping[str, Need]) -> list[str]:
+    return [
+        _comment(table, column, _INFERRED if _widest(need.values) else _UNDECIDED)
+        for column, need in new.items()
+        if not need.declared
+    ]
+
+
 def _comment(table: str, column: str, text: str) -> str:
-    return f"COMMENT ON COLUMN {quoted(table)}.{quoted(column)} IS '{text}'"
+    return f"COMMENT ON COLUMN {table}.{quoted(column)} IS '{text}'"
 
 
 def _for_long_keys(table: str, primary: str, key: Mapping[str, Need]) -> list[str]:
@@ -204,9 +230,9 @@ def _for_long_keys(table: str, primary: str, key: Mapping[str, Need]) -> list[st
         f"md5({quoted(name)}::text)" if size else quoted(name) for name, size in lengths.items()
     )
     return [
-        f"ALTER TABLE {quoted(table)} DROP CONSTRAINT {quoted(primary)}",
-        f"CREATE UNIQUE INDEX ON {quoted(table)} ({hashed})",
-        f"CREATE INDEX ON {quoted(table)} USING hash ({quoted(max(lengths, key=lengths.__getitem__))})",
+        f"ALTER TABLE {table} DROP CONSTRAINT {quoted(primary)}",
+        f"CREATE UNIQUE INDEX ON {table} ({hashed})",
+        f"CREATE INDEX ON {table} USING hash ({quoted(max(lengths, key=lengths.__getitem__))})",
     ]
 
 

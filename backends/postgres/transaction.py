@@ -11,7 +11,7 @@ import asyncpg
 
 from getgo.backends.postgres.catalog import RECEIPT
 from getgo.backends.postgres.connector import Connector
-from getgo.backends.postgres.dialect import PostgresDialect, is_row_fault
+from getgo.backends.postgres.dialect import PASSING, PostgresDialect, is_row_fault
 from getgo.backends.sql.database import Patience, Work
 from getgo.errors import ItemError, StorageError
 
@@ -19,8 +19,6 @@ T = TypeVar("T")
 
 _DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 _ROLLBACK_SECONDS = 5
-_PASSING = ("08", "40", "57P", "55P03", "25P03", "53300")
-"""A lost connection, a deadlock, a restart, a lock or idle time-out, too many clients."""
 
 # A crash can lose a transaction's number, which the server then gives to another. So if the last checkpoint
 # ended a recovery since the transaction began, and had not counted that far, it did not commit.
@@ -142,7 +140,7 @@ class Transaction:
         )
         if lost:
             return self._connector.renewable and self._connector.reached
-        return (getattr(error, "sqlstate", None) or "").startswith(_PASSING)
+        return (getattr(error, "sqlstate", None) or "").startswith(PASSING)
 
     def _explained(self, error: Exception) -> StorageError:
         doubt = " Its last commit may or may not have taken effect." if self._in_doubt else ""

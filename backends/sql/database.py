@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from getgo.backends.sql.baselines import select_baseline, upsert_baseline
 from getgo.backends.sql.batch import Batch
-from getgo.backends.sql.dialect import Dialect, quoted
+from getgo.backends.sql.dialect import Dialect
 from getgo.backends.sql.held import IF_GOOD, IF_SPOILT, Held
 from getgo.backends.sql.notebooks import delete_notes, select_notes, upsert_notes
 from getgo.backends.sql.tracking import Tracker
@@ -45,7 +45,7 @@ class SqlDatabase(ABC):
         self._notes, self._keyless = Notes(), set[str]()
 
     @abstractmethod
-    async def transact(self, work: Work[T], steps: Sequence[Hook] = ()) -> T:
+    async def transact(self, work: Work[T], steps: Sequence[Hook] = (), *, writing: bool = True) -> T:
         """Do the steps, then `work`, and commit once, trying again after passing faults."""
 
     @abstractmethod
@@ -107,7 +107,7 @@ class SqlDatabase(ABC):
     async def read_baseline(self, name: str, /) -> bytes | None:
         # A role that may not read the table has none, and hears of that when it cannot write one.
         with suppress(StorageError):
-            return await self.transact(lambda db: select_baseline(db, name))
+            return await self.transact(lambda db: select_baseline(db, name), writing=False)
         return None
 
     async def write_baseline(self, name: str, data: bytes, /) -> None:
@@ -160,7 +160,9 @@ class SqlDatabase(ABC):
         ours = (report.crawl or report).counts[Count(Measure.ROWS, table)]
 
         async def count(db: Dialect) -> int:
-            some = f"SELECT 1 FROM {quoted(db.identifier(table))} LIMIT {ours + _MOST_COUNTED}"
+            if (found := await db.describe(table)) is None:
+                return 0
+            some = f"SELECT 1 FROM {found.sql} LIMIT {ours + _MOST_COUNTED}"
             return int((await db.fetch(f"SELECT count(*) FROM ({some}) AS t", [()]))[0][0])
 
         with suppress(StorageError):  # A role may be allowed only to insert.

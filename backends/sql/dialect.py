@@ -40,6 +40,8 @@ class Table:
     """A table as the database has it."""
 
     name: str
+    sql: str
+    """What statements call it."""
     columns: Mapping[str, Column]
     unique: list[frozenset[str]]
     """The sets of columns that `ON CONFLICT` can name."""
@@ -48,7 +50,7 @@ class Table:
     owned: bool = True
     """This user may add an index."""
     parents: Sequence[str] = ()
-    """The tables that its foreign keys point to."""
+    """The `sql` of the tables that its foreign keys point to."""
 
 
 @dataclass
@@ -75,8 +77,8 @@ class Dialect(Protocol):
     text_slot: str
     """A parameter for text, as in `Column.slot`."""
 
-    def identifier(self, name: str, /) -> str:
-        """The name that a new table or column gets."""
+    async def create(self, table: str, definitions: str, needs: Mapping[str, Need], /) -> None:
+        """Make a table, which the caller has locked."""
 
     def fold(self, name: str, /) -> str:
         """The same for any two identifiers that the database cannot tell apart."""
@@ -90,15 +92,15 @@ class Dialect(Protocol):
     def moment(self, when: datetime, /) -> object:
         """The parameter for a time with a zone."""
 
-    def type_for(self, need: Need, /) -> str:
+    def type_for(self, table: Table | None, need: Need, /) -> str:
         """The type of a new column."""
 
     async def refit(
-        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Notify, /
+        self, table: Table, needs: Mapping[str, Need], key: Sequence[str], note: Notify, /
     ) -> list[str]:
-        """Statements that make room for the values, to follow those that add the table or its columns."""
+        """Statements that make room for the values, to follow those that add columns."""
 
-    def index(self, table: str, key: Sequence[str], /) -> str:
+    def index(self, table: Table, key: Sequence[str], /) -> str:
         """The statement that makes lookups by `key` fast, and constrains nothing."""
 
     async def lock(self, table: str, /) -> None:

@@ -111,7 +111,7 @@ class Held:
             self._aside.begin("DEFERRED")
 
     async def _sift(self, db: Dialect, group: RowGroup) -> RowGroup:
-        table = await db.describe(db.identifier(group.table))
+        table = await db.describe(group.table)
         if self._is_new.setdefault(group.table, table is None and not self._durable) or table is None:
             return group
         side = await self._records_in(db)
@@ -148,7 +148,7 @@ class Held:
                     ]
                 )
                 numbers.append(number)
-        statements = Statements(db, table.name, list(filter(None, key)))
+        statements = Statements(db, table, list(filter(None, key)))
         found = await statements.select([db.find(table, name) for name in names], keys) if keys else {}
 
         records: dict[tuple[str, str], list[tuple[str, str, str, str]]] = {}

@@ -16,7 +16,7 @@ class Ledger:
 
     def __init__(self, db: Dialect, table: Table, key: Sequence[str], others: Sequence[str]) -> None:
         self._others = [table.columns[name] for name in others]
-        self._statements = Statements(db, table.name, [table.columns[name] for name in key])
+        self._statements = Statements(db, table, [table.columns[name] for name in key])
         self.delete = self._statements.delete
 
     @classmethod

@@ -11,38 +11,40 @@ from getgo.errors import ItemError
 
 async def prepare(db: Dialect, group: RowGroup, note: Notify) -> Table:
     """The group's table, with room for its rows."""
-    name = db.identifier(group.table)
-    table = await db.describe(name)
-    if table is not None and not await _alterations(db, name, table, group, lambda _: None):
+    table = await db.describe(group.table)
+    if table is not None and not await _alterations(db, table, group, lambda _: None):
         return table
     # Another process may be making the same change, so look again once it has finished.
-    await db.lock(name)
+    await db.lock(group.table)
     while True:
-        table = await db.describe(name, again=True)
-        statements = await _alterations(db, name, table, group, note)
-        if table is not None and not statements:
+        if (table := await db.describe(group.table, again=True)) is None:
+            await _create(db, group)
+        elif statements := await _alterations(db, table, group, note):
+            await db.alter(statements)
+        else:
             return table
-        await db.alter(statements)
 
 
-async def _alterations(
-    db: Dialect, name: str, table: Table | None, group: RowGroup, note: Notify
-) -> list[str]:
-    needs = _needs(db, table, group)
-    key = [db.find(table, field) for field in group.key]
-    new = [
-        f"{quoted(column)} {db.type_for(need)}" + (" NOT NULL" if table is None and column in key else "")
+async def _create(db: Dialect, group: RowGroup) -> None:
+    needs, key = _needs(db, None, group), [db.find(None, field) for field in group.key]
+    columns = [
+        f"{quoted(column)} {db.type_for(None, need)}" + " NOT NULL" * (column in key)
         for column, need in needs.items()
-        if table is None or column not in table.columns
     ]
-    if table is None:
-        primary = [f"PRIMARY KEY ({quoted(*key)})"] if key else []
-        statements = [f"CREATE TABLE {quoted(name)} ({', '.join(new + primary)})"]
-    else:
-        statements = [f"ALTER TABLE {quoted(name)} ADD COLUMN {column}" for column in new]
-        if key and table.owned and table.indexed.isdisjoint(key):
-            statements.append(db.index(name, key))
-    return statements + await db.refit(name, table, needs, key, note)
+    primary = [f"PRIMARY KEY ({quoted(*key)})"] if key else []
+    await db.create(group.table, ", ".join(columns + primary), needs)
+
+
+async def _alterations(db: Dialect, table: Table, group: RowGroup, note: Notify) -> list[str]:
+    needs, key = _needs(db, table, group), [db.find(table, field) for field in group.key]
+    statements = [
+        f"ALTER TABLE {table.sql} ADD COLUMN {quoted(column)} {db.type_for(table, need)}"
+        for column, need in needs.items()
+        if column not in table.columns
+    ]
+    if key and table.owned and table.indexed.isdisjoint(key):
+        statements.append(db.index(table, key))
+    return statements + await db.refit(table, needs, key, note)
 
 
 def _needs(db: Dialect, table: Table | None, group: RowGroup) -> dict[str, Need]:
@@ -60,13 +62,14 @@ def parents_first(tables: Mapping[str, Table | None]) -> list[str]:
     """The tables in an order that satisfies their foreign keys, and is the same in every process."""
     ordered: list[str] = []
     left = set(tables)
+    names = {table.sql: name for name, table in tables.items() if table}
 
     def visit(name: str) -> None:
         if name in left:
             left.remove(name)
             table = tables[name]
             for parent in sorted(table.parents) if table else ():
-                visit(parent)
+                visit(names.get(parent, ""))
             ordered.append(name)
 
     for name in sorted(tables):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain, count
 from typing import Any
 
-from getgo.backends.sql.dialect import Column, Dialect, quoted
+from getgo.backends.sql.dialect import Column, Dialect, Table, quoted
 
 Values = Sequence[Sequence[Any]]
 
@@ -17,12 +17,11 @@ _PARAMETERS = 250
 class Statements:
     """For one table and key. In the `VALUES` list that each reads, the key's columns come first."""
 
-    def __init__(self, db: Dialect, table: str, key: Sequence[Column]) -> None:
+    def __init__(self, db: Dialect, table: Table, key: Sequence[Column]) -> None:
         self._db = db
-        self._table = quoted(table)
+        self._table = table.sql
         self._key = key
         self._key_names = quoted(*(column.name for column in key))
-        self._match = " AND ".join(f"t.{quoted(each.name)} = v.column{n}" for n, each in enumerate(key, 1))
 
     async def insert(self, others: Sequence[Column], rows: Values, *, upsert: bool) -> None:
         columns = [*self._key, *others]
@@ -39,10 +38,13 @@ class Statements:
 
     async def update(self, others: Sequence[Column], rows: Values) -> None:
         if others:
-            numbered = enumerate(others, len(self._key) + 1)
-            changes = ", ".join(f"{quoted(each.name)} = v.column{n}" for n, each in numbered)
-            head = f"UPDATE {self._table} AS t SET {changes} FROM ("
-            await self._over(head, f") AS v WHERE {self._match}", [*self._key, *others], rows)
+            # SQLite has UPDATE FROM only from 3.33.
+            columns, size = [*self._key, *others], len(self._key)
+            given = [f"column{n}" for n in range(1, len(columns) + 1)]
+            tail = f""") UPDATE {self._table} SET ({quoted(*(each.name for each in others))}) =
+                (SELECT {", ".join(given[size:])} FROM getgo_given WHERE {self._match(self._table)})
+                WHERE ({self._key_names}) IN (SELECT {", ".join(given[:size])} FROM getgo_given)"""
+            await self._over("WITH getgo_given AS (", tail, columns, rows)
 
     async def delete(self, keys: Values) -> None:
         head = f"DELETE FROM {self._table} WHERE ({self._key_names}) IN (SELECT * FROM ("
@@ -50,11 +52,17 @@ class Statements:
 
     async def select(self, names: Sequence[str], keys: Values) -> dict[int, Sequence[Any]]:
         """Those columns of the rows that exist, by their place in `keys`."""
-        wanted = ", ".join([f"v.column{len(self._key) + 1}", *(f"t.{quoted(name)}" for name in names)])
+        wanted = ", ".join(
+            [f"getgo_given.column{len(self._key) + 1}", *(f"t.{quoted(name)}" for name in names)]
+        )
         numbered = [(*key, str(number)) for number, key in enumerate(keys)]
-        tail = f") AS v JOIN {self._table} AS t ON {self._match}"
+        tail = f") AS getgo_given JOIN {self._table} AS t ON {self._match('t')}"
         found = await self._over(f"SELECT {wanted} FROM (", tail, self._key, numbered, self._db.text_slot)
         return {int(row[0]): row[1:] for row in found}
+
+    def _match(self, table: str) -> str:
+        numbered = enumerate(self._key, 1)
+        return " AND ".join(f"{table}.{quoted(each.name)} = getgo_given.column{n}" for n, each in numbered)
 
     async def _over(
         self, head: str, tail: str, columns: Sequence[Column], rows: Values, *extra: str

@@ -20,7 +20,7 @@ async def write(db: Dialect, batch: Batch, note: Notify) -> None:
     for phase in batch.phases:
         groups: dict[str, list[RowGroup]] = defaultdict(list)
         for group in phase.values():
-            groups[db.identifier(group.table)].append(group)
+            groups[group.table].append(group)
         tables = {name: await db.describe(name) for name in sorted(groups)}
         order = parents_first(tables)
         for name in reversed(order) if any(group.deleting for group in phase.values()) else order:
@@ -98,7 +98,7 @@ class _Rows:
                 keyless.append(row)  # The database will number it.
             elif (earlier := merged.setdefault(identity, row)) is not row:
                 earlier.update(row)
-        keyed = Statements(self._db, self._table.name, self._key)
+        keyed = Statements(self._db, self._table, self._key)
         if self._group.deleting:
             return await keyed.delete(list(merged))
         if merged:
@@ -109,7 +109,7 @@ class _Rows:
         )
         padded = [row if len(row) == len(self._columns) else blank | row for row in keyless]
         for columns, rows in self._alike(padded, ()):
-            await Statements(self._db, self._table.name, ()).insert(columns, rows, upsert=False)
+            await Statements(self._db, self._table, ()).insert(columns, rows, upsert=False)
         return None
 
     async def _upsert(self, statements: Statements, merged: dict[tuple[Any, ...], Row]) -> None:

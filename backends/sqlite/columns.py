@@ -23,6 +23,7 @@ TYPES: dict[type | None, str] = {
     Decimal: "NUMERIC",
     bytes: "BLOB",
 }
+STRICT_TYPES = TYPES | {None: "ANY", bool: "INT", int: "INT", Decimal: "ANY"}
 
 _AFFINITIES = {"INT": "NUMERIC", "CHAR|CLOB|TEXT": "TEXT", "BLOB|^$|^ANY$": "BLOB", "REAL|FLOA|DOUB": "REAL"}
 _LOOKS_NUMERIC = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from getgo.backends.sql.database import Hook, Patience, SqlDatabase, Work
 from getgo.backends.sqlite.dialect import SqliteDialect
+from getgo.backends.sqlite.file import WRITE_AHEAD, close, connect, is_busy
 from getgo.errors import StorageError, UsageError
 from getgo.protocols import SqlAddress
 
@@ -39,6 +40,7 @@ class SQLite(SqlDatabase):
         self.path = Path(path).expanduser().absolute()
         self._patience = patience
         self._db: SqliteDialect | None = None
+        self._wrote = False
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -53,22 +55,17 @@ class SQLite(SqlDatabase):
             try:
                 return await asyncio.to_thread(self._attempt, work, steps, writing)
             except sqlite3.Error as error:
-                busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-                if not (busy and await patience.wait()):
+                if not (is_busy(error) and await patience.wait()):
                     reason = error if self.path.parent.is_dir() else "its folder does not exist"
                     raise StorageError(f"cannot use {self.path}: {reason}") from error
 
     def _attempt(self, work: Work[T], steps: Sequence[Hook], writing: bool) -> T:
         with self._lock:
-            db = self._db = self._db or SqliteDialect(
-                sqlite3.connect(
-                    self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-                )
-            )
+            db = self._db = self._db or SqliteDialect(connect(self.path, _BUSY_SECONDS))
             try:
                 if writing:
-                    # With a write-ahead log, people can read the file while a crawl writes it.
-                    db.connection.execute("PRAGMA journal_mode = WAL")
+                    db.connection.execute(WRITE_AHEAD)
+                    self._wrote = True
                 db.begin("IMMEDIATE" if writing else "DEFERRED")
                 for step in steps:
                     step(db.connection)
@@ -85,8 +82,8 @@ class SQLite(SqlDatabase):
     def _close(self) -> None:
         with self._lock:
             if self._db:
-                self._db.connection.close()
-            self._db = None
+                close(self._db.connection, wrote=self._wrote)
+            self._db, self._wrote = None, False
 
 
 def _result_of(work: Awaitable[T]) -> T:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 import sqlite3
 import string
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from getgo.backends.sql.batch import RowGroup
 from getgo.backends.sql.dialect import Need, Notify, Table, quoted
-from getgo.backends.sqlite.columns import TYPES, SqliteColumn
+from getgo.backends.sqlite.columns import STRICT_TYPES, TYPES, SqliteColumn
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _COLUMNS = 'SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)'
@@ -21,6 +23,17 @@ _INDEXES = """
     FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info
     WHERE NOT list.partial ORDER BY info.seqno
 """
+# Views and virtual tables have no pages, and take no index.
+_DEFINITION = """
+    SELECT rootpage > 0, sql FROM sqlite_master WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')
+"""
+_NO_ROOM = ("too many columns", "too many SQL variables", "Cannot add a column to a view")
+_STRICT = re.compile(r"\)[\s\w,]*\bSTRICT\b[^)]*$", re.IGNORECASE)
+
+
+@dataclass(kw_only=True)
+class SqliteTable(Table):
+    strict: bool
 
 
 class SqliteDialect:
@@ -44,8 +57,8 @@ class SqliteDialect:
         self._version = None
         self.connection.rollback()
 
-    def identifier(self, name: str) -> str:
-        return name
+    async def create(self, table: str, definitions: str, needs: Mapping[str, Need]) -> None:
+        self.connection.execute(f"CREATE TABLE {quoted(table)} ({definitions})")
 
     def fold(self, name: str) -> str:
         return name.translate(_LOWER)
@@ -58,8 +71,9 @@ class SqliteDialect:
     def moment(self, when: datetime) -> str:
         return when.isoformat()
 
-    def type_for(self, need: Need) -> str:
-        return TYPES.get(need.declared, "TEXT")
+    def type_for(self, table: Table | None, need: Need) -> str:
+        strict = isinstance(table, SqliteTable) and table.strict
+        return (STRICT_TYPES if strict else TYPES).get(need.declared, "TEXT")
 
     async def describe(self, table: str, *, again: bool = False) -> Table | None:
         if (again or table not in self._tables) and (columns := await self.fetch(_COLUMNS, [(table,)])):
@@ -75,8 +89,12 @@ class SqliteDialect:
         rowid = [] if has_index else [column for column, _, _, _, primary, _ in columns if primary]
         if rowid:
             indexes["rowid", True, "pk"] = rowid
-        return Table(
+        stored, definition = self.connection.execute(_DEFINITION, (name,)).fetchone() or (False, "")
+        return SqliteTable(
             name=name,
+            sql=quoted(name),
+            owned=bool(stored),
+            strict=bool(_STRICT.search(definition)),
             columns={
                 column: SqliteColumn(
                     name=column,
@@ -93,12 +111,12 @@ class SqliteDialect:
         )
 
     async def refit(
-        self, name: str, table: Table | None, needs: Mapping[str, Need], key: Sequence[str], note: Notify
+        self, table: Table, needs: Mapping[str, Need], key: Sequence[str], note: Notify
     ) -> list[str]:
         return []
 
-    def index(self, table: str, key: Sequence[str]) -> str:
-        return f"CREATE INDEX getgo_key_{secrets.token_hex(4)} ON {quoted(table)} ({quoted(*key)})"
+    def index(self, table: Table, key: Sequence[str]) -> str:
+        return f"CREATE INDEX getgo_key_{secrets.token_hex(4)} ON {table.sql} ({quoted(*key)})"
 
     async def lock(self, table: str) -> None:
         """A transaction that writes has the whole file."""
@@ -116,6 +134,6 @@ class SqliteDialect:
 
     def objection(self, error: Exception, group: RowGroup) -> str | None:
         refused = isinstance(error, sqlite3.IntegrityError | sqlite3.DataError)
-        if refused or (isinstance(error, sqlite3.Error) and str(error).startswith("too many columns")):
+        if refused or (isinstance(error, sqlite3.Error) and str(error).startswith(_NO_ROOM)):
             return f"{group.label}: SQLite refused it: {error}"
         return None

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from asyncpg import InsufficientPrivilegeError, InvalidSchemaNameError
+
 from getgo.backends.postgres import Postgres
 from getgo.backends.state.leases import is_cancelled
 from getgo.backends.state.records import (
@@ -23,7 +25,7 @@ from getgo.backends.state.records import (
     Seat,
     StateBatch,
 )
-from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps, public_url
+from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps
 from getgo.errors import LeaseLost, ReceiptsExist, StorageError
 from getgo.protocols import HookedTx
 
@@ -53,6 +55,15 @@ CREATE INDEX getgo_heads_by_host ON getgo_heads (host);
 CREATE TABLE getgo_counts (crawl bigint, name text, worker text, amount bigint, UNIQUE (crawl, name, worker));
 CREATE TABLE getgo_workers (crawl bigint, worker text, lease_end float8, PRIMARY KEY (crawl, worker));
 INSERT INTO getgo_notes VALUES (0, 'format', '{FORMAT}')"""
+# Under a publication, PostgreSQL refuses to change a row of a table that has no key, unless it is told this.
+_IDENTIFY = """SELECT format('ALTER TABLE %I REPLICA IDENTITY FULL', relname) FROM pg_class
+    WHERE oid IN ('getgo_heads'::regclass, 'getgo_counts'::regclass)
+    AND relreplident = 'd' AND pg_has_role(relowner, 'USAGE')"""
+_RIGHTS = (
+    "The crawl's state is kept in tables named getgo_*, which this role must be able to make and write. "
+    "Grant it CREATE on the schema, or give it a schema of its own (CREATE SCHEMA AUTHORIZATION the_role). "
+    "Or run without state (--state memory): the crawl can then not be resumed."
+)
 
 # A queue's size swings faster than its statistics, so the planner is kept to the indexes.
 _ENTER = """SET LOCAL application_name = 'getgo lease {lease:f}'; SET LOCAL jit = off;
@@ -193,10 +204,10 @@ class PostgresStore:
 
     def __init__(self, dsn: str, lease: float) -> None:
         self.location = dsn
-        self.label = public_url(dsn)
         self._lease = lease
         self._database = Postgres(dsn)
         self._spare = Postgres(dsn)
+        self.label = str(self._database)
 
     def twin(self) -> Self:
         return type(self)(self.location, self._lease)
@@ -207,6 +218,8 @@ class PostgresStore:
         await self.prepare_notes()
         if not await self.notes(0, ["format"]):
             await self._create("getgo_tasks", _SCHEMA)
+        for (statement,) in await self._fetch(_IDENTIFY):
+            await self._fetch(statement)
         return True
 
     async def aclose(self) -> None:
@@ -349,11 +362,15 @@ class PostgresStore:
             results.append(await step(db))
             await db.execute(_LEAVE)
 
-        tx = self._database.begin() if tx is None else tx
+        alone, tx = tx is None, self._database.begin() if tx is None else tx
         tx.before_commit(before_commit)
         watching = asyncio.create_task(self._unblock())
         try:
             await tx.commit()
+        except StorageError as error:
+            if alone and isinstance(error.__cause__, InsufficientPrivilegeError | InvalidSchemaNameError):
+                raise StorageError(f"{error} {_RIGHTS}") from error.__cause__
+            raise
         finally:
             watching.cancel()
         return results[-1]

@@ -15,9 +15,11 @@ from redis.asyncio import Redis
 
 from getgo.backends.state.records import FORMAT, Claimed, ClaimSize, Seat, StateBatch, TaskRow
 from getgo.backends.state.redis_script import KEYS, SCRIPT
-from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps, public_url
+from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps
 from getgo.errors import LeaseLost, StorageError, UsageError
+from getgo.installed import without_secrets
 
+OLDEST = 6
 PATIENCE = 60.0
 """Seconds for which a server that has gone away is waited for."""
 
@@ -30,7 +32,7 @@ class RedisStore:
     """A `SharedStore`. Every operation may be sent twice, so one whose reply is lost is sent again."""
 
     def __init__(self, url: str, *, reached: bool = False) -> None:
-        self.label = public_url(url)
+        self.label = without_secrets(url)
         self.warnings: Sequence[str] = ()
         self.location = url
         self._reached = reached
@@ -46,20 +48,33 @@ class RedisStore:
     async def connect(self, name: str | None, /) -> bool:
         if name is None:
             return True
-        info = await self._patiently(self._redis.info)
+        info = await self._patiently(self._info)
+        if int((version := str(info.get("redis_version", OLDEST))).partition(".")[0]) < OLDEST:
+            raise UsageError(f"{self.label} is Redis {version}, and getgo needs {OLDEST}.0 or later")
         # The volatile policies take only keys that expire, and none of these does.
         if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
             raise UsageError(
                 f"{self.label} may evict the crawl's keys: its maxmemory-policy is {policy}. "
                 "Set that to noeviction, or keep the state elsewhere."
             )
-        if not info.get("aof_enabled"):
+        if not info:
+            self.warnings = [
+                f"{self.label} does not let this user run INFO, so getgo cannot tell whether it evicts keys "
+                "or persists each write. Add +info to the user's ACL."
+            ]
+        elif not info.get("aof_enabled"):
             self.warnings = [
                 f"{self.label} does not persist each write, so a restart of it can lose the crawl's state. "
                 "Set appendonly to yes."
             ]
         await self.swap(0, {"format": (None, b"%d" % FORMAT)})
         return True
+
+    async def _info(self) -> dict[str, Any]:
+        try:
+            return dict(await self._redis.info())
+        except exceptions.NoPermissionError:
+            return {}
 
     async def aclose(self) -> None:
         await self._redis.aclose()
@@ -118,8 +133,12 @@ class RedisStore:
         return {name: int(amount) for name, amount in (await self._hash(crawl, "counts")).items()}
 
     async def failures(self, crawl: int, limit: int, /) -> list[bytes]:
-        pairs = await self._command("HRANDFIELD", _key(crawl, "failed"), limit, "WITHVALUES")
-        return list(pairs[1::2])
+        found: dict[bytes, bytes] = {}
+        cursor = None
+        while cursor != 0 and len(found) < limit:
+            cursor, page = await self._command("HSCAN", _key(crawl, "failed"), cursor or 0, "COUNT", limit)
+            found |= page
+        return list(found.values())[:limit]
 
     async def drop(self, crawl: int, /, *, whole: bool) -> None:
         await self._command("UNLINK", *(_key(crawl, name) for name in (KEYS if whole else KEYS[:-2])))

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from getgo.backends.files.disk import Lock, writing
+from getgo.backends.sql.database import Patience
+from getgo.backends.sqlite.file import WRITE_AHEAD, close, connect, is_busy
 from getgo.backends.state.records import (
     DEEP,
     DONE,
@@ -28,7 +30,8 @@ from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps
 from getgo.errors import ReceiptsExist, StorageError, UsageError
 from getgo.protocols import HookedTx
 
-_PRAGMAS = """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+_PATIENCE = 60
+_PRAGMAS = f"""{WRITE_AHEAD}; PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000"""
 _NOTES = "CREATE TABLE IF NOT EXISTS getgo_notes (crawl INTEGER, name TEXT, value BLOB, UNIQUE (crawl, name))"
 # The body of a redirect's target is the key of the task that claimed it.
@@ -45,11 +48,9 @@ INSERT INTO getgo_notes VALUES (0, 'format', CAST('{FORMAT}' AS BLOB))"""
 
 # SQLite uses a partial index only if the query repeats its condition.
 _ASIDE = f"crawl = :crawl AND state NOT IN ({DONE}, {READY}) AND state"
-_LEASE = f"""UPDATE getgo_tasks SET state = {LEASED} WHERE rowid IN (SELECT rowid FROM getgo_tasks WHERE {{}})
-    RETURNING place, key, host, depth, strikes, body"""
 _OF_HOST = f"crawl = :crawl AND host = :host AND state = {READY} ORDER BY place LIMIT :limit"
 _SUSPECTS = f"{_ASIDE} = {SUSPECT} AND strikes <= :strikes ORDER BY strikes LIMIT :limit"
-_LOWER_HEAD = "ON CONFLICT DO UPDATE SET place = excluded.place WHERE excluded.place < place"
+_LOWER_HEAD = "ON CONFLICT (crawl, host) DO UPDATE SET place = excluded.place WHERE excluded.place < place"
 # The crawl's number is written into the statements that run for each task, which saves a binding each.
 _ADD = "INSERT OR IGNORE INTO getgo_tasks VALUES ({}, ?, ?, ?, ?, ?, ?, 0, NULL)"
 _OPEN = f"state NOT IN ({DONE}, {FAILED})"
@@ -72,7 +73,7 @@ class SQLiteStore:
         self.path = path
         self._connection: sqlite3.Connection | None = None
         self._lock: Lock | None = None
-        self._dropped = False
+        self._wrote = self._dropped = False
 
     async def connect(self, name: str | None, /) -> bool:
         if name is None:
@@ -102,10 +103,11 @@ class SQLiteStore:
                     self._connection.execute("VACUUM")
         finally:
             if self._connection:
-                self._connection.close()
+                close(self._connection, wrote=self._wrote)
             if self._lock:
                 self._lock.release()
             self._connection = self._lock = None
+            self._wrote = False
 
     async def notes(self, crawl: int, names: Collection[str] | None = None, /) -> dict[str, bytes]:
         select = "SELECT name, value FROM getgo_notes WHERE crawl = ?"
@@ -149,16 +151,15 @@ class SQLiteStore:
             for (host,) in db.execute(first, (seat.crawl, want.total + len(want.rooms))).fetchall():
                 if limit := min(want.rooms.get(host, want.room), want.total - len(claimed)):
                     lane = {"crawl": seat.crawl, "host": host, "limit": 1}
-                    claimed += db.execute(_LEASE.format(_OF_HOST), lane | {"limit": limit})
+                    claimed += _lease(db, _OF_HOST, lane | {"limit": limit})
                     db.execute("DELETE FROM getgo_heads WHERE crawl = :crawl AND host = :host", lane)
                     head = f"SELECT crawl, host, place FROM getgo_tasks WHERE {_OF_HOST}"
                     db.execute(f"INSERT INTO getgo_heads {head}", lane)
         return claimed
 
     async def claim_suspects(self, seat: Seat, strikes: int, limit: int, /) -> Sequence[Claimed]:
-        lease = _LEASE.format(_SUSPECTS)
         with self._writing() as db:
-            return db.execute(lease, {"crawl": seat.crawl, "strikes": strikes, "limit": limit}).fetchall()
+            return _lease(db, _SUSPECTS, {"crawl": seat.crawl, "strikes": strikes, "limit": limit})
 
     async def lost(self, seat: Seat, keys: Sequence[bytes], /) -> list[bytes]:
         return []
@@ -209,8 +210,15 @@ class SQLiteStore:
     async def prepare_notes(self) -> None:
         with writing(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
+        patience = Patience(_PATIENCE)
         with self._using() as db:
-            db.executescript(f"{_PRAGMAS}; {_NOTES}")
+            while not self._wrote:
+                try:
+                    db.executescript(f"{_PRAGMAS}; {_NOTES}")
+                    self._wrote = True
+                except sqlite3.Error as error:  # A change of mode does not wait for another writer.
+                    if not (is_busy(error) and await patience.wait()):
+                        raise
 
     async def commit_with_receipts(
         self, tx: HookedTx, crawl: int, receipts: Mapping[str, bytes], check: Callable[[], Awaitable[None]], /
@@ -236,7 +244,7 @@ class SQLiteStore:
     def _using(self) -> Iterator[sqlite3.Connection]:
         try:
             if not self._connection:
-                self._connection = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+                self._connection = connect(self.path, _PATIENCE)
             yield self._connection
         except sqlite3.Error as error:
             raise StorageError(f"cannot use the crawl's state in {self.path}: {error}") from error
@@ -248,10 +256,18 @@ class SQLiteStore:
             yield db
 
 
+def _lease(db: sqlite3.Connection, which: str, values: Mapping[str, object]) -> list[Claimed]:
+    select = f"SELECT rowid, place, key, host, depth, strikes, body FROM getgo_tasks WHERE {which}"
+    rows = db.execute(select, values).fetchall()
+    db.executemany(f"UPDATE getgo_tasks SET state = {LEASED} WHERE rowid = ?", [row[:1] for row in rows])
+    return [row[1:] for row in rows]
+
+
 def _write(db: sqlite3.Connection, crawl: int, batch: StateBatch) -> int:
-    end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ?1 AND {_OPEN}"
+    end = f"UPDATE getgo_tasks SET {{}} WHERE crawl = {crawl} AND key = ? AND {_OPEN}"
     closed = db.executemany(end.format(f"{_BLANK}, body = NULL"), zip(batch.done)).rowcount
-    closed += db.executemany(end.format(f"state = {FAILED}, failure = ?2"), batch.failed.items()).rowcount
+    failed = [(failure, key) for key, failure in batch.failed.items()]
+    closed += db.executemany(end.format(f"state = {FAILED}, failure = ?"), failed).rowcount
     if closed < len(batch.ended):
         raise StorageError("another process changed the crawl's state. Was its lock removed?")
     added = db.executemany(_ADD.format(crawl), batch.rows).rowcount
@@ -264,12 +280,13 @@ def _write(db: sqlite3.Connection, crawl: int, batch: StateBatch) -> int:
 
 
 def _count(db: sqlite3.Connection, crawl: int, counts: Mapping[str, int]) -> None:
-    add = f"INSERT INTO getgo_counts VALUES ({crawl}, ?, ?) ON CONFLICT DO UPDATE SET amount = amount + ?2"
+    add = f"""INSERT INTO getgo_counts VALUES ({crawl}, ?, ?)
+        ON CONFLICT (crawl, name) DO UPDATE SET amount = amount + excluded.amount"""
     db.executemany(add, [each for each in counts.items() if each[1]])
 
 
 def _has_table(db: sqlite3.Connection, name: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM sqlite_schema WHERE name = ?", (name,)).fetchall())
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall())
 
 
 def _is_mostly_free(db: sqlite3.Connection) -> bool:

@@ -23,12 +23,6 @@ Swaps = Mapping[str, tuple[bytes | None, bytes | None]]
 """By name, the value that a note must have and the value that it then takes. None is no note."""
 
 
-def public_url(url: str) -> str:
-    """A server's URL without the places where a password may be."""
-    scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
-
-
 class Store(Protocol):
     """The tasks, counts, notes and workers of any number of crawls.
 

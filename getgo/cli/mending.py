@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from getgo.cli.display import paragraph, say
 from getgo.errors import UsageError
+from getgo.installed import without_secrets
 from getgo.report import Report
 from getgo.settings import Settings
-from getgo.urls import redact
 from getgo.windows import command_line
 from getgo.workbench.runs import prepare_mend, suggests_redesign
 
@@ -27,7 +27,7 @@ def mend_advice(file: Path, output: str | None, flags: dict[str, Any], report: R
     """The command to try, if the run failed in a way that a redesign would explain."""
     if not suggests_redesign(report):
         return ""
-    words, private = ["getgo", "mend", str(file), redact(output or "-")], []
+    words, private = ["getgo", "mend", str(file), without_secrets(output or "-")], []
     for setting in fields(Settings):
         flag, value = "--" + setting.name.replace("_", "-"), flags.get(setting.name)
         if value in (None, ()) or setting.name in _OF_ONE_RUN:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import sqlite3
 import subprocess
 import sys
 from dataclasses import dataclass, make_dataclass
@@ -66,6 +67,8 @@ async def test_a_users_table_keeps_its_defaults_and_needs_no_unique_index(db):
 
 
 async def test_the_database_numbers_rows_and_computes_columns(db):
+    if db.kind is SQLite and sqlite3.sqlite_version_info < (3, 31):
+        pytest.skip("this SQLite has no generated columns")
     twice = "GENERATED ALWAYS AS (net * 2) STORED"
     number = "INTEGER" if db.kind is SQLite else "int GENERATED ALWAYS AS IDENTITY"
     await db.query(f"CREATE TABLE line (id {number} PRIMARY KEY, net int, twice int {twice})")
