@@ -33,6 +33,7 @@ def shop(site):
         url = "/"
         follow = ["a"]
         [[page]]
+        name = "product"
         url = "/p/{{id}}"
         fields = {{ name = "h1" }}"""
     Path("shop.toml").write_text(rules)

@@ -124,7 +124,7 @@ def test_a_download_may_pass_260_characters(site):
 
 
 def test_a_refused_connection_is_called_that():
-    with pytest.raises(RunFailed, match="(?i)connection failed.*refused"):
+    with pytest.raises(RunFailed, match=r"(?i)connection failed.*refused"):
         run(Download(f"http://127.0.0.1:{free_port()}/", ""), [], retries=0)
 
 

@@ -30,12 +30,12 @@ from getgo.pages.spec.options import several
 from getgo.secrets import Secrets
 from getgo.settings import Keywords, Settings, layered
 from getgo.verdict.census import Census
+from getgo.windows import move
 
 _NO_BASELINE = (
     "Mending goes by the rows of a good run, so give that run's output, and its name (--name) or baseline "
     "(--baseline) if it had one."
 )
-from getgo.windows import move
 
 
 @dataclass(frozen=True)
