@@ -150,6 +150,8 @@ def read(page):
     text, reader = page.read_text(), Reader()
     for scheme, url in json.loads(os.environ["STAND_IN_SERVERS"]).items():
         text = re.sub(rf"\b{scheme}://[^\s\"'`]+", url, text)
+    if re.search(r"^ *(```|~~~)", BLOCK.sub("", text), re.M):
+        yield f"{page.name}: a block is not run unless it has three backticks at the start of a line"
     for block in BLOCK.finditer(text):
         before = text[: block.start()].rstrip().rpartition("\n\n")[2]
         try:
