@@ -47,6 +47,8 @@ def _unsent(error: Exception, proxied: bool) -> tuple[str, str, bool] | None:
             return "unknown host", error.strerror or "", error.errno != socket.EAI_NONAME
         case aiohttp.ClientConnectorError():
             detail = os.strerror(error.errno) if error.errno and error.errno > 0 else "no connection"
+            if getattr(error.os_error, "winerror", None):  # Its errno is a stand-in.
+                detail = str(error.strerror)
             return PROXY_ERROR if proxied else "connection failed", detail, True
         case aiohttp.ClientResponseError() | HttpProcessingError():
             return PROXY_ERROR, "it does not speak HTTP", True

@@ -120,7 +120,7 @@ def test_progress_is_live_and_ctrl_c_stops_a_run_that_then_goes_on(console, shop
 def test_items_and_tables_show_in_any_script(console, shop):
     shop.page("/t", "<table><tr><th>name<th>price<tr><td>Чай<td>€3<tr><td>Thé<td>€4</table>")
     shop.page("/p/1", "<h1>Чай</h1>")
-    for words in (["run", "shop.toml"], ["get", shop.url("/t"), "--table"]):
+    for words in (["run", "shop.toml"], ["get", shop.url("/t"), "--tables"]):
         shown = console("-m", "getgo", *words)
         assert shown.exit_status() == 0, shown.text
         assert "Чай" in shown.text and "[0m" not in shown.text

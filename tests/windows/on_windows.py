@@ -71,7 +71,7 @@ def test_a_site_with_awkward_names_goes_into_a_folder(site):
         "/Case",
         "/case",
         "/q?a=*",
-        "/" + "/".join(["d" * 80] * 4),
+        "/" + "/".join(each * 80 for each in "abcd"),
     ]
     site.page("/", "".join(f'<p><a href="{each}">page</a>' for each in paths))
     site.route("*", lambda request: f"<h1>Page</h1><p>This is all about {request.raw_path}, at some length.")
