@@ -56,24 +56,33 @@ def mcp_command(
     and reaches no private address. Settings given here win over those of the model and of rules files.
     """
     require("mcp", "mcp", "getgo mcp")
-    from getgo.fetch.addresses import name_of
     from getgo.mcp.limits import Limits
     from getgo.mcp.server import Server
-    from getgo.urls import host_of, normalize
 
     if folder:
         os.chdir(folder)
     elif Path.home().resolve().is_relative_to(Path.cwd().resolve()):
         # That is where many clients start their servers.
         raise UsageError(f"the tools would have all of {Path.cwd()}. Choose their folder with --folder")
-    hosts = [name_of(host_of(normalize(each if "://" in each else f"http://{each}"))) for each in allow_host]
     limits = Limits(
         python=allow_python,
         paths=[Path(each).expanduser().resolve() for each in allow_path],
         databases=allow_database,
         variables=allow_env,
-        hosts=None if allow_private else hosts,
+        hosts=None if allow_private else list(map(_host, allow_host)),
         setting_names=allow_setting,
         settings=settings_from(flags),
     )
     Server(limits, max_answer).run()
+
+
+def _host(given: str) -> str:
+    """A name or an address, as the guard spells it."""
+    from getgo.fetch.addresses import address_of, name_of
+    from getgo.urls import host_of, normalize
+
+    if address := address_of(given.strip("[]")):
+        return str(address)
+    if {*":/*"} & {*given}:
+        raise UsageError(f"--allow-host takes one name or address, and opens all its ports. Not: {given}")
+    return name_of(host_of(normalize(f"http://{given}")))

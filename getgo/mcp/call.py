@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -31,8 +32,9 @@ class Call:
 
     @property
     def secrets(self) -> Secrets:
-        """The variables that have been expanded so far."""
-        return Secrets(self._variables.used)
+        """The variables of this call, and the others that are too long to be in a page by chance."""
+        values = {name: os.environ.get(name, "") for name in self.limits.variables}
+        return Secrets({name: each for name, each in values.items() if len(each) >= 8} | self._variables.used)
 
     def source(self, url: str) -> str:
         """A web address, or the path of a saved page."""

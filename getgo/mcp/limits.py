@@ -76,7 +76,9 @@ class Limits:
         return {**settings, **self.settings, "private_hosts": hosts, "progress": False}
 
     def check_page(self, page: PageSpec) -> None:
-        """Raises `Refused`."""
+        """Raises `UsageError`."""
+        if page.table.casefold().startswith("getgo_"):
+            raise UsageError(f"{page.name}: tables that start with getgo_ hold state. Choose another name")
         self._check_options(page.options)
         for each in _nested([page.each, page.expect, *page.follow, *page.fields]):
             self._check_options(each.options)

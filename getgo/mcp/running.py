@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import os
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +13,8 @@ from pydantic import Field
 
 from getgo.backends.changes import changes
 from getgo.counts import SkipKind
-from getgo.errors import RunFailed
+from getgo.errors import RunFailed, UsageError
+from getgo.installed import scheme_of
 from getgo.items.shape import fields_of
 from getgo.learn.mending import CannotMend
 from getgo.mcp.answers import ChangesAnswer, MendAnswer, Row, RunAnswer, StatusAnswer
@@ -42,7 +44,9 @@ def run_tool(
     file: Annotated[str, Field(description="The rules file, such as shop.toml.")],
     output: Annotated[str, Field(description="A .csv, .xlsx, .json, .jsonl, .parquet or .db (SQLite) file.")],
     rules: Annotated[str | None, Field(description="Save this text as file first.")] = None,
-    replace: Annotated[bool, Field(description="Let rules replace the file's other rules.")] = False,
+    replace: Annotated[
+        bool, Field(description="Replace other rules, or an output that no run wrote.")
+    ] = False,
     urls: _Urls = None,
     inputs: Annotated[
         str | None, Field(description="A file of start URLs, or a sheet that fills the start's {names}.")
@@ -60,13 +64,18 @@ def run_tool(
 
     A crawl that was stopped or cancelled goes on when you call again. A finished one runs anew, and is
     compared with the last good run: if the site has changed or blocks it, this fails and the good data stays.
-    The data is whole only if `ok` and `finished`. `command` runs it again with no model, as from cron.
+    The data is whole only if `ok` and `finished`. `command`, in the working folder, runs it with no model.
     """
     program, location = call.program(file, rules), call.limits.location(output)
     named = {"max_pages": max_pages, "track": track, "fresh": fresh, "retry_failed": retry_failed}
     chosen = call.settings(settings, _own_settings(call, program, location), **named)
     chosen["plugins"] = (*chosen.get("plugins", ()), call.steering)
     sheets = [call.limits.path(inputs, PathUse.READ)] if inputs else []
+    state = chosen["state"] or ""
+    if os.path.isfile(location) and not (replace or os.path.exists(state) or scheme_of(state)):
+        raise UsageError(
+            f"{output} exists, and has no crawl's state. Choose another name, or pass replace: true"
+        )
     if rules is not None and call.save(file, rules, may_replace=replace):
         # What an unfinished crawl has stored was read with other rules.
         chosen |= {"fresh": True, "retry_failed": False}

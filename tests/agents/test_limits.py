@@ -112,6 +112,7 @@ def test_what_a_site_sends_is_kept_apart_from_code_and_state(tools, rules):
     (item,) = tools("run", **JOB, rules=text)["items"]
     assert tools("get", url=item["f"])["text"] == "Steep it."
     assert "sites have sent" in tools.error("run", **JOB, settings={"state": item["f"]})
+    assert "hold state" in tools.error("try", rules=rules(page="name = 'getgo_rows'"))
 
 
 @pytest.mark.parametrize(
@@ -153,6 +154,7 @@ def test_only_allowed_variables_are_expanded_and_no_answer_shows_them(tools, sit
     ran = tools("run", **JOB, rules=rules('headers = { X-Key = "${SHOP_TOKEN}" }'))
     assert got["matches"] == [ran["items"][0]["name"]] == ["Hello ${SHOP_TOKEN}"]
     assert site.hits[-1].headers["X-Key"] == "t0ken-of-the-shop"
+    assert "Hello ${SHOP_TOKEN}" in tools("get", url="a.csv")["text"]
 
 
 def test_by_default_no_tool_reaches_a_private_address(serve, site, rules):
@@ -227,3 +229,9 @@ def test_a_home_folder_is_no_default(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(main, ["mcp"])
     assert result.exit_code == 2 and "--folder" in result.stderr
+
+
+def test_a_host_with_a_port_is_refused_since_all_its_ports_would_open(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, ["mcp", "--allow-host", "localhost:8000"])
+    assert result.exit_code == 2 and "all its ports" in result.stderr

@@ -144,6 +144,24 @@ def test_huge_and_odd_values_are_cut_in_every_answer(tools, site, rules):
     assert tools("get", url=site.page("/api", r'["half \ud83d"]', type="application/json"))["ok"]
 
 
+def test_calls_may_overlap(tools, site):
+    stock(site)
+    text = tools("learn", url=site.url())["rules"]
+    calls = [
+        call
+        for number in range(4)
+        for call in [
+            ("run", {"file": f"{number}.toml", "output": f"{number}.db", "rules": text}),
+            ("try", {"rules": text}),
+            ("learn", {"url": site.url()}),
+            ("get", {"url": site.url(), "selector": "//h3"}),
+        ]
+    ]
+    begun = [(tool, tools.begin(tool, **arguments)) for tool, arguments in calls]
+    answers = [tools.checked(tool, each.result()) for tool, each in begun]
+    assert [each.get("item_count") or each["total"] for each in answers] == [20, 10, 10, 10] * 4
+
+
 def test_mistakes_are_told_in_the_tools_own_terms(tools, site, rules):
     assert 'Did you mean "max_pages"?' in tools.error("run", file="a.toml", output="a.csv", maxpages=1)
     assert tools.error("get") == "argument url: Field required"
@@ -170,6 +188,14 @@ def test_saving_replaces_only_rules_and_only_when_asked(tools, site, rules):
     assert "replace: true" in tools.error("run", file="a.toml", **job)
     ran = tools("run", file="a.toml", **job, replace=True)
     assert (ran["resumed"], ran["items"]) == (False, [{"name": "Tea", "link": "leaflet"}])
+
+
+def test_a_file_that_no_run_wrote_is_replaced_only_when_asked(tools, rules):
+    (mine := tools.folder / "package.json").write_text("{}")
+    job = {"file": "a.toml", "output": "package.json", "rules": rules()}
+    assert "replace: true" in tools.error("run", **job)
+    assert mine.read_text() == "{}"
+    assert tools("run", **job, replace=True)["ok"] and tools("run", **job)["ok"]
 
 
 @pytest.fixture

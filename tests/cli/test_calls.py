@@ -9,7 +9,7 @@ import pytest
 
 from getgo import Settings
 
-COMMANDS = ["run", "status", "changes", "learn", "get", "shell", "try"]
+COMMANDS = ["run", "status", "changes", "learn", "get", "shell", "try", "mcp"]
 
 
 @pytest.mark.parametrize("words", [[], *([name] for name in COMMANDS)])
@@ -19,7 +19,7 @@ def test_help_fits_80_columns(getgo, words):
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 
-@pytest.mark.parametrize("words", ["--help", "run --help", "get --help", "try --help"])
+@pytest.mark.parametrize("words", ["--help", "run --help", "get --help", "try --help", "mcp --help"])
 def test_help_loads_no_heavy_library(words):
     command = [sys.executable, "-X", "importtime", "-m", "getgo", *words.split()]
     loaded = {line.split("|")[-1].strip() for line in subprocess.getoutput(" ".join(command)).splitlines()}
