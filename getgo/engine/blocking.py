@@ -75,6 +75,9 @@ def block_on(crawl: Crawl) -> Report:
         crawl.wait()
     if not crawl.settings.progress:
         print(f"Interrupted: {crawl.report.summary()}", file=sys.stderr)
+    # From Python 3.13, whatever is a KeyboardInterrupt goes to the hook.
+    hook = sys.excepthook
+    sys.excepthook = lambda kind, *rest: None if kind is _Interrupted else hook(kind, *rest)
     raise (_Interrupted if caught[0] == signal.SIGINT else SystemExit)(128 + caught[0])
 
 

@@ -127,7 +127,8 @@ class Pair(HTMLTask):
         ctx.store({"url": self.url})
         if self.url.endswith("/" + sys.argv[2]):
             print("stuck", file=sys.stderr, flush=True)
-            time.sleep(600)
+            while True:  # Python does not look at a signal that comes just before a sleep until its end.
+                time.sleep(0.05)
         ctx.store({"url": self.url})
         for url in root.links():
             ctx.follow(Pair(url))
