@@ -239,3 +239,15 @@ def test_json_ld_serves_where_a_further_page_has_other_markup(teach, apply):
     page = '<h1>A</h1>{}<script type=\'application/ld+json\'>{{"@type": "Product", "sku": "{}"}}</script>'
     table, _ = teach(page.format("<p class='sku'>AN-1</p>", "AN-1"), [page.format("", "BU-2")], sku="AN-1")
     assert apply(table, page.format("", "CA-3")) == [{"sku": "CA-3"}]
+
+
+def test_a_value_that_is_shown_twice_does_not_outvote_the_one_with_the_fields_name(teach, apply):
+    def question(title, votes, answers):
+        return (
+            f'<h1>{title}</h1><div class="votes">{votes}</div>'
+            f'<b class="replies">{answers}</b><i class="total">{answers}</i><u class="sum">{answers}</u>'
+        )
+
+    also = [question("Why?", 30, 4), question("When?", 42, 7)]
+    table, _ = teach(question("How?", 2, 2), also=also, title="How?", votes="2")
+    assert apply(table, question("Who?", 67, 11))[0]["votes"] == 67

@@ -58,7 +58,7 @@ def choose_fields(
             key=lambda pair: pair[0],
         )
         candidates = [_Trial(each, others).best(prior, group, root) for prior, each in ranked[:_MOST_PLACES]]
-        best = min(candidates, key=lambda each: each.doubt - _support(each, candidates))
+        best = _likeliest(candidates)
         places = [(best.sighting.node, best.sighting.way), *filter(None, best.places)]
         options = field_options(best.sighting, group, root, best.selector, places, [root, *others])
         fields[likeliest.example.name] = options
@@ -72,6 +72,17 @@ def _prior(sighting: Sighting, near: list[Node], index: PageIndex) -> float:
     shared = next((each for each in line if each in around), index.root)
     is_marginal = any(each.tag in _MARGINS for each in line)
     return 3 * sighting.doubt + log(index.sizes[shared] + 10) / 3 + is_marginal
+
+
+def _likeliest(candidates: list[_Candidate]) -> _Candidate:
+    """The one with the least doubt, less its support.
+
+    Another field may have the example's value by chance, and be shown more often. So support does not
+    overturn a place that the page calls by the field's name.
+    """
+    plain = min(candidates, key=lambda each: each.doubt)
+    rivals = [each for each in candidates if each.sighting.is_named or not plain.sighting.is_named]
+    return min(rivals, key=lambda each: each.doubt - _support(each, candidates))
 
 
 def _support(candidate: _Candidate, candidates: list[_Candidate]) -> float:

@@ -45,6 +45,8 @@ class Sighting:
     others: tuple[Node, ...] = ()
     opening: Node | None = None
     """The paragraph that shows the example, if `node` is the whole text that it opens."""
+    is_named: bool = False
+    """Its label, class or id has a word of the field's name."""
 
 
 def read(node: Node, way: str) -> str:
@@ -235,9 +237,12 @@ def _in_context(sighting: Sighting) -> Sighting:
     if label:
         # "Price" says more of a price than "List price" does.
         doubt -= overlap(label.text) * (0.3 + 0.25 / len(label.text.split()))
+    is_named = doubt < sighting.doubt
     doubt += 0.3 * is_struck(node)
     whole = _whole_text(sighting) if way == TEXT and not sighting.others else node
-    return replace(sighting, doubt=doubt, node=whole, opening=None if whole == node else node)
+    return replace(
+        sighting, doubt=doubt, node=whole, opening=None if whole == node else node, is_named=is_named
+    )
 
 
 def _whole_text(sighting: Sighting) -> Node:
