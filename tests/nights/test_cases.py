@@ -154,6 +154,7 @@ def test_a_role_that_may_not_create_tables_runs_without_state(nights, dsn, tmp_p
     owner = nights(shop := shop_of("chain"), rules=False, output=dsn, track=False)
     owner.crawl(baseline=tmp_path / "the owner's")
     role = dsn.rpartition("/")[2]
+    owner.query("REVOKE CREATE ON SCHEMA public FROM public")  # The default from PostgreSQL 15.
     for statement in (f"CREATE ROLE {role} LOGIN", f"GRANT SELECT, INSERT, UPDATE ON good TO {role}"):
         owner.query(statement)
     shop.goods[1]["price"] = ""
