@@ -516,6 +516,8 @@ class Outcome(Struct):
     """Under `incremental`, every task that a `KnowsItsSite` task followed, packed."""
     misses: Collection[str] = ()
     """The handler's selectors that found nothing."""
+    entries: tuple[int, int] = (0, 0)
+    """If it gave no item: how many different tasks of another kind it followed, and a checksum of them."""
 
 
 class Frontier(Protocol):

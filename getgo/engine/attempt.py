@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
 from getgo.counts import SkipKind
 from getgo.engine.context import Handlers, piped
+from getgo.engine.judge import Judge
 from getgo.engine.scripted import read_with_browser
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
 from getgo.errors import Skip, UnexpectedPage
@@ -76,12 +77,12 @@ class Performer:
         traps: Traps,
         tickets: Tickets,
         handlers: Handlers,
-        inspect: Callable[[Outcome, Sequence[Response]], None],
+        judge: Judge,
         claim_redirect: Callable[[bytes, Ticket], Awaitable[bool]],
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
         self._traps = traps
-        self._handlers, self._inspect, self._claim_redirect = handlers, inspect, claim_redirect
+        self._handlers, self._judge, self._claim_redirect = handlers, judge, claim_redirect
         self._manners: Manners | None = None
         if settings.nofollow or settings.noindex or settings.canonical or settings.ignore_params:
             from getgo.engine import manners
@@ -129,9 +130,9 @@ class Performer:
                 outcome = await self._read(attempt.ticket, attempt.requests, responses, subrequests)
             except Skip as skip:
                 if skip.kind is SkipKind.NO_PAGE:  # It may have been sent to a wall.
-                    self._inspect(Outcome(attempt.ticket), responses)
+                    self._judge.inspect(Outcome(attempt.ticket), responses)
                 raise
-            self._inspect(outcome, responses)
+            self._judge.inspect(outcome, responses)
             if self._manners:
                 outcome = await self._manners.observe(outcome, responses[0])
             if self._keep_rows:
@@ -189,7 +190,8 @@ class Performer:
     async def _fetch_one(self, attempt: Attempt, request: Request, given: Response | None) -> Response:
         ticket = attempt.ticket
         attempt.response = response = given or await self._client.fetch(request)
-        if response.status in (404, 410) and not ticket.required and response.status not in request.accept:
+        is_missing = response.status in (404, 410) and response.status not in request.accept
+        if is_missing and await self._judge.may_be_missing(ticket, self._read_aside):
             raise Skip(SkipKind.MISSING)
         accepted(request, response)
         # Only the last hop is claimed: many pages may pass through one address that sets a cookie.

@@ -5,6 +5,7 @@ from contextlib import suppress
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any, Protocol
+from zlib import crc32
 
 from getgo.awaiting import settled
 from getgo.counts import Count, Measure
@@ -20,7 +21,7 @@ from getgo.items.encode import to_json
 from getgo.items.shape import capture
 from getgo.messages.request import Request, as_request
 from getgo.messages.response import Response
-from getgo.protocols import AnyTask, ChecksLink, KnowsItsSite, Outcome, Routed, Ticket
+from getgo.protocols import AnyTask, ChecksLink, KnowsItsSite, ListsPages, Outcome, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import members
 from getgo.urls import with_route
@@ -52,9 +53,8 @@ class LocalHandlers:
         """Give each member of the task its response. Raises what the handler raises."""
         ctx = TaskContext(self._settings, self._tickets, ticket, subrequests)
         if self._settings.incremental:
-            ctx.followed, ctx.stamps = [], {}
+            ctx.stamps = {}
         elif self._settings.check_links:
-            ctx.followed = []
             for response in responses:
                 response.trees = response.trees or {}
         misses = watch_misses()
@@ -70,7 +70,7 @@ class LocalHandlers:
             raise gravest(group) from None
         finally:
             ctx.ended = True
-        if misses and not (ctx.items or ctx.links):
+        if misses and not (ctx.items or ctx.followed):
             from getgo.dom.unbuilt import refuse_shell
 
             refuse_shell(responses[0])
@@ -81,16 +81,18 @@ class LocalHandlers:
             ctx.items,
             ctx.follows,
             counts=ctx.counts,
-            links=ctx.links,
+            links=len(ctx.followed),
             claims=ctx.claims,
             url=responses[0].url,
             misses=misses or (),
         )
+        if ctx.followed and not (ctx.items or isinstance(ticket.task, ListsPages)):
+            outcome.entries = self._entries(self._tickets.kind_of(ticket.task, outcome.url), ctx.followed)
         if self._settings.check_links and not isinstance(ticket.task, ChecksLink):
             outcome.linked = [
                 url for each in responses for url in self._links_to_check(each, self._settings.parser)
             ]
-            outcome.linked += [url for each in ctx.followed or () if type(url := each.request()) is str]
+            outcome.linked += [url for each in ctx.followed if type(url := each.request()) is str]
         if ctx.followed and self._settings.incremental and isinstance(ticket.task, KnowsItsSite):
             pack = self._tickets.codec.pack
             # Following them again would take no notice of `nofollow`.
@@ -98,8 +100,18 @@ class LocalHandlers:
                 [] if self._settings.nofollow else [pack(each).decode() for each in ctx.followed]
             )
         if ctx.stamps:
-            outcome.stamps = list(self._stamps(ctx.followed or (), ctx.stamps))
+            outcome.stamps = list(self._stamps(ctx.followed, ctx.stamps))
         return outcome
+
+    def _entries(self, kind: str, tasks: Iterable[AnyTask]) -> tuple[int, int]:
+        """A list that gives no rows has these in their place. Links to its own kind are its paging."""
+        asked: dict[object, None] = {}
+        for task in tasks:
+            if self._tickets.kind_of(task, getattr(task, "url", "")) != kind:
+                with suppress(BadURL):
+                    request = task.request()
+                    asked[request if isinstance(request, str) else (request.url, request.body)] = None
+        return len(asked), crc32(ascii(asked).encode())
 
     def _stamps(self, tasks: Iterable[AnyTask], stamps: Mapping[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
         for task in tasks:
@@ -126,8 +138,6 @@ class TaskContext:
 
     response: Response
     claims: tuple[bytes, ...] = ()
-    followed: list[AnyTask] | None = None
-    """Every task that was followed, known ones included, where the run needs them."""
     stamps: dict[str, bytes] | None = None
 
     def __init__(
@@ -137,8 +147,9 @@ class TaskContext:
         self.deps = settings.deps
         self.items: list[Any] = []
         self.follows: list[Ticket] = []
+        self.followed: list[AnyTask] = []
+        """Every task that was followed, known ones included."""
         self.counts: dict[Count, int] = {}
-        self.links = 0
         self.ended = False
         self._tickets = tickets
         self._depth = ticket.depth + 1
@@ -160,11 +171,9 @@ class TaskContext:
         if self.ended:
             raise _too_late("follow")
         tickets, known_urls = self._tickets, {} if again or self._second_look else self._tickets.known_urls
-        if self.followed is not None:
-            self.followed += (tasks := list(tasks))
+        self.followed += (tasks := list(tasks))
         task: Any
         for task in tasks:
-            self.links += 1
             # Most links have been met before.
             if (known := known_urls.get(type(task))) and task.url in known:
                 continue

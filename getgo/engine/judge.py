@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from getgo.counts import DEAD_END, LINKS, REPEATED, Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import only_reads
-from getgo.errors import StorageError
+from getgo.errors import Halt, PageRefused, StorageError
 from getgo.frontier.scope import Scope
 from getgo.frontier.seeds import Seeds
 from getgo.frontier.tickets import Tickets
@@ -32,10 +32,12 @@ from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.tasks import Group
 from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
-from getgo.verdict.census import A_COPY, Census
+from getgo.verdict.census import A_COPY, Census, page_after
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
 from getgo.verdict.runs import Loss, losses
+
+_Read = Callable[[Ticket], Awaitable[tuple[Outcome, Response]]]
 
 _SHARE_EVERY = 2.0
 _ALIKE = 0.8
@@ -131,7 +133,7 @@ class Judge:
             if DEAD_END in counts:
                 inspector.inspect_dead_end(kind, response)
             alone = isinstance(ticket.task, Routed) and ticket.task.may_be_empty
-            if count := inspector.inspect(kind, ticket.url, response, outcome.items, outcome.links, alone):
+            if count := inspector.inspect(kind, outcome, response, alone):
                 counts[count._replace(example=A_COPY) if count.example and REPEATED in counts else count] = 1
             if sample := inspector.sampled:
                 links, inspector.sampled = [each.url for each in outcome.follows], None
@@ -140,6 +142,21 @@ class Judge:
                 sample.is_get = self._tickets.request_of(ticket.task).method == "GET"
         if outcome.links and not ticket.second_look:
             counts[LINKS] = outcome.links
+
+    async def may_be_missing(self, ticket: Ticket, read: _Read) -> bool:
+        """Whether a 404 or 410 skips the task. `read` gives what another task would.
+
+        A list may lose its last page and still name it. Raises `PageRefused` if there is a page after that.
+        """
+        task, url = ticket.task, ticket.url
+        if ticket.referer is None or (ticket.required and not isinstance(task, Routed)):
+            return not ticket.required
+        if not self._inspector.was_last(kind := self._tickets.kind_of(task, url), url):
+            return not ticket.required
+        after = self._tickets.moved(ticket, page_after(url, ticket.referer))
+        if after and self._settings.check_pages and await _has_entries(after, read):
+            raise PageRefused(f"{kind}: {url} is missing, but the list has not ended: {after.url} has more")
+        return True
 
     def count_carried(self, outcome: Outcome) -> None:
         """Count a page whose rows come from the last good run."""
@@ -293,6 +310,16 @@ class Judge:
         census.copies = self._tickets.copies.originals
         plain = msgspec.to_builtins(census, str_keys=True)
         return msgspec.convert(_rewritten(plain, self._secrets), Census, str_keys=True)
+
+
+async def _has_entries(ticket: Ticket, read: _Read) -> bool:
+    try:
+        outcome, response = await read(ticket)
+    except Halt:
+        raise
+    except Exception:  # Nothing has linked to it, so it may be anything.
+        return False
+    return response.url == ticket.url and bool(outcome.items or outcome.entries[0])
 
 
 def _by_table(items: Sequence[object]) -> dict[str, Sequence[object]]:

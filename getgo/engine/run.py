@@ -135,7 +135,7 @@ class Run:
                 self._traps,
                 self._tickets,
                 pool or LocalHandlers(settings, self._tickets),
-                self._judge.inspect,
+                self._judge,
                 committer.claim_redirect,
             ),
             committer=committer,

@@ -26,7 +26,7 @@ A_COPY = "a copy"
 HANDFUL = 5
 """So many rows are never too many to lose."""
 
-MOST_SAMPLES, MOST_DEAD_ENDS = 32, 500
+MOST_SAMPLES, MOST_BREAKS = 32, 20
 GAP = " [[…]] "
 """Stands for the middle of a long text."""
 
@@ -34,6 +34,7 @@ _VARIES = -1
 _MOST_NAMES = 200
 """Of kinds, grades, sequences, tables and a table's fields."""
 _MOST_SEEN = 2000
+_MOST_DEAD_ENDS = 500
 _MOST_VALUES = 512
 _READ_WHOLE = 2000
 """Past this many rows of a table, ever fewer are looked at."""
@@ -54,6 +55,10 @@ class Look(Struct):
     """The parts that all of them have, with the fewest times."""
     seen: set[str] = set()
     """The parts that any has."""
+    fullest: int = 0
+    """The most entries that one had: rows, or links in place of rows."""
+    per_entry: list[str] = []
+    """The parts that all of them have once for each entry, the outermost first."""
 
     def spans(self, size: int) -> bool:
         return 0.9 * self.smallest <= size <= 1.1 * self.largest
@@ -65,7 +70,9 @@ class Look(Struct):
     def absorb(self, other: Look) -> None:
         self.smallest = min(self.smallest, other.smallest) if self.pages else other.smallest
         self.largest, self.pages = max(self.largest, other.largest), self.pages + other.pages
+        self.fullest = max(self.fullest, other.fullest)
         if self.samples and other.samples:
+            self.per_entry = [part for part in self.per_entry if part in other.per_entry]
             shared = [
                 (part, mark, other.core[part]) for part, mark in self.core.items() if part in other.core
             ]
@@ -74,7 +81,7 @@ class Look(Struct):
                 for part, one, two in shared
             }
         elif other.samples:
-            self.core = other.core
+            self.core, self.per_entry = other.core, other.per_entry
         self.samples += other.samples
         if len(self.seen) < _MOST_SEEN:
             self.seen = self.seen | other.seen
@@ -113,7 +120,7 @@ class KindCensus(Struct):
     end: str = ""
     """The last that gave rows and no link."""
     dead_ends: set[str] = set()
-    """In the crawl of a whole site, the pages that have no link into it; up to `MOST_DEAD_ENDS`."""
+    """Those that gave no entry; and in the crawl of a whole site, those that have no link into it."""
 
     @property
     def pages(self) -> int:
@@ -135,10 +142,18 @@ class KindCensus(Struct):
             self.note_number(sequence, number)
         self.samples, self.breaks = (
             (self.samples + other.samples)[:MOST_SAMPLES],
-            (self.breaks + other.breaks)[:20],
+            (self.breaks + other.breaks)[:MOST_BREAKS],
         )
         self.odd, self.twins, self.end = self.odd + other.odd, self.twins + other.twins, self.end or other.end
         self.dead_ends = self.dead_ends | other.dead_ends
+
+    def note_dead_end(self, url: str) -> None:
+        if len(self.dead_ends) < _MOST_DEAD_ENDS:
+            self.dead_ends.add(url)
+
+    def may_be_dead_end(self, url: str) -> bool:
+        """It was one, or there were too many to remember."""
+        return url in self.dead_ends or len(self.dead_ends) >= _MOST_DEAD_ENDS
 
     def note_number(self, sequence: str, number: int) -> None:
         if sequence in self.last_numbers or len(self.last_numbers) < _MOST_NAMES:
@@ -254,6 +269,14 @@ def place_of_page(url: str) -> tuple[str, int]:
     if (start := path.find("/", 8)) > 0:
         path = (path[:start] + _PAGING.sub("", path[start:])).rstrip("/")
     return "&".join([path, *names]), int(numbers[-1]) if numbers else 0
+
+
+def page_after(url: str, before: str) -> str:
+    """The URL of a numbered page, with its number raised by as much as it was since the page `before`."""
+    *_, last = _NUMBER.finditer(url, url.find("/", 8))
+    number, step = int(last[0]), int(last[0]) - place_of_page(before)[1]
+    following = number + (step if step > 2 else 1)  # A first page often has no number.
+    return f"{url[: last.start()]}{following:0{len(last[0])}}{url[last.end() :]}"
 
 
 def _entry(known: dict[str, T], name: str, make: type[T]) -> T | None:

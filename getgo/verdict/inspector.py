@@ -13,12 +13,13 @@ from getgo.errors import ItemError, UnexpectedPage
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of, shape_for
 from getgo.messages.response import Response
+from getgo.protocols import Outcome
 from getgo.verdict.census import (
     A_COPY,
     BARREN,
     LINKS_ONLY,
     MANY_ROWS,
-    MOST_DEAD_ENDS,
+    MOST_BREAKS,
     MOST_SAMPLES,
     ONE_ROW,
     Census,
@@ -31,10 +32,12 @@ from getgo.verdict.census import (
     thinned,
 )
 from getgo.verdict.outline import outline_of
-from getgo.verdict.pages import Observed, is_foreign, novelties, objection
+from getgo.verdict.pages import Observed, is_foreign, novelties, objection, unread_entries
 
 _OUTLINES = 5
 """So many pages of each kind and grade have their outline taken. Later, only those of an unusual size."""
+_SHORT_LISTS, _LATER_ONE_IN = 100, 50
+"""So many lists that are not full have theirs taken too, and after that a share."""
 _PRINTS_KEPT = 4096
 _ROWS_AT_ONCE = 100
 _SAMPLE_ROWS, _SAMPLE_LENGTH = 20, 4000
@@ -66,32 +69,41 @@ class Inspector:
             self._count_rows(table, weight)
         return Census().absorb(self._census)
 
-    def inspect(
-        self, name: str, url: str, response: Response, items: Sequence[Any], links: int, alone: bool = False
-    ) -> Count | None:
-        """Note the answer to `url`, a page of the kind `name`. Returns what it counts as, if anything.
+    def inspect(self, name: str, outcome: Outcome, response: Response, alone: bool) -> Count | None:
+        """Note a page of the kind `name`. Returns what it counts as, if anything.
 
         A page that stands `alone` breaks no sequence. Raises `UnexpectedPage`.
         """
         kind, size = self._census.kinds.get(name) or self._census.kind(name), len(response.body)
-        grade, values = _grade(items, links, response.url)
+        url, items, links = outcome.ticket.url, outcome.items, outcome.links
+        if items:
+            (grade, values), entries = _grade(items, response.url), len(items)
+        else:
+            entries, values = outcome.entries[0], outcome.entries if outcome.entries[0] > 1 else ()
+            grade = LINKS_ONLY if entries or (links and not self._had_entries(name, url)) else BARREN
         twin = self._twin_of(hash((name, values)), url) if values else None
         look, is_new = kind.looks.get(grade), False
         is_usual = look is not None and look.smallest <= size <= look.largest and look.samples >= _OUTLINES
-        if look and is_usual and not (twin and self._twins_are_rare(name)):
-            look.pages += 1
+        is_twin = bool(twin and items)
+        is_short = bool(kind.is_list and entries) and self._is_short(name, kind, entries)
+        if look and is_usual and not (is_short or (is_twin and self._twins_are_rare(name))):
+            look.pages, look.fullest = look.pages + 1, max(look.fullest, entries)
         else:
-            is_new = self._examine(name, kind, response, items, grade, twin)
-        kind.twins += twin is not None
+            is_new = self._examine(name, kind, response, items, grade, entries, is_twin, is_short)
+        kind.twins += is_twin
         if not look or look.pages <= _SAMPLED:
             self._sample(kind, response.url, items, grade)
+        if not entries:
+            kind.note_dead_end(url)
         if grade == BARREN or (grade == LINKS_ONLY and self._usual(name) == MANY_ROWS):
-            return None if alone else self.note_break(name, url, "empty in a new way" if is_new else "empty")
+            how, known = "empty in a new way" if is_new else "empty", self._known.kind(name)
+            return None if alone else self.note_break(name, url, how, is_news=url not in known.dead_ends)
         if grade in (LINKS_ONLY, MANY_ROWS):
             place = place_of_page(url)
             if twin and not alone and place_of_page(twin)[0] == place[0]:
                 return self.note_break(name, max(url, twin, key=place_of_page), A_COPY)
-            kind.note_number(*place)
+            if entries:
+                kind.note_number(*place)
         elif name in self._lists:
             kind.note_number(*place_of_page(url))  # A last page may have one row.
         if items and not links:
@@ -104,21 +116,20 @@ class Inspector:
         Where any text is a row, a block page gives all its values, and only its look can tell.
         """
         kind, known = self._census.kind(name), self._known.kind(name)
-        is_new = response.url not in known.dead_ends and len(known.dead_ends) < MOST_DEAD_ENDS
+        is_new = not known.may_be_dead_end(response.url)
         if self._refusing and is_new and is_foreign(outline_of(response), known):
             example = known.samples[0].url if known.samples else None
             raise UnexpectedPage(name, response.url, "it has neither the site's links nor its look", example)
-        if len(kind.dead_ends) < MOST_DEAD_ENDS:
-            kind.dead_ends.add(response.url)
+        kind.note_dead_end(response.url)
 
     def note_carried(self, name: str, url: str, items: Sequence[Any]) -> None:
         """Note a page that was not fetched. It is taken to look as those of its grade did before."""
         kind, known = self._census.kind(name), self._known.kind(name)
-        grade, values = _grade(items, 0, url)
+        grade, values = _grade(items, url) if items else (BARREN, ())
         if name not in {each for each, _ in self._carried}:
             kind.odd, kind.samples = kind.odd + bool(known.odd), (kind.samples + known.samples)[:MOST_SAMPLES]
         if url in known.dead_ends:
-            kind.dead_ends.add(url)
+            kind.note_dead_end(url)
         if (name, grade) not in self._carried and grade in known.looks:
             self._carried.add((name, grade))
             kind.looks.setdefault(grade, Look()).absorb(replace(known.looks[grade], pages=0))
@@ -128,16 +139,23 @@ class Inspector:
         if grade == MANY_ROWS or name in self._lists:
             kind.note_number(*place_of_page(url))
 
-    def note_break(self, name: str, url: str, how: str) -> Count | None:
+    def note_break(self, name: str, url: str, how: str, *, is_news: bool = True) -> Count | None:
         """Note a page that gave nothing new, if it is one of a sequence of list pages."""
-        kind = self._census.kind(name)
-        lists = [each.last_numbers for each in (kind, self._known.kind(name)) if each.last_numbers]
+        kind, known = self._census.kind(name), self._known.kind(name)
+        lists = [each.last_numbers for each in (kind, known) if each.last_numbers]
         if not any(place_of_page(url)[0] in each for each in lists):
             return None
-        if len(kind.breaks) < 20:
+        if len(kind.breaks) < MOST_BREAKS and is_news:
             kind.breaks.append(url)
             self.news = True
         return Count(Measure.BROKE_OFF, name, how)
+
+    def was_last(self, name: str, url: str) -> bool:
+        """Whether it was the last page of its list in the last good run, or was past its end then too."""
+        known, (sequence, number) = self._known.kind(name), place_of_page(url)
+        last = known.last_numbers.get(sequence, 0)
+        is_past = number > last and (url in known.breaks or url in known.dead_ends)
+        return known.is_list and (0 < number == last or is_past)
 
     def note_rows(self, table: str, items: Sequence[Any], url: str) -> None:
         stride = (self._census.tables.get(table) or self._census.table(table)).stride
@@ -166,6 +184,18 @@ class Inspector:
         known = self._known.kind(name)
         return (known if known.looks else self._census.kind(name)).usual
 
+    def _had_entries(self, name: str, url: str) -> bool:
+        """Whether it is in a sequence whose pages gave links to other kinds, in the last good run."""
+        known = self._known.kind(name)
+        is_listed = known.usual == LINKS_ONLY and place_of_page(url)[0] in known.last_numbers
+        return is_listed and not known.may_be_dead_end(url)
+
+    def _is_short(self, name: str, kind: KindCensus, entries: int) -> bool:
+        """Whether it has fewer entries than lists of its kind do, and is to be looked at for that."""
+        look, then = kind.looks[kind.usual], self._known.kind(name).looks.get(kind.usual)
+        is_due = look.samples < _SHORT_LISTS + look.pages // _LATER_ONE_IN
+        return is_due and len(look.per_entry) > 1 and entries < max(look.fullest, then.fullest if then else 0)
+
     def _twins_are_rare(self, name: str) -> bool:
         known = self._known.kinds.get(name)
         return known is not None and known.twins * 20 < known.pages and not known.is_list
@@ -183,19 +213,18 @@ class Inspector:
         response: Response,
         items: Sequence[Any],
         grade: int,
-        twin: str | None,
+        entries: int,
+        is_twin: bool,
+        is_short: bool,
     ) -> bool:
         """Check the page and learn from it. Returns whether it differs from the baseline's of its grade."""
         size, look, is_new = len(response.body), kind.looks.get(grade) or Look(), False
-        this = Look(1, size, size)
-        if look.samples < _OUTLINES or size < 0.9 * look.smallest or twin:
-            page = Observed(
-                grade,
-                size,
-                outline_of(response),
-                bool(twin) and self._twins_are_rare(name) and self._is_telling(items[0], response.url),
-            )
-            this = Look(1, size, size, 1, page.outline, set(page.outline))
+        this = Look(1, size, size, fullest=entries)
+        if look.samples < _OUTLINES or size < 0.9 * look.smallest or is_twin or is_short:
+            is_twin = is_twin and self._twins_are_rare(name) and self._is_telling(items[0], response.url)
+            page = Observed(grade, size, outline := outline_of(response), entries, is_twin)
+            per_entry = [part for part, mark in outline.items() if mark.times == entries]
+            this = Look(1, size, size, 1, outline, set(outline), entries, per_entry)
             if fault := self._fault(name, kind, page, response.url):
                 if page.is_twin:
                     self.doubted |= {(table_of(items[0]), field) for field in _fields(items[0])}
@@ -211,6 +240,8 @@ class Inspector:
     def _fault(self, name: str, kind: KindCensus, page: Observed, url: str) -> str | None:
         """A page is refused only if it is unlike both the baseline's pages and this run's."""
         known = self._known.kind(name)
+        if self._refusing and known.is_list and (unread := unread_entries(page, known)):
+            return unread
         usual = self._usual(name)
         references = [each for each in (known, kind) if usual in each.looks and each.looks[usual].samples]
         if len(references) > 1 and (page.grade < usual or page.is_twin):
@@ -257,10 +288,8 @@ def _fields(item: Any) -> Mapping[str, Any]:
         return {}
 
 
-def _grade(items: Sequence[Any], links: int, url: str) -> tuple[int, tuple[str, ...]]:
-    """What a page gave, and those texts of its first and last rows that do not come from its URL."""
-    if not items:
-        return LINKS_ONLY if links else BARREN, ()
+def _grade(items: Sequence[Any], url: str) -> tuple[int, tuple[object, ...]]:
+    """The grade of a page with rows, and those texts of the first and last that do not come from its URL."""
     first = items[0]
     values: Collection[Any] = (first if isinstance(first, dict) else _fields(first)).values()
     if len(items) > 1:

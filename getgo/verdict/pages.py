@@ -19,6 +19,8 @@ class Observed(NamedTuple):
     grade: int
     size: int
     outline: Outline
+    entries: int
+    """Its rows; or if it has none, its links to other kinds of page."""
     is_twin: bool
     """It gave the same values as another page, which is rare for its kind."""
 
@@ -55,6 +57,19 @@ def objection(page: Observed, kind: KindCensus, grade: int) -> str | None:
     else:
         change = _lost_content(page, look, lacking, bool(asks), bool(novel))
     return change and f"it gave {gave}, and {change}"
+
+
+def unread_entries(page: Observed, kind: KindCensus) -> str | None:
+    """A short list has fewer of every part. This one has all but the outermost, which has a new name."""
+    look = kind.looks[kind.usual]
+    times = [page.outline[part].times if part in page.outline else 0 for part in look.per_entry]
+    if len(times) < 2 or not page.entries or times[0] != page.entries or len(set(times[1:])) > 1:
+        return None
+    outer, unread = look.per_entry[0], times[1] - page.entries
+    new = {part for part in novelties(page, kind) if _tags([part]) == _tags([outer])}
+    if 0 < unread <= sum(page.outline[part].times for part in new):
+        return f"{unread} of its {times[1]} entries were not read, and it has {_list(new)} beside {outer}"
+    return None
 
 
 def novelties(page: Observed, kind: KindCensus) -> set[str]:

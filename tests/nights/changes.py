@@ -52,6 +52,16 @@ def new_row_class(shop, page):
     return page.replace(shop.names["row"], "tile")
 
 
+def some_rows_in_a_new_class(shop, page):
+    return page.replace(shop.names["row"], "tile", 1 + shop.size // 4)
+
+
+def only_the_pager(shop, page):
+    if isinstance(page, dict):
+        return page | {"items": []}
+    return re.sub(r"(<section[^>]*>).*(</section>)", r"\1\2", page)
+
+
 def error_object(shop, page):
     return shop.random.choice(
         [{"error": "slow down"}, {"errors": [{"code": 88}], "items": None}, {"msg": WALLS[2]}]
@@ -59,7 +69,7 @@ def error_object(shop, page):
 
 
 WALLED = [off_frame_wall, framed_challenge, framed_notice, login_wall, blank, to_maintenance]
-LISTS = [missing, to_page_one, copy_of_page_one]
+LISTS = [missing, to_page_one, copy_of_page_one, only_the_pager]
 
 
 def spoil_pages(shop, answer=None, which=None, products=None):
@@ -72,7 +82,7 @@ def spoil_pages(shop, answer=None, which=None, products=None):
         if products
         else [error_object, *LISTS]
         if shop.shape == "api"
-        else [*WALLED, *LISTS, new_row_class]
+        else [*WALLED, *LISTS, new_row_class, some_rows_in_a_new_class]
     )
     answer = answer or random.choice(answers)
     numbers = list(shop.goods) if products else list(range(2, shop.pages + 1))
@@ -171,6 +181,15 @@ def a_twentieth_go(shop):
     return shop.shape != "products"
 
 
+def a_few_go_and_leave_short_pages(shop):
+    shop.withdrawn = set(shop.random.sample(list(shop.goods)[: -shop.size], min(4, len(shop.goods) // 20)))
+    return shop.shape != "products"
+
+
+def some_rows_get_a_badge(shop):
+    shop.on_sale = set(shop.random.sample(list(shop.goods), len(shop.goods) // 5))
+
+
 def every_price_changes(shop):
     for good in shop.goods.values():
         good["price"] = shop.make_good()["price"]
@@ -207,6 +226,8 @@ def goods_come_and_move(shop):
 HEALTHY = [
     nothing,
     a_twentieth_go,
+    a_few_go_and_leave_short_pages,
+    some_rows_get_a_badge,
     every_price_changes,
     a_few_lose_a_value,
     the_last_page_goes,

@@ -62,6 +62,7 @@ class Shop:
         self.linked_pages = self.pages
         self.new_look()
         self.robots = ""
+        self.withdrawn, self.on_sale = set(), set()
         self.fault = lambda shop, path, number, page: None
 
     def make_good(self):
@@ -105,6 +106,7 @@ class Shop:
         return {
             str(n): (each["name"], each["price"] or None, each["note"] or None)
             for n, each in self.goods.items()
+            if n not in self.withdrawn
         }
 
     def starts(self, origin):
@@ -143,12 +145,14 @@ class Shop:
 
     def listing(self, page):
         goods = list(self.goods.items())[(page - 1) * self.size : page * self.size]
+        goods = [(n, good) for n, good in goods if n not in self.withdrawn]
         last = max(self.pages, self.linked_pages)
         onward = self.address.format(page + 1) if page < last or (self.always_next and goods) else None
         if self.shape == "api":
             return {"items": [{"sku": str(n), **good} for n, good in goods], "next": onward}
         rows = "".join(
-            f'<{self.tag} class="{self.names["row"]}" data-sku="{n}"><a href="/p/{n}">more</a>'
+            f'<{self.tag} class="{self.names["row"]}{" sale" * (n in self.on_sale)}" data-sku="{n}">'
+            f'{"<div class=badge>Sale</div>" * (n in self.on_sale)}<a href="/p/{n}">more</a>'
             f"{self.values(good, 'h2')}</{self.tag}>"
             for n, good in goods
         )

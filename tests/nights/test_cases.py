@@ -214,6 +214,59 @@ def test_a_repeat_of_the_start_page_is_not_taken_for_the_empty_page_that_ends_a_
     check(nights(shop, rules=True, output="out.csv"), change, "a copy of another")
 
 
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        (night.new_row_class, r"unexpected page.* has \w+\.tile in place of"),
+        (night.some_rows_in_a_new_class, r"6 of its 20 entries were not read, and it has \w+\.tile"),
+        (night.only_the_pager, "One before the last is missing, empty"),
+        (night.copy_of_page_one, "a copy of another"),
+    ],
+)
+@pytest.mark.parametrize("rules", [False, True])
+def test_a_list_that_gives_only_links_is_judged_by_them(nights, answer, told, rules):
+    shop = Shop(Random(1), "chain to products", pages=11, size=20)
+    crawls = nights(shop, rules=rules, output="out.csv", workers=1 + rules)
+    check(crawls, lambda shop: night.spoil_pages(shop, answer, [10], products=False), told)
+
+
+def test_a_last_page_that_json_still_names_may_go(nights):
+    crawls = nights(shop := shop_of("api"), rules=True, output="out.csv")
+    crawls.crawl()
+    shop.goods = dict(list(shop.goods.items())[:380])
+    night.spoil_pages(shop, night.missing, [20], products=False)
+    assert crawls.crawl().ok and crawls.crawl().ok and crawls.is_true()
+
+
+@pytest.mark.parametrize("shape", ["api", "chain"])
+def test_a_missing_page_that_was_the_last_hides_no_new_ones(nights, shape):
+    def change(shop):
+        shop.goods |= {1000 + number: shop.make_good() for number in range(60)}
+        night.spoil_pages(shop, night.missing, [20], products=False)
+
+    check(nights(shop_of(shape), rules=True, output="out.csv"), change, "has not ended: .*21.* has more")
+
+
+@pytest.mark.parametrize("has_rows", [False, True])
+def test_numbered_pages_that_only_lead_to_other_lists_are_no_gaps(site, tmp_path, has_rows):
+    class Shelf(Page, url="/c/{n}", follow="a", **{"each": "li"} if has_rows else {}):
+        if has_rows:
+            name: str = css("a")
+
+    class Good(Page, url="/p/{n}"):
+        name: str = css("h1")
+
+    for number in range(1, 20):
+        rows = "".join(f"<li><a href=/p/{number}{each}>good {number}{each}</a>" for each in "abc")
+        site.page(
+            f"/c/{number}", f"<ul>{rows * (number > 4)}</ul>" + f"<a href={number + 1}>on</a>" * (number < 19)
+        )
+        for each in "abc":
+            site.page(f"/p/{number}{each}", f"<h1>good {number}{each}</h1>")
+    for _ in range(3):
+        assert crawl([Shelf, Good], site.url("/c/1"), tmp_path / "out.db").ok
+
+
 def test_new_pages_do_not_make_up_for_a_gap(nights):
     def change(shop):
         shop.goods |= {1000 + number: shop.make_good() for number in range(60)}
