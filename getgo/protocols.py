@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from getgo.counts import Count
+    from getgo.dom.directives import Directives
     from getgo.engine.crawl import Crawl
     from getgo.messages.request import Request
     from getgo.messages.response import Response
@@ -518,6 +519,8 @@ class Outcome(Struct):
     """The handler's selectors that found nothing."""
     entries: tuple[int, int] = (0, 0)
     """If it gave no item: how many different tasks of another kind it followed, and a checksum of them."""
+    directives: Directives | None = None
+    """Under `nofollow`, `noindex` or `canonical`, what its page asks of crawlers."""
 
 
 class Frontier(Protocol):

@@ -2,8 +2,6 @@
 
 from typing import Any, Protocol
 
-from aiohttp.abc import AbstractResolver
-
 from getgo.errors import UsageError
 from getgo.fetch.guard import Guard
 from getgo.fetch.http import HttpClient
@@ -17,8 +15,8 @@ from getgo.settings import Settings
 class Deputy(Protocol):
     """Makes requests of the default transport in other processes."""
 
-    guard: AbstractResolver
-    """Resolves their names."""
+    guard: Guard
+    """It resolves their names, and the session takes it for its own."""
 
     async def fetch(self, request: Request, /) -> Response | None:
         """None leaves the request to this process."""
@@ -31,8 +29,6 @@ class Transports:
     """
 
     def __init__(self, settings: Settings, guard: Guard, deputy: Deputy | None = None) -> None:
-        if deputy:
-            deputy.guard = guard
         self._deputy = deputy
         self._settings = settings
         self._guard = guard
@@ -51,6 +47,8 @@ class Transports:
         client = self._default if name is None else self._named(name)
         if self._guard.suspects(request.host):
             await self._guard.check_literal(request.host)
+        if request.proxy and self._settings.private_hosts is not None:
+            await self._guard.screen(request.host)
         if (name := name or self._settings.client) not in ("http", "curl"):
             await self._guard.screen(request.host)
         elif self._deputy and name == "http" and (response := await self._deputy.fetch(request)):

@@ -1,10 +1,7 @@
-import fcntl
 import os
-import pty
 import struct
 import subprocess
 import sys
-import termios
 from pathlib import Path
 from textwrap import dedent
 
@@ -48,6 +45,7 @@ def spawn():
 @pytest.fixture
 def on_terminal(spawn):
     """Runs a command on a terminal of 80 columns. Gives what it sent, and the lines that then show."""
+    fcntl, pty, termios = map(pytest.importorskip, ("fcntl", "pty", "termios"))
 
     def run(*words, **streams):
         ours, theirs = pty.openpty()
