@@ -7,15 +7,16 @@ those may also be a fault in the middle of it, so the pages around an end are as
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 from zlib import crc32
 
 from msgspec import Struct
 
-from getgo.errors import ExtractError, PageRefused
+from getgo.errors import ExtractError, FetchError, PageRefused, ParseError, Skip
 from getgo.messages.response import Response
+from getgo.pages.onward import promise_of_more, second_pages
 from getgo.pages.plan import Plan
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
@@ -57,6 +58,8 @@ class PageCounter:
         """The most rows that a page has had."""
         self.counts_from_one = False
         """A page with no number has been seen to be page 1."""
+        self.has_paged = False
+        """Counting has led to new rows, so the name is right."""
         self._in_path = [each for each in plan.patterns if each.has_in_path(self.name)]
         self._columns = [
             each.name
@@ -154,11 +157,14 @@ class Counting:
             if counted.between is not None and not counter.counts_from_one:
                 await self._look_between(counted.between, is_new)
         if is_new:
+            counter.has_paged |= counted is not None
             self._go_on(self._number + counter.step, None if counted else self._stepped_over(len(sums)))
         if is_new or counted is None:
             return records, rows
         counter.field.miss(page, "The page gave no new row")
         await self._check_end(counted)
+        if not (counter.has_paged or self.nexts or len(self._pages) > 1) and self._ctx.settings.check_pages:
+            await self._check_name(counted.before, is_repeat=bool(sums))
         return None
 
     def _remember(self, sums: list[int]) -> None:
@@ -212,11 +218,30 @@ class Counting:
             )
         return None
 
-    async def _rows_at(self, address: Address) -> list[int]:
-        response = await self._ctx.fetch(
+    async def _check_name(self, first: Address, *, is_repeat: bool) -> None:
+        """A server that does not know the name repeats its first page, or refuses the request."""
+        counter, response = self._counter, self._ctx.response
+        if not (is_repeat or response.status >= 400):
+            return
+        if not is_repeat:
+            response = await self._fetch(first)
+        told = f"{counter.plan.name}: counting {counter.name} gave no second page of {first.url}, but"
+        is_first = (counter.number(first) or 0) <= 1
+        for url, remedy in second_pages(first.url, counter.name, response, len(self._pages[0])) * is_first:
+            with suppress(FetchError, ExtractError, ParseError, Skip):  # It is only a guess.
+                sums = await self._rows_at(Address(url, first.body))
+                if 2 * len(self._seen.intersection(sums)) < len(sums):
+                    raise PageRefused(f"{told} {url} is one. {remedy}")
+        if is_repeat and is_first and (promise := promise_of_more(response)):
+            raise PageRefused(f"{told} {promise}. Check the name in count")
+
+    async def _fetch(self, address: Address) -> Response:
+        return await self._ctx.fetch(
             address.request(accept=PAST_THE_END, **self._counter.plan.request_options)
         )
-        with closing((page := self._open(response)).read):
+
+    async def _rows_at(self, address: Address) -> list[int]:
+        with closing((page := self._open(await self._fetch(address))).read):
             return self._look(page)[2]
 
     def _open(self, response: Response) -> Part:

@@ -125,10 +125,39 @@ def test_a_gap_can_be_accepted(site, rules, kept):
     assert numbers(kept) == [*range(6), 9, 10, 11]
 
 
-def test_a_number_that_the_server_ignores_is_warned_of(site, rules, kept):
-    report = crawl(rules(LIST.format('{ count = "pgae" }')), serve(site, pager(9, 3, 404)), kept)
+@pytest.mark.parametrize(
+    ("written", "name", "more", "told"),
+    [
+        ("pgae", "page", {}, 'page=2 is one. Write count = "page"'),
+        ("ofset", "offset", {}, 'Write count = "offset", step = 3'),
+        ("page", "seite", {"links": ["?q=a&seite=2"]}, 'Write count = "seite"'),
+        ("page", "n", {"meta": {"total": 9}}, 'its "total" is 9'),
+        ("page", "n", {"hasMore": True}, 'its "hasMore" is True'),
+    ],
+)
+def test_a_name_that_the_server_ignores_fails(site, rules, written, name, more, told):
+    def answer(number):
+        start = int(number or 0) if name == "offset" else 3 * int(number or 1) - 3
+        return rows(range(start, start + 3), **more)
+
+    with pytest.raises(RunFailed, match=told):
+        crawl(rules(LIST.format(f'{{ count = "{written}" }}')), serve(site, answer, name), [])
+
+
+def test_a_page_that_links_to_its_second_shows_a_misspelt_path(site):
+    class Post(Page, url=["/blog/", "/blog/pgae/{n}/"], each="li", follow=count("n")):
+        title: str = css()
+
+    site.page("/blog/page/2/", "<li>c<li>d")
+    with pytest.raises(RunFailed, match="/blog/page/2/ is one"):
+        crawl(Post, site.page("/blog/", '<ul><li>a<li>b</ul><a href="page/2/">2</a>'), [])
+
+
+@pytest.mark.parametrize("more", [{}, {"total": 3, "pages": 1, "next": None, "has_more": False}])
+def test_a_single_page_that_the_server_repeats_is_warned_of(site, rules, kept, more):
+    report = crawl(rules(LIST.format('{ count = "p" }')), serve(site, lambda _: rows(range(3), **more)), kept)
     assert numbers(kept) == [0, 1, 2]
-    assert "count 'pgae' never matched" in report.warnings[0]
+    assert "count 'p' never matched" in report.warnings[0]
 
 
 @pytest.mark.parametrize("start", ["/shop/tea/?by=name", "/shop/tea/page/1/?by=name"])
