@@ -53,11 +53,11 @@ def is_html(response: Response) -> bool:
 def parse_page(response: Response, parser: str) -> Node:
     """The root of a response as HTML. One that has `trees` is parsed once, however many read it."""
     trees = {} if response.trees is None else response.trees
-    if parser not in trees:
-        trees[parser] = parse_html(
-            response.body, response.url, response.content_type, parser, response.rendered
-        )
-    root: Node = trees[parser]
+    # A plug-in may change an answer after it has been parsed.
+    given = response.body, response.url, response.content_type, parser, response.rendered
+    if trees.get(parser, [None])[0] != given:
+        trees[parser] = given, parse_html(*given)
+    root: Node = trees[parser][1]
     return root
 
 

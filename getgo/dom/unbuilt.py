@@ -1,6 +1,7 @@
 """Signs, in a page's markup, that scripts have yet to build it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from turbohtml import Document as Tree
@@ -26,19 +27,21 @@ _WHOLE = frozenset(
 _LINES = frozenset({"a", "p", "li", "dt", "tr"})
 _EMPTY = "script, style, span:empty, div:empty, ul:empty"
 _LINK_TARGET = ":is(section, h1, h2, h3, h4, h5, h6) > [id]:not([class]), [id].target"
+_MAY_BE_GAP = f":empty:not({', '.join(_PASSED | _WHOLE)}, a, i, td, th, pre *, svg *, {_LINK_TARGET})"
 _LISTS = frozenset({"main", "article", "ul", "ol", "dl", "table", "tbody"})
 
-_SCRIPT = re.compile(rb"<script", re.I)
 _RUNS = re.compile(r"(?i)\s*(?:module|(?:text|application)/(?:x-)?(?:java|ecma)script|text/babel|)\s*\Z")
 _ACTS = re.compile(r"\b(?:document|import|eval|fetch|jQuery|Vue|React\w*|location|\w*[mM]ount)\b|\$[(.]")
 _WRITES = re.compile(r"\.write(?:ln)?\(|innerHTML|insertAdjacent|\.(?:append|prepend|html)\(|textContent")
 _COUNTS_VISITS = re.compile(r"(?i)analytics|googletag|gtag|gtm\.js|matomo|piwik|plausible|adsbygoogle|beacon")
 _MOUNT = re.compile(r"(?i)(?:_+\w+|#?(?:[\w-]+[-_])?(?:app|application)|root|(?:app|react|vue)-?root|main)\Z")
 _WAITING = re.compile(r"(?i)skeleton|shimmer|spinner|(?<![a-z])load(?:ing|er)(?![a-z])")
-_NOTICE = re.compile(
-    r"(?i)\W*(?:(?:loading|please wait|chargement|cargando|caricamento|carregando|laden|lädt|wird geladen"
-    r"|загрузка|加载中|読み込み中)(?:[\w ,]{0,30}(?:\.\.\.|…))?|\{\{[^{}]+\}\})\W*\Z"
+_LOADING = (
+    "loading|please wait|chargement|cargando|caricamento|carregando|laden|lädt|wird geladen"
+    "|загрузка|加载中|読み込み中"
 )
+_NOTICE = re.compile(rf"(?i)\W*(?:(?:{_LOADING})(?:[\w ,]{{0,30}}(?:\.\.\.|…))?|\{{\{{[^{{}}]+\}}\}})\W*\Z")
+_NOTICE_WORDS = (*_LOADING.split("|"), "{{", "javascript")
 _NEEDS_SCRIPTS = re.compile(
     r"(?i)\b(?:enable|turn on|requires?|needs?|without|aktivier\w+)\b.{0,20}javascript"
 )
@@ -85,9 +88,25 @@ def unbuilt(tree: Tree) -> Unbuilt | None:
     return Unbuilt(frozenset(scripts), gaps, frozenset(walk.waiting), is_scant, is_shell)
 
 
+def sketch_of(tree: Tree) -> object:
+    """All that the gaps of a page come from, at a fraction of the cost of finding them."""
+    text = (tree.select_one("body") or tree).text.lower()
+    empty = [each if each.attrs else each.parent for each in tree.select(_MAY_BE_GAP)]
+    return (
+        tuple([each.attr("src") for each in tree.select("script")]),
+        frozenset([_name_of(each) for each in empty if type(each) is Element]),
+        tuple(map(text.count, _NOTICE_WORDS)),
+    )
+
+
+def may_be_unbuilt(response: Response) -> bool:
+    """It is HTML with a script, and was not rendered."""
+    return not response.rendered and response.may_be_html and _has_script(response.body)
+
+
 def signs_in(response: Response) -> Unbuilt | None:
     """As `unbuilt`, for an answer. None also if it is no HTML, or was rendered."""
-    if response.rendered or not response.may_be_html or not _SCRIPT.search(response.body):
+    if not may_be_unbuilt(response):
         return None
     if excess_of(response.body, html=True):
         return None
@@ -180,6 +199,14 @@ class _Walk:
             self.gaps.add(name)
 
 
+def _has_script(body: bytes) -> bool:
+    return b"<script" in body or b"<script" in body.lower()
+
+
 def _name_of(element: Element) -> str:
-    name = f"{element.tag}#{element.attr('id') or ''}.{collapse(element.attr('class') or '')}"
-    return _DIGITS.sub("", name)[:100]
+    return _name(element.tag, element.attr("id"), element.attr("class"))
+
+
+@lru_cache(maxsize=4096)
+def _name(tag: str, identifier: str | None, classes: str | None) -> str:
+    return _DIGITS.sub("", f"{tag}#{identifier or ''}.{collapse(classes or '')}")[:100]

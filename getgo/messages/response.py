@@ -47,7 +47,7 @@ class Response:
     template: PageTemplate | None = None
     """With `render="auto"`, set for a page that was not rendered although it has scripts."""
     trees: dict[str, Any] | None = None
-    """By parser. The engine sets it where it reads the page after the handler has."""
+    """By parser. It is set where something besides the handler reads the page."""
 
     def __init__(
         self,

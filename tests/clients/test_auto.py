@@ -146,6 +146,13 @@ def test_lists_that_are_empty_today_do_not_hide_a_later_one(serve, site, chromiu
     assert names(Rows(site.url("/0")), render="auto") == ["last"]
 
 
+@pytest.mark.parametrize("holder", ["<p>Loading…</p>", '<div class="spinner"> </div>'])
+def test_plain_pages_do_not_hide_a_later_one_that_waits(serve, holder, chromium):
+    urls = [serve(f"/{n}", FRAME % f'<p class=row>{n}</p><div id="stock">Sold out</div>') for n in range(3)]
+    urls.append(serve("/late", FRAME % f'<p class=row>3</p><div id="stock">{holder}</div>', "late"))
+    assert names(map(Rows, urls), render="auto", concurrency=1) == [*"0123", "late"]
+
+
 def test_a_gap_that_no_script_fills_is_tried_twice(serve, rendered):
     class Lamp(Page):
         name: str = css("h1")

@@ -65,9 +65,10 @@ class BrowserClient:
 
     def _is_built_by_scripts(self, response: Response) -> bool:
         """As far as is known before it is read. The engine learns more from what its handler lacks."""
-        from getgo.fetch.browser.templates import PageTemplates
+        if self._templates is None:
+            from getgo.fetch.browser.templates import PageTemplates
 
-        self._templates = self._templates or PageTemplates()
+            self._templates = PageTemplates(self._settings.parser)
         template = self._templates.of(response)
         if template and template.needs_browser:
             return True

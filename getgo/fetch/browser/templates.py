@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from getgo.dom.unbuilt import Unbuilt, signs_in
+from getgo.dom.parse import parse_page
+from getgo.dom.unbuilt import Unbuilt, may_be_unbuilt, sketch_of, unbuilt
+from getgo.errors import ParseError
 from getgo.messages.response import Response
 from getgo.urls import host_of
 
@@ -34,12 +36,15 @@ class PageTemplate:
 class PageTemplates:
     """Those that one process has met lately."""
 
-    def __init__(self) -> None:
+    def __init__(self, parser: str) -> None:
+        self._parser = parser
+        self._plain: dict[tuple[str, object], Unbuilt] = {}
+        """By host and sketch, the signs of pages that have content and wait for nothing."""
         self._known: dict[tuple[str, Unbuilt], PageTemplate] = {}
 
     def of(self, response: Response) -> PageTemplate | None:
         """The template of an answer; None if no script could add to it."""
-        if (signs := signs_in(response)) is None:
+        if (signs := self._signs_in(response)) is None:
             return None
         key = host_of(response.url), signs
         template = self._known.pop(key, None) or PageTemplate(signs, signs.is_shell)
@@ -47,3 +52,19 @@ class PageTemplates:
             del self._known[next(iter(self._known))]
         self._known[key] = template
         return template
+
+    def _signs_in(self, response: Response) -> Unbuilt | None:
+        if not may_be_unbuilt(response):
+            return None
+        response.trees = response.trees or {}
+        try:
+            tree = parse_page(response, self._parser)._document.tree
+        except ParseError:
+            return None
+        if (key := (host_of(response.url), sketch_of(tree))) in self._plain:
+            return self._plain[key]
+        if (signs := unbuilt(tree)) and not (signs.waiting or signs.is_scant):
+            if len(self._plain) >= _REMEMBERED:
+                self._plain.clear()
+            self._plain[key] = signs
+        return signs
