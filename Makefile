@@ -2,13 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint chaos nights bench bench-width bench-content fit-content bench-mending reference lock
+.PHONY: demo test test-windows lint chaos nights bench bench-width bench-content fit-content bench-mending reference picture lock
 
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile
+
+.PHONY: test-versions test-oldest test-newest
+test-versions: test-oldest test-newest
+
+test-oldest test-newest:
+	scripts/test-versions $(@:test-%=%) $(or $(ARGS),-n 2 --dist loadfile)
+
+test-windows: .venv/dev
+	$(BIN)/python tests/windows/run.py $(ARGS)
 
 # mypy cannot follow setuptools' mapping of backends/ to getgo.backends, so it reads a copy laid out as installed.
 lint: .venv/dev
@@ -50,7 +59,11 @@ build/content/ready: benchmarks/content/requirements.txt requirements.lock
 	@touch $@
 
 reference: .venv/core
-	$(BIN)/python scripts/reference.py > docs/settings.md
+	$(BIN)/python scripts/settings.py > docs/settings.md
+	$(BIN)/python scripts/api.py > docs/api.md
+
+picture: .venv/core
+	svg=$$($(BIN)/python scripts/picture.py) && echo "$$svg" > docs/run.svg
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

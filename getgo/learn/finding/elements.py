@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import log
 
+from getgo.dom.links import WEB
 from getgo.dom.node import Node
 from getgo.learn.finding.examples import Example, Likeness, Value
 from getgo.learn.labels import LINES, Label, label_before
@@ -44,6 +45,8 @@ class Sighting:
     others: tuple[Node, ...] = ()
     opening: Node | None = None
     """The paragraph that shows the example, if `node` is the whole text that it opens."""
+    is_named: bool = False
+    """Its label, class or id has a word of the field's name."""
 
 
 def read(node: Node, way: str) -> str:
@@ -152,7 +155,7 @@ class PageIndex:
                 yield name, value.strip()
 
     def _find(self, example: Example, value: Value) -> list[Sighting]:
-        if value.text.startswith(("http://", "https://")):
+        if value.text.startswith(WEB):
             links = [
                 Sighting(example, node, way, Likeness.SAME, 0)
                 for node, way, text, _ in self._texts
@@ -234,9 +237,12 @@ def _in_context(sighting: Sighting) -> Sighting:
     if label:
         # "Price" says more of a price than "List price" does.
         doubt -= overlap(label.text) * (0.3 + 0.25 / len(label.text.split()))
+    is_named = doubt < sighting.doubt
     doubt += 0.3 * is_struck(node)
     whole = _whole_text(sighting) if way == TEXT and not sighting.others else node
-    return replace(sighting, doubt=doubt, node=whole, opening=None if whole == node else node)
+    return replace(
+        sighting, doubt=doubt, node=whole, opening=None if whole == node else node, is_named=is_named
+    )
 
 
 def _whole_text(sighting: Sighting) -> Node:
