@@ -33,7 +33,8 @@ DEEPER = """
     backends.changes:changes backends.changes:Change backends.files:File backends.postgres:Postgres
     backends.postgres:PostgresTx backends.sqlite:SQLite backends.state:status backends.stdout:Stdout
     backends.stdout:StdoutTx discover.entries:read_entries dom.parse:parse_html dom.parse:parse_xml
-    learn:learn learn:alearn learn.mending:mend pages.starts:read_urls
+    learn:learn learn:alearn learn:Learned learn:Check learn.mending:mend learn.mending:Mended
+    learn.mending:RuleChange learn.mending:CannotMend pages.starts:read_urls testing:Result
     testing:run_on testing:arun_on testing:FakeClient testing:RecordingStorer"""
 """What the manual imports from modules of their own."""
 ON_ANOTHER_PAGE = {getgo.Settings, getgo.Keywords}

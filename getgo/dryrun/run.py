@@ -35,20 +35,15 @@ ALONE = {
     "track": False, "retry_failed": False, "progress": False, "metrics": None, "snapshots": None,
     "on_error": None, "baseline": None, "check_links": False, "incremental": False,
 }  # fmt: skip
+"""The settings of a run of one page that leaves nothing behind."""
 _OFFLINE = {
-    "login": None,
-    "proxies": (),
-    "cache": None,
-    "robots": "off",
-    "retries": 0,
-    "delay": 0,
-    "private": True,
-}
+    "login": None, "proxies": (), "cache": None, "robots": "off", "retries": 0, "delay": 0, "private": True,
+}  # fmt: skip
 
 
 @dataclass
 class Result:
-    """What one task asked for."""
+    """What one task did in `run_on`. Nothing was stored or fetched because of it."""
 
     items: list[Any] = field(default_factory=list)
     """What it stored, after the pipelines."""
@@ -57,7 +52,9 @@ class Result:
     urls: list[str] = field(default_factory=list)
     """The URL of each of `follows`."""
     response: Response | None = field(default=None, repr=False)
+    """The page that it was given."""
     report: Report = field(default_factory=Report, repr=False)
+    """That of the one-page run."""
     warnings: list[str] = field(default_factory=list, repr=False)
     """Those of the report that are about the page."""
 
@@ -158,8 +155,6 @@ class _Watcher:
     def on_done(self, outcome: Outcome) -> None:
         follows = in_scope(self._crawl.settings, outcome.ticket.host, outcome.follows)
         self.result.items = list(outcome.items)
-        self.result.follows, self.result.urls = (
-            [each.task for each in follows],
-            [each.url for each in follows],
-        )
+        self.result.follows = [each.task for each in follows]
+        self.result.urls = [each.url for each in follows]
         self._crawl.stop()

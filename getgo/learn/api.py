@@ -19,7 +19,18 @@ from getgo.learn.choosing.links import LinkField
 from getgo.learn.choosing.types import add_types
 from getgo.learn.drafts import Draft
 from getgo.learn.finding.examples import Example
-from getgo.learn.trials import Check, Row, Table, fill_of, links_of, read_page, rows_of, url_of, warnings_of
+from getgo.learn.trials import (
+    Check,
+    Row,
+    Table,
+    check_of,
+    fill_of,
+    links_of,
+    read_page,
+    rows_of,
+    url_of,
+    warnings_of,
+)
 from getgo.learn.writing import write_rules
 from getgo.messages.request import Request
 from getgo.messages.response import Response
@@ -148,7 +159,7 @@ class _Learner:
             links = [each for each in links if each.is_own or not draft.is_all_shown]
             linked = await self._linked_fields(table, draft.example_row(rows[0]), links, elsewhere)
         items, urls = read_page(table, page)
-        checks = [Check.of(table, each, "also" if each in self._also else "next") for each in others]
+        checks = [check_of(table, each, "also" if each in self._also else "next") for each in others]
         checks += self._checks
         fields = table["fields"] | linked
         table["fields"] = {each.name: fields[each.name] for each in asked} | fields
@@ -209,7 +220,7 @@ class _Learner:
                 failures.append(Check(redact(other), "detail", [], redact(str(error))))
         own = draft.table(pages)
         add_types(own, draft.examples, [draft.page, *pages])
-        self._checks += [Check.of(own, each, "detail") for each in (draft.page, *pages)] + failures
+        self._checks += [check_of(own, each, "detail") for each in (draft.page, *pages)] + failures
         table["fields"].setdefault(link.name, link.options)
         return {name: {"ajax": f"{{{link.name}}}"} | options for name, options in own["fields"].items()}
 

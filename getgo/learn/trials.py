@@ -28,20 +28,9 @@ class Check:
     role: Role
     """The page was given as `also`, is the list's `next`, or is a record's own `detail` page."""
     items: list[Row]
+    """What was read."""
     problem: str | None = None
     """Why nothing was read."""
-
-    @classmethod
-    def of(cls, table: Table, page: Part, role: Role) -> Check:
-        """The check of `table` on `page`."""
-        url = url_of(page)
-        try:
-            items = read_page(table, page)[0]
-        except GetgoError as error:
-            return cls(url, role, [], redact(str(error)))
-        fill = fill_of(items)
-        is_read = any(count for name, count in fill.items() if "request" not in table["fields"][name])
-        return cls(url, role, items, None if is_read else "the rules find nothing there")
 
     @property
     def fill(self) -> dict[str, int]:
@@ -90,6 +79,18 @@ def rows_of(table: Table, page: Part) -> list[Row]:
         return read_page(table, page)[0]
     except GetgoError:
         return []
+
+
+def check_of(table: Table, page: Part, role: Role) -> Check:
+    """What the table reads on a further page. A failure becomes its `problem`."""
+    url = url_of(page)
+    try:
+        items = read_page(table, page)[0]
+    except GetgoError as error:
+        return Check(url, role, [], redact(str(error)))
+    fill = fill_of(items)
+    is_read = any(count for name, count in fill.items() if "request" not in table["fields"][name])
+    return Check(url, role, items, None if is_read else "the rules find nothing there")
 
 
 def warnings_of(table: Table, items: list[Row], checks: list[Check]) -> list[str]:

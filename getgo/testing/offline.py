@@ -25,7 +25,7 @@ def run_on(
 
     `url` is where the page is taken to be; by default, where it was saved from or what the task asks for.
     `others` answers sub-requests, as in `FakeClient`. Raises what fails or skips the task, and `RunFailed`
-    if a selector never matches.
+    if a selector never matches. It blocks, so inside a running event loop it raises `UsageError`.
     """
     if running_loop() is not None:
         raise UsageError("run_on cannot block inside a running event loop; use `await arun_on(...)`")
@@ -41,7 +41,7 @@ async def arun_on(
     others: Mapping[str, Answer] | None = None,
     **settings: Any,
 ) -> Result:
-    """`run_on`, inside a running loop."""
+    """As `run_on`, inside a running event loop."""
     response = response_of(page)
     response.url = Request(url).url if url else response.url or ("" if is_task(subject) else NOWHERE)
     result = await dry_run(subject, response.url, response, {"client": FakeClient(others)} | settings)

@@ -53,6 +53,7 @@ class Mended:
     notes: Sequence[str]
     """What could not be checked."""
     encoding: str = field(default="utf-8", repr=False)
+    """That of the file."""
 
     @property
     def diff(self) -> str:
