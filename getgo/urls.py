@@ -17,7 +17,9 @@ _INDEX_PAGE = re.compile(r"(?i)^([^?#]*/)(?:index|default)\.(?:[sx]?html?|php|as
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 # An origin or none, and then a path and query in which the parser would change nothing.
 _PLAIN_PATH = re.compile(
-    r"((?:https?:)?//[\w.:-]++|(?!//))((?:/(?!\.|%2[eE])[\w!$%&()*+,.:;=@~-]*+)++(?:\?[\w!$%&()*+,./:;=?@~-]*+)?)",
+    r"((?:https?:)?//[\w.:-]++|(?!//))"
+    # An atomic group, since before Python 3.11.5 a possessive one keeps a part of the round that failed.
+    r"((?>(?:/(?!\.|%2[eE])[\w!$%&()*+,.:;=@~-]*+)+)(?:\?[\w!$%&()*+,./:;=?@~-]*+)?)",
     re.ASCII,
 )
 

@@ -20,7 +20,7 @@ _ROOTS = ("urlset", "sitemapindex", "rss", "RDF", "feed")
 _RECORDS = ("url", "sitemap", "item", "entry")
 _DATES = ("lastmod", "updated", "modified", "pubdate", "published", "issued", "date")
 _ALTERNATE = ("alternate", "http://www.iana.org/assignments/relation/alternate")
-_ROOT_TAG = re.compile(r"""<!--.*?(?:-->|\Z)|<([\w.:-]++)((?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+)>""", re.S)
+_ROOT_TAG = re.compile(r"""<!--.*?(?:-->|\Z)|<([\w.:-]++)((?>(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*))>""", re.S)
 _PREFIXES = (re.compile(r"<([A-Za-z][\w.-]*+):"), re.compile(r"\s([A-Za-z][\w.-]*+):[\w.-]++\s*+="))
 _MOST_PREFIXES = 1000
 _WESTMOST = timedelta(hours=12)

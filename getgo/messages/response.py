@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Headers = CIMultiDictProxy[str] | CIMultiDict[str]
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_LINK = re.compile(rf'<([^<>]*+)>((?:[^,"<]|{_QUOTED})*+)')
+_LINK = re.compile(rf'<([^<>]*+)>((?>(?:[^,"<]++|{_QUOTED})*))')
 _PARAMETER = re.compile(rf";\s*([\w*-]++)\s*=\s*({_QUOTED}|[^;]*+)")
 
 

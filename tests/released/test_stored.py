@@ -5,6 +5,7 @@ import csv
 import json
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -24,7 +25,9 @@ NAMES = sorted(f"Tea {number}" for number in PRODUCTS)
     autouse=True, params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name
 )
 def unpacked(request, tmp_path, monkeypatch):
-    shutil.unpack_archive(request.param, tmp_path, filter="data")
+    shutil.unpack_archive(
+        request.param, tmp_path, **({"filter": "data"} if sys.version_info >= (3, 12) else {})
+    )
     monkeypatch.chdir(tmp_path)
 
 

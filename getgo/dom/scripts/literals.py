@@ -25,7 +25,7 @@ _NUMBER = r"[-+]?(?:0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*+\.?[0-9]*|\.[0-9]+)(?:[eE]
 _WORDS: dict[str, object] = {"true": True, "!0": True, "false": False, "!1": False}
 _WORDS |= {"null": None, "undefined": None, "void 0": None, "NaN": nan, "Infinity": inf, "-Infinity": -inf}
 _SCALAR = re.compile("|".join([STRING, _NUMBER, *_WORDS]), re.S)
-_STRINGS = re.compile(rf"(?:{STRING})(?:{GAP}\+{GAP}(?:{STRING}))*+", re.S)
+_STRINGS = re.compile(rf"(?:{STRING})(?>(?:{GAP}\+{GAP}(?:{STRING}))*)", re.S)
 _AFTER_VALUE = (",", "]", "}", ")", ";", "")
 _PARSE_CALL = re.compile(
     rf"JSON\.parse\({GAP}(?P<escaped>decodeURIComponent\(\s*)?(?P<text>{STRING})(?(escaped)\s*\)){GAP}\)",
