@@ -125,6 +125,8 @@ class Judge:
         if isinstance(ticket.task, ListsPages):
             if ticket.task.is_window:
                 counts[Count(Measure.WINDOWS, "")] = 1
+            else:
+                self._inspector.inspect_sitemap(ticket.url, response, outcome.links)
         elif len(responses) == 1 and response.status < 300 and not isinstance(ticket.task, ChecksLink):
             kind = self._tickets.kind_of(ticket.task, response.url)
             if response.url != ticket.url and not (outcome.items or outcome.links):

@@ -19,7 +19,7 @@ from getgo.items.shape import Unshared, fields_of
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.pages.counting import PAST_THE_END, CountedPage, Found, PagesBefore, is_blank
-from getgo.pages.cursors import has_same_path, nexts_of
+from getgo.pages.cursors import first_page_mark, has_same_path, nexts_of
 from getgo.pages.descent import Descent
 from getgo.pages.origins import LinkOrigin, origins_of
 from getgo.pages.plan import Plan
@@ -150,8 +150,11 @@ class Visit(Kind, ReadsMarkup, Routed):
             elif front and _is_front(front, plan, items, links):
                 items = []
                 page.read.count([REPEATED])
-        for address, required in nexts.values():
-            ctx.follow(_next_visit(address, front, page, plan), required=required)
+        for address, field in nexts.values():
+            visit, required = _next_visit(address, front, page, plan), field.options.get("required", True)
+            if required and ctx.settings.check_pages and (plan.each or not records):
+                visit.mark = first_page_mark(getattr(self, "mark", ""), field, page, records, taken)
+            ctx.follow(visit, required=required)
         if descent:
             for url in taken:
                 ctx.follow_all(_carrying_visits(url, front, descent, origins.get(url) or LinkOrigin()))
@@ -181,6 +184,8 @@ class CarryingVisit(Visit):
     """It begins a list of its own: an input's, or a parent's."""
     may_be_missing: bool = False
     """A 404 or 410 skips it, though it is a start."""
+    mark: str = ""
+    """Stands for the first page of its list, if the site named it as the next."""
 
     __stored_as__ = "getgo.pages.visit.CarryingVisit"
     known_as = Visit
@@ -259,7 +264,7 @@ class CarryingVisit(Visit):
 
 def _next_visit(
     address: Address, front: str, page: Part, plan: Plan, counted: PagesBefore | None = None
-) -> Visit:
+) -> CarryingVisit:
     """Paging passes on what this page was given."""
     return CarryingVisit(address.url, False, front, page.read.carried, address.body, plan.name, counted)
 

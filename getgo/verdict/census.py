@@ -225,6 +225,8 @@ class Census(Struct):
     tables: dict[str, TableCensus] = field(default_factory=dict)
     copies: dict[str, str] = field(default_factory=dict)
     """For some pages that lost a claim, the URL of the page that had it."""
+    sitemaps: set[str] = field(default_factory=set)
+    """Some of those that listed a page or another sitemap."""
 
     def kind(self, name: str) -> KindCensus:
         return _entry(self.kinds, name, KindCensus) or KindCensus()
@@ -238,7 +240,7 @@ class Census(Struct):
             self.kind(name).absorb(kind)
         for name, table in other.tables.items():
             self.table(name).absorb(table)
-        self.copies = other.copies | self.copies
+        self.copies, self.sitemaps = other.copies | self.copies, other.sitemaps | self.sitemaps
         return self
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from getgo.counts import Count, Measure, count_of
-from getgo.errors import ItemError, UnexpectedPage
+from getgo.errors import ItemError, PageRefused, UnexpectedPage
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of, shape_for
 from getgo.messages.response import Response
@@ -44,6 +44,7 @@ _SAMPLE_ROWS, _SAMPLE_LENGTH = 20, 4000
 _SAMPLED = 16
 """So many one-row pages of each grade are kept as samples. Of lists, `_OUTLINES` are."""
 _MOST_GRADES = 40
+_MOST_SITEMAPS = 500
 
 
 class Inspector:
@@ -121,6 +122,14 @@ class Inspector:
             example = known.samples[0].url if known.samples else None
             raise UnexpectedPage(name, response.url, "it has neither the site's links nor its look", example)
         kind.note_dead_end(response.url)
+
+    def inspect_sitemap(self, url: str, response: Response, links: int) -> None:
+        """Raises `PageRefused` if it has ceased to list anything. Its pages may have no other link."""
+        if links and len(self._census.sitemaps) < _MOST_SITEMAPS:
+            self._census.sitemaps.add(url)
+        elif not links and self._refusing and url in self._known.sitemaps:
+            gave = f"answered HTTP {response.status}" if response.status >= 300 else "lists no page"
+            raise PageRefused(f"{url} {gave}, and in the last good run it listed some")
 
     def note_carried(self, name: str, url: str, items: Sequence[Any]) -> None:
         """Note a page that was not fetched. It is taken to look as those of its grade did before."""

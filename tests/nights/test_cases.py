@@ -212,7 +212,7 @@ def test_a_repeat_of_the_start_page_is_not_taken_for_the_empty_page_that_ends_a_
 
     shop = shop_of("api")
     shop.always_next = True
-    check(nights(shop, rules=True, output="out.csv"), change, "a copy of another")
+    check(nights(shop, rules=False, output="out.csv"), change, "a copy of another")
 
 
 @pytest.mark.parametrize(

@@ -298,6 +298,28 @@ def test_rel_next_in_a_page_must_be_there_unless_told_otherwise(site, kept):
     assert [each.title for each in kept] == ["a", "b"]
 
 
+@pytest.mark.parametrize(("written", "expired"), [("afer", None), ("after", "6")])
+def test_a_cursor_that_leads_back_to_the_first_page_fails(site, rules, written, expired):
+    def answer(cursor):
+        start = 0 if cursor == expired else int(cursor or 0)
+        return rows(range(start, start + 3), cursor=start + 3 if start < 9 else None)
+
+    with pytest.raises(RunFailed, match="repeats the first"):
+        crawl(
+            rules(LIST.format(f'{{ json = "$.cursor", query = "{written}" }}')),
+            serve(site, answer, "after"),
+            [],
+        )
+
+
+def test_a_link_to_the_page_before_may_lead_to_the_first(site, rules, kept):
+    def answer(number):
+        return rows([2, 3], back="?page=1") if number == "2" else rows([0, 1], next="?page=2")
+
+    crawl(rules(LIST.format('{ json = "$.next" }, { json = "$.back" }')), serve(site, answer), kept)
+    assert numbers(kept) == [0, 1, 2, 3]
+
+
 def test_a_next_link_in_json_must_be_there(site, rules):
     start = site.route("/list", lambda request: rows([1], next="/gone"))
     with pytest.raises(RunFailed, match="HTTP 404"):

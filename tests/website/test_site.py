@@ -144,6 +144,17 @@ def test_pages_that_differ_only_in_a_picture_are_not_copies(site, pages):
     assert sorted(path.removeprefix("/copy") for path in pages()) == ["/", "/1", "/2"]
 
 
+@pytest.mark.parametrize("answer", [{"status": 403}, {"body": "<h1>One moment</h1>"}, {"body": "<urlset/>"}])
+def test_a_sitemap_that_ceases_to_list_pages_fails_the_run(site, pages, tmp_path, answer):
+    site.page("/", article("home"))
+    site.page("/orphan", article("mill"))
+    site.page("/sitemap.xml", "<urlset><url><loc>/orphan</loc></url></urlset>", type="application/xml")
+    assert "/orphan" in pages(baseline=tmp_path / "baseline")
+    site.page("/sitemap.xml", answer.get("body", ""), status=answer.get("status", 200))
+    with pytest.raises(RunFailed, match="in the last good run it listed some"):
+        pages(baseline=tmp_path / "baseline")
+
+
 def test_a_named_sitemap_that_is_refused_fails_the_run(site, pages):
     site.page("/", article("home")), site.page("/map.xml", status=403)
     site.page("/robots.txt", "Sitemap: /map.xml", type="text/plain")
