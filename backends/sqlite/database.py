@@ -12,14 +12,11 @@ from typing import TypeVar
 
 from getgo.backends.sql.database import Hook, Patience, SqlDatabase, Work
 from getgo.backends.sqlite.dialect import SqliteDialect
-from getgo.backends.sqlite.file import WRITE_AHEAD, close, connect, is_busy
+from getgo.backends.sqlite.file import BUSY_SECONDS, WRITE_AHEAD, close, connect, is_busy, reason_for
 from getgo.errors import StorageError, UsageError
 from getgo.protocols import SqlAddress
 
 T = TypeVar("T")
-
-_BUSY_SECONDS = 0.25
-"""How long a thread waits for another writer before the event loop gets the chance to cancel."""
 
 
 class SQLite(SqlDatabase):
@@ -56,12 +53,12 @@ class SQLite(SqlDatabase):
                 return await asyncio.to_thread(self._attempt, work, steps, writing)
             except sqlite3.Error as error:
                 if not (is_busy(error) and await patience.wait()):
-                    reason = error if self.path.parent.is_dir() else "its folder does not exist"
+                    reason = reason_for(error) if self.path.parent.is_dir() else "its folder does not exist"
                     raise StorageError(f"cannot use {self.path}: {reason}") from error
 
     def _attempt(self, work: Work[T], steps: Sequence[Hook], writing: bool) -> T:
         with self._lock:
-            db = self._db = self._db or SqliteDialect(connect(self.path, _BUSY_SECONDS))
+            db = self._db = self._db or SqliteDialect(connect(self.path, BUSY_SECONDS))
             try:
                 if writing:
                     db.connection.execute(WRITE_AHEAD)

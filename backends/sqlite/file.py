@@ -11,6 +11,8 @@ from getgo.errors import UsageError
 
 OLDEST = (3, 26)
 
+BUSY_SECONDS = 0.25
+"""How long SQLite waits for another writer before the event loop gets the chance to cancel."""
 WRITE_AHEAD = "PRAGMA journal_mode = WAL"
 """With a write-ahead log, people can read the file while a crawl writes it."""
 
@@ -43,6 +45,11 @@ def close(connection: sqlite3.Connection, *, wrote: bool) -> None:
     with closing(connection), suppress(sqlite3.Error):
         if wrote:
             connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+
+
+def reason_for(error: sqlite3.Error) -> str:
+    remedy = ". Another program has a query or a transaction open on it: end that, or close the program"
+    return str(error) + remedy * is_busy(error)
 
 
 def is_busy(error: BaseException | None) -> bool:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import asyncio
 import secrets
 import struct
-import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
@@ -13,6 +11,7 @@ from typing import Any, Self
 from redis import exceptions
 from redis.asyncio import Redis
 
+from getgo.backends.sql.database import Patience
 from getgo.backends.state.records import FORMAT, Claimed, ClaimSize, Seat, StateBatch, TaskRow
 from getgo.backends.state.redis_script import KEYS, SCRIPT
 from getgo.backends.state.store import NOTES_AT_ONCE, Requeued, Swaps
@@ -38,8 +37,11 @@ class RedisStore:
         self._reached = reached
         try:
             self._redis = Redis.from_url(url, protocol=2, socket_timeout=20, socket_connect_timeout=10)
-        except (TypeError, ValueError):
-            raise UsageError("the state's Redis URL is malformed. Write it as redis://host:6379/0.") from None
+            self._redis.connection_pool.make_connection()  # type: ignore[no-untyped-call]  # Reads its options.
+        except (TypeError, ValueError, exceptions.RedisError):
+            raise UsageError(
+                "the state's Redis URL is malformed, or has an unknown option. Write it as redis://host:6379/0."
+            ) from None
         self._script = self._redis.register_script(SCRIPT)
 
     def twin(self) -> Self:
@@ -168,16 +170,14 @@ class RedisStore:
 
     async def _patiently(self, send: Callable[[], Awaitable[Any]]) -> Any:
         """A server is waited for only if it answered last time. If not, its URL may well be wrong."""
-        deadline = None
+        patience = Patience(PATIENCE)
         while True:
             try:
                 result = await send()
             except (exceptions.RedisError, OSError) as error:
-                deadline = deadline or time.monotonic() + PATIENCE
-                if not (self._reached and _may_pass(error)) or time.monotonic() > deadline:
+                if not (self._reached and _may_pass(error) and await patience.wait()):
                     self._reached = False
                     raise StorageError(f"cannot use the crawl's state in {self.label}: {error}") from error
-                await asyncio.sleep(0.2)
             else:
                 self._reached = True
                 return result

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from getgo.backends.files.disk import Lock, writing
 from getgo.backends.sql.database import Patience
-from getgo.backends.sqlite.file import WRITE_AHEAD, close, connect, is_busy
+from getgo.backends.sqlite.file import BUSY_SECONDS, WRITE_AHEAD, close, connect, is_busy, reason_for
 from getgo.backends.state.records import (
     DEEP,
     DONE,
@@ -31,7 +31,8 @@ from getgo.errors import ReceiptsExist, StorageError, UsageError
 from getgo.protocols import HookedTx
 
 _PATIENCE = 60
-_PRAGMAS = f"""{WRITE_AHEAD}; PRAGMA synchronous = NORMAL;
+_PRAGMAS = f"""PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}; {WRITE_AHEAD};
+    PRAGMA busy_timeout = {_PATIENCE * 1000}; PRAGMA synchronous = NORMAL;
     PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000"""
 _NOTES = "CREATE TABLE IF NOT EXISTS getgo_notes (crawl INTEGER, name TEXT, value BLOB, UNIQUE (crawl, name))"
 # The body of a redirect's target is the key of the task that claimed it.
@@ -216,7 +217,7 @@ class SQLiteStore:
                 try:
                     db.executescript(f"{_PRAGMAS}; {_NOTES}")
                     self._wrote = True
-                except sqlite3.Error as error:  # A change of mode does not wait for another writer.
+                except sqlite3.Error as error:  # A change of mode waits for readers too.
                     if not (is_busy(error) and await patience.wait()):
                         raise
 
@@ -247,7 +248,7 @@ class SQLiteStore:
                 self._connection = connect(self.path, _PATIENCE)
             yield self._connection
         except sqlite3.Error as error:
-            raise StorageError(f"cannot use the crawl's state in {self.path}: {error}") from error
+            raise StorageError(f"cannot use the crawl's state in {self.path}: {reason_for(error)}") from error
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:

@@ -11,7 +11,7 @@ from decimal import Decimal
 
 import pytest
 
-from getgo import HTMLTask, ItemError, Settings, UsageError, run
+from getgo import HTMLTask, ItemError, Settings, StorageError, UsageError, run
 from getgo.backends.sqlite import SQLite, file
 
 Book = make_dataclass("Book", [("id", int), ("price", Decimal), ("new", bool), ("sold", int), "more"])
@@ -85,3 +85,14 @@ async def test_an_old_sqlite_is_refused_at_the_start(tmp_path, monkeypatch):
     with pytest.raises(UsageError, match=r"has SQLite 3\..*needs 9\.1 or later"):
         await SQLite(tmp_path / "items.db").start_run(Settings())
     assert not list(tmp_path.iterdir())
+
+
+async def test_a_query_that_is_open_at_the_start_is_waited_for_and_then_named(lite):
+    await lite.store({"n": 1}, {"n": 2})
+    await lite.backend.aclose()
+    with closing(sqlite3.connect(lite.location)) as viewer:
+        cursor = viewer.execute("SELECT * FROM items")
+        with pytest.raises(StorageError, match="Another program has a query"):
+            await lite.another(patience=0.1).start_run(Settings())
+        cursor.fetchall()
+        await lite.store({"n": 3})

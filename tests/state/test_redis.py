@@ -64,3 +64,9 @@ async def test_an_old_server_is_refused_at_the_start(state_at, redis_url, monkey
     monkeypatch.setattr("getgo.backends.state.redis.OLDEST", 99)
     with pytest.raises(UsageError, match=r"is Redis \d.*needs 99\.0 or later"):
         await state_at("redis", redis_url).open()
+
+
+@pytest.mark.parametrize("option", ["colour=red", "socket_timeout=soon"])
+async def test_a_wrong_option_in_the_url_is_refused(state_at, redis_url, option):
+    with pytest.raises(UsageError, match="unknown option"):
+        await state_at("redis", f"{redis_url}?{option}").open()
