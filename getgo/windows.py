@@ -1,13 +1,15 @@
-"""Where Windows differs: files that are open, long paths, closed pipes and quoting. Each works anywhere."""
+"""Where Windows differs: open files, long paths, pipes, sockets and quoting. Each works anywhere."""
 
 import errno
 import os
 import re
+import select
 import shlex
 import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 _IN_USE = 32
 """ERROR_SHARING_VIOLATION"""
@@ -71,6 +73,15 @@ def reader_has_left(error: OSError) -> bool:
     """`error` comes from writing to a pipe that nobody reads."""
     is_windows_way = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
     return isinstance(error, BrokenPipeError) or is_windows_way
+
+
+def has_unread(transport: Any) -> bool:
+    """Bytes have come on an asyncio transport, and its loop has yet to hand them over."""
+    # The proactor keeps a read under way, which takes them off the socket. Only its own parts tell of that.
+    plain = getattr(getattr(transport, "_ssl_protocol", None), "_transport", transport)
+    if read := getattr(plain, "_read_fut", None):
+        return read.done() or not getattr(getattr(read, "_ov", None), "pending", True)
+    return bool(select.select([transport.get_extra_info("socket")], [], [], 0)[0])
 
 
 def command_line(words: Iterable[str]) -> str:

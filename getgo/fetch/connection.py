@@ -19,6 +19,7 @@ from getgo.fetch.policies.redirects import is_redirect
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.settings import Settings
+from getgo.windows import has_unread
 
 LONGEST_HEAD = 2**20
 """The most bytes that may come in a row without any of the body: heads, chunk extensions or trailers."""
@@ -108,7 +109,9 @@ class HttpConnection(asyncio.Protocol):
 
     def is_quiet(self) -> bool:
         """Nothing has come since the last answer, not even bytes that the event loop has yet to read."""
-        return not self._transport.is_closing() and (sys.platform == "win32" or not self._unread.poll(0))
+        if sys.platform == "win32":
+            return not (self._transport.is_closing() or has_unread(self._transport))
+        return not (self._transport.is_closing() or self._unread.poll(0))
 
     def close_at(self, deadline: float) -> None:
         """Close at this `monotonic` time, in place of any given before."""

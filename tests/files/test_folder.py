@@ -176,6 +176,6 @@ def test_a_kill_while_files_are_named_is_made_good_by_the_same_command(site, tmp
     serve("/a", "old")
     assert crawl(0) == 0
     serve("/b", "new")
-    assert crawl(step) == -9
+    assert abs(crawl(step)) == 9
     assert set(texts(tmp_path).values()) <= {"old", "new", "/a old", "/b new"}
     assert (crawl(0), texts(tmp_path)) == (0, {"index.md": "new", "b.md": "/b new"})

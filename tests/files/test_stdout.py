@@ -91,7 +91,7 @@ def test_a_closed_pipe_ends_every_run_quietly():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert json.loads(process.stdout.readline())["n"] == 0
         process.stdout.close()
-        assert process.stderr.read() == b"left\nleft\n"
+        assert process.stderr.read() == f"left{os.linesep}".encode() * 2
     assert process.returncode == 0
 
 

@@ -125,7 +125,7 @@ def read_proxies(entries: Iterable[str]) -> list[str]:
     """
     urls: list[str] = []
     for number, entry in enumerate(entries, 1):
-        if ":" in entry and not os.path.exists(entry):
+        if ":" in os.path.splitdrive(entry)[1] and not os.path.exists(entry):
             urls.append(_parse(entry.strip(), f"entry {number}"))
         else:
             urls += _read_file(entry)
