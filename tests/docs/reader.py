@@ -117,7 +117,8 @@ class Reader:
         assert program in PROGRAMS, f"{program} is in neither PROGRAMS nor NOT_RUN"
         if program == "export":
             os.environ.update(re.findall(r"(\w+)=(\S*)", line))
-        done = subprocess.run(line, shell=True, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        typed = re.sub(r"  +# .*", "", line)  # cmd knows no comments.
+        done = subprocess.run(typed, shell=True, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         status = re.search(r"# .*\bexits (\d+)", line)
         assert done.returncode == int(status[1] if status else 0), f"{line}\n{done.stdout}"
         return done.stdout

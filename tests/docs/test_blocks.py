@@ -36,7 +36,7 @@ def follow(stand_ins, tmp_path, request):
             "STAND_IN_SERVERS": json.dumps(servers),
         }
         done = subprocess.run(
-            [sys.executable, Path(__file__).with_name("reader.py"), page],
+            [sys.executable, "-X", "utf8", Path(__file__).with_name("reader.py"), page],
             cwd=tmp_path,
             env=os.environ | stand_ins | variables,
             stdin=subprocess.DEVNULL,

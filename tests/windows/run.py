@@ -77,20 +77,20 @@ def main(arguments):
     )
     set_up()
     with PostgresServer() as postgres, RedisServer() as redis:
-        os.environ.update(LENT_POSTGRES=postgres.new_database(), LENT_REDIS=redis.url)
-        # UTF-8 is for the tests' own files: the commands that they start keep Windows' code page.
+        os.environ.update(LENT_POSTGRES=postgres.new_database(), LENT_REDIS=redis.url, PYTHONUTF8="1")
         options = [
             "-q",
             "-p",
             "windows.wine",
+            "--color=no",
             "-p",
             "no:cacheprovider",
             "-o",
             "python_files=test_*.py on_windows.py",
         ]
         options += ["-n", "1"]  # A test that hangs ends its process, which is then replaced.
-        failed = wine(*WINE, "-X", "utf8", "-m", "pytest", *options, *arguments)
-    del os.environ["PYTHONPYCACHEPREFIX"]
+        failed = wine(*WINE, "-m", "pytest", *options, *arguments)
+    del os.environ["PYTHONPYCACHEPREFIX"], os.environ["PYTHONUTF8"]
     if not arguments:
         failed |= subprocess.call([sys.executable, "-m", "pytest", "-q", ROOT / "tests/windows/console.py"])
     return failed

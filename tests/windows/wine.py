@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
@@ -15,10 +16,16 @@ from getgo.engine.processes.pool import WorkerPool
 
 LEFT_OUT = {
     "it starts Linux programs": "chaos test_install.py *test_mypy_* *test_a_file_named_like_a_library*",
-    "it needs fork": "engine/test_workers.py cli/*test_workers* *test_a_signal_leaves*",
+    "it needs fork": "engine/test_workers.py cli/*test_workers* *test_a_signal_leaves* *kill_at_each_step*",
+    "Wine 8 makes no symbolic links": "*test_a_link_in_the_folder* *links_are_followed*",
+    "it uses a Unix call": "*test_a_non_blocking_pipe* *take_few_descriptors*",
+    "asyncio's server cannot reset a connection on Windows": "*test_a_close_ends_only_a_body*",
     "it names addresses other than loopback": "fetch/test_guard.py",
 }
 """By reason: patterns for the ids of tests, less "tests/"."""
+
+# Wine 8 refuses these options, which redis-py sets if Python has them.
+del socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT
 
 
 class Lent:
@@ -60,6 +67,12 @@ class LentRedis(Lent):
 servers.PostgresServer, servers.RedisServer = LentPostgres, LentRedis
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_code_page():
+    """UTF-8 is for the tests' own files. The commands that they start keep Windows' code page."""
+    del os.environ["PYTHONUTF8"]
+
+
 @pytest.fixture(autouse=True)
 def unix_only(request, monkeypatch):
     """Ends a test that sends a signal, which console.py does by key, or that asks for workers."""
@@ -86,5 +99,5 @@ def pytest_ignore_collect(collection_path, config):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if why := reason_against(item.nodeid):
+        if why := reason_against(item.nodeid) or ("tab" in item.fixturenames and "it needs Chromium"):
             item.add_marker(pytest.mark.skip(why))
