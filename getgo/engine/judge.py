@@ -164,7 +164,7 @@ class Judge:
         """Count a page whose rows come from the last good run."""
         for count in outcome.counts:
             if count.measure is Measure.PAGES:
-                self._inspector.note_carried(count.subject, outcome.ticket.url, outcome.items)
+                self._inspector.note_carried(count.subject, outcome)
 
     def note_claim(self, key: bytes, outcome: Outcome, won: bool) -> None:
         """Under `canonical`, a page that lost a claim gives way to the same page in later runs."""
@@ -310,7 +310,7 @@ class Judge:
     def _census(self) -> Census:
         census = self._inspector.census()
         census.copies = self._tickets.copies.originals
-        plain = msgspec.to_builtins(census, str_keys=True)
+        plain = msgspec.to_builtins(census, str_keys=True, builtin_types=[bytes])
         return msgspec.convert(_rewritten(plain, self._secrets), Census, str_keys=True)
 
 

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
+from getgo.verdict.lengths import MOST_BYTES
 from getgo.verdict.outline import Outline, Showing
 
 T = TypeVar("T")
@@ -227,6 +228,8 @@ class Census(Struct):
     """For some pages that lost a claim, the URL of the page that had it."""
     sitemaps: set[str] = field(default_factory=set)
     """Some of those that listed a page or another sitemap."""
+    lengths: bytes = b""
+    """As `Lengths` packs them."""
 
     def kind(self, name: str) -> KindCensus:
         return _entry(self.kinds, name, KindCensus) or KindCensus()
@@ -241,6 +244,7 @@ class Census(Struct):
         for name, table in other.tables.items():
             self.table(name).absorb(table)
         self.copies, self.sitemaps = other.copies | self.copies, other.sitemaps | self.sitemaps
+        self.lengths = (self.lengths + other.lengths)[:MOST_BYTES]
         return self
 
 

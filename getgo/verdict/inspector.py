@@ -31,6 +31,7 @@ from getgo.verdict.census import (
     place_of_page,
     thinned,
 )
+from getgo.verdict.lengths import Lengths
 from getgo.verdict.outline import outline_of
 from getgo.verdict.pages import Observed, is_foreign, novelties, objection, unread_entries
 
@@ -59,7 +60,7 @@ class Inspector:
         """The last page's sample, if it was taken as one, for the caller to fill in and reset."""
         self._known, self._refusing = known, refusing
         self._lists = {name for name, kind in known.kinds.items() if kind.usual == MANY_ROWS}
-        self._census = Census()
+        self._census, self._lengths = Census(), Lengths(known.lengths)
         self._carried: set[tuple[str, int]] = set()
         self._prints: dict[int, str] = {}
         self._uncounted: dict[tuple[str, int], list[tuple[str, Mapping[str, Any]]]] = {}
@@ -68,6 +69,7 @@ class Inspector:
         """Of the pages so far."""
         for table, weight in list(self._uncounted):
             self._count_rows(table, weight)
+        self._census.lengths = bytes(self._lengths.packed)
         return Census().absorb(self._census)
 
     def inspect(self, name: str, outcome: Outcome, response: Response, alone: bool) -> Count | None:
@@ -80,7 +82,8 @@ class Inspector:
         if items:
             (grade, values), entries = _grade(items, response.url), len(items)
         else:
-            entries, values = outcome.entries[0], outcome.entries if outcome.entries[0] > 1 else ()
+            entries, checksum = outcome.entries
+            values = (str(checksum),) if entries > 1 else ()
             grade = LINKS_ONLY if entries or (links and not self._had_entries(name, url)) else BARREN
         twin = self._twin_of(hash((name, values)), url) if values else None
         look, is_new = kind.looks.get(grade), False
@@ -91,6 +94,10 @@ class Inspector:
             look.pages, look.fullest = look.pages + 1, max(look.fullest, entries)
         else:
             is_new = self._examine(name, kind, response, items, grade, entries, is_twin, is_short)
+        if len(items) == 1 and name not in self._lists:
+            if self._refusing and (fault := self._lengths.objection(outcome.ticket.key, values)):
+                raise UnexpectedPage(name, response.url, fault, None)
+            self._lengths.note(outcome.ticket.key, values)
         kind.twins += is_twin
         if not look or look.pages <= _SAMPLED:
             self._sample(kind, response.url, items, grade)
@@ -131,12 +138,15 @@ class Inspector:
             gave = f"answered HTTP {response.status}" if response.status >= 300 else "lists no page"
             raise PageRefused(f"{url} {gave}, and in the last good run it listed some")
 
-    def note_carried(self, name: str, url: str, items: Sequence[Any]) -> None:
+    def note_carried(self, name: str, outcome: Outcome) -> None:
         """Note a page that was not fetched. It is taken to look as those of its grade did before."""
         kind, known = self._census.kind(name), self._known.kind(name)
+        url, items = outcome.ticket.url, outcome.items
         grade, values = _grade(items, url) if items else (BARREN, ())
         if name not in {each for each, _ in self._carried}:
             kind.odd, kind.samples = kind.odd + bool(known.odd), (kind.samples + known.samples)[:MOST_SAMPLES]
+        if len(items) == 1:
+            self._lengths.note(outcome.ticket.key, values)
         if url in known.dead_ends:
             kind.note_dead_end(url)
         if (name, grade) not in self._carried and grade in known.looks:
@@ -297,7 +307,7 @@ def _fields(item: Any) -> Mapping[str, Any]:
         return {}
 
 
-def _grade(items: Sequence[Any], url: str) -> tuple[int, tuple[object, ...]]:
+def _grade(items: Sequence[Any], url: str) -> tuple[int, tuple[str, ...]]:
     """The grade of a page with rows, and those texts of the first and last that do not come from its URL."""
     first = items[0]
     values: Collection[Any] = (first if isinstance(first, dict) else _fields(first)).values()

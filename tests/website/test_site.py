@@ -1,6 +1,7 @@
 """A site becomes one row for each page."""
 
 import json
+from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 
@@ -132,6 +133,18 @@ def test_a_block_page_is_no_content_but_a_page_that_stands_alone_is(site, pages,
     site.page("/a", "<title>One moment</title><div class=check>" + "<p>We are checking your browser. " * 15)
     with pytest.raises(RunFailed, match=r"unexpected page.*/a is unlike"):
         pages(baseline=tmp_path / "baseline", retries=0)
+
+
+@pytest.mark.parametrize(("title", "is_good"), [("Error", False), ("mill", True)])
+def test_a_page_may_be_cut_short_but_not_become_a_notice(site, pages, tmp_path, title, is_good):
+    site.page("/", article("home", "/a"))
+    site.page("/a", article("mill", "/"))
+    pages(baseline=tmp_path / "baseline")
+    site.page(
+        "/a", f"<title>{title}</title><nav>{links('/')}</nav><main><h1>{title}</h1><p>Come back later.</main>"
+    )
+    with nullcontext() if is_good else pytest.raises(RunFailed, match=r"/a is unlike .* begins 'Error'"):
+        pages(baseline=tmp_path / "baseline")
 
 
 def test_pages_that_differ_only_in_a_picture_are_not_copies(site, pages):
