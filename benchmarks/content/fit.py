@@ -14,7 +14,7 @@ from labels import label_by_snippets, label_by_text
 from sets import SCORES, pages_of, site_hash
 
 from getgo.dom.content.choose import Choice
-from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE
+from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE, own_clues
 from getgo.dom.content.excerpt import plain_text
 from getgo.dom.content.head import Head
 from getgo.dom.content.model import Weights
@@ -91,7 +91,7 @@ def train(examples, clues_of, units, f1_part, decay, dropout, rate, steps=300):
 
 
 def first_clues(choice):
-    return [(box, box.clues) for box in choice.texts]
+    return [(box, own_clues(box)) for box in choice.texts]
 
 
 def fit(examples):

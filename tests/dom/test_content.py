@@ -108,6 +108,44 @@ def test_every_post_of_a_thread_is_kept():
     assert "Menu" not in text
 
 
+def test_a_long_notice_about_cookies_does_not_outweigh_a_short_page():
+    notice = f"<div id=consent-manager>{paragraphs(*range(2, 14))}</div>"
+    assert content(f"<main><h1>The harbour</h1>{paragraphs(1)}</main>{notice}").markdown == (
+        f"# The harbour\n\n{prose(1)}"
+    )
+
+
+def test_long_comments_do_not_outweigh_an_article():
+    comments = "".join(f"<div><a href=/u/{n}>Ann</a>{paragraphs(n)}</div>" for n in range(10, 60))
+    found = content(page(f"<h1>The harbour</h1>{paragraphs(*range(5))}<div id=comments>{comments}</div>"))
+    assert found.markdown.split("\n\n") == ["# The harbour", *map(prose, range(5))]
+
+
+def test_a_table_of_links_is_no_menu_whatever_its_class():
+    rows = "".join(f"<tr><td>{n}<td><a href=/b/{n}>The {word} book</a>" for n, word in enumerate(WORDS))
+    text = content(
+        page(
+            f"<h1>Top books</h1><p>As voted on by all our readers.</p><table class=tooltips>{rows}</table>",
+            "",
+        )
+    ).text
+    assert all(f"The {word} book" in text for word in WORDS)
+
+
+def test_an_article_that_opens_in_a_dialog_is_found_by_its_title():
+    title = "How the harbour came to be built"
+    stream = "".join(f"<li><h3><a href=/{n}>Story {n}</a></h3>{paragraphs(n)}" for n in range(10, 30))
+    markup = f"<div class=modal><form><h1>{title}</h1>{paragraphs(*range(5))}</form></div>"
+    text = content(page(f"<ul>{stream}</ul>{markup}", f"<title>{title}</title>")).text
+    assert all(prose(n) in text for n in range(5))
+
+
+def test_each_entry_of_a_list_keeps_its_linked_title():
+    entries = "".join(f"<div><h2><a href=/{n}>Story {n}</a></h2>{paragraphs(n)}</div>" for n in range(6))
+    markdown = content(page(f"<h1>News</h1>{entries}")).markdown
+    assert all(f"## [Story {n}](https://town.test/{n})\n\n{prose(n)}" in markdown for n in range(6))
+
+
 def test_a_manual_keeps_its_short_parts_whatever_their_ids():
     found = content(
         page(
@@ -136,6 +174,9 @@ def test_a_manual_keeps_its_short_parts_whatever_their_ids():
     [
         ("", ""),
         ("<script>start()</script><div id=app></div>", ""),
+        ("<body><noscript>You need to enable JavaScript to run this app.</noscript><div id=app></div>", ""),
+        (f"<div id=app></div><footer>{paragraphs(1)}</footer>", ""),
+        (f"<body><noscript>{paragraphs(1, 2)}</noscript>", f"{prose(1)}\n{prose(2)}"),
         ("Hi", "Hi"),
         ("<h1>Hi</h1>", "Hi"),
         ("<p>One<br>two</p>", "One\ntwo"),

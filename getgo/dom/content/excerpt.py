@@ -8,8 +8,8 @@ from turbohtml import Element, Text
 
 from getgo.dom.content.choose import Choice
 from getgo.dom.content.layout import ASIDES, Box
-from getgo.dom.content.roles import ROLES, roles
-from getgo.dom.content.whole import FURNITURE, sum_kept
+from getgo.dom.content.roles import FURNITURE, ROLES, roles
+from getgo.dom.content.whole import sum_kept
 from getgo.dom.document import Document
 
 _CLUTTER = ", ".join(

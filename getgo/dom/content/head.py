@@ -10,6 +10,7 @@ from getgo.dom.scripts.damaged import read_damaged
 from getgo.dom.scripts.things import Thing, every_thing
 from getgo.dom.text import collapse
 
+_FORUM = re.compile(r"forum|thread|topic|/t/|discuss|communit|question|/comments/|board")
 _TYPE = re.compile(r'"@type"\s*+:\s*+\[?\s*+"(\w++)')
 
 
@@ -34,6 +35,8 @@ class Head:
         types.update(each.attr("itemtype") or "" for each in select("[itemtype]"))
         self.types = " ".join([self.meta.get("og:type", ""), *types]).lower()
         """Every type of thing that it mentions, as one text."""
+        self.is_article = "article" in self.types or "blogposting" in self.types
+        self.is_forum = "forum" in self.types or "qapage" in self.types or bool(_FORUM.search(self.url))
 
     @property
     def scripts(self) -> Iterator[str]:

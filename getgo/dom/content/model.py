@@ -5,11 +5,12 @@ one layer of a few hidden units. weights.txt has a row for each clue.
 """
 
 from functools import cache, lru_cache
+from itertools import count
 from math import dist, hypot, tanh
 from operator import add, mul
 from pathlib import Path
 
-from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE, Surroundings
+from getgo.dom.content.clues import BOX, LOOKS, OWN, PAGE, Surroundings, own_clues
 from getgo.dom.content.layout import Box
 
 
@@ -28,40 +29,39 @@ class Weights:
         self._of_look = lru_cache(maxsize=4096)(self._sum_for_look)
 
     def give_first_chances(self, texts: list[Box]) -> None:
-        of_own, of_look = self._of_own, self._of_look
+        (of_size, of_long, of_linked), of_look = self._of_own, self._of_look
         for box in texts:
-            box.chance = _chance(sum(map(mul, of_own, box.clues), of_look(box.look)[0]))
+            size, long, linked = own_clues(box)
+            box.chance = _chance(of_look(box.look)[0] + of_size * size + of_long * long + of_linked * linked)
 
     def give_second_chances(self, texts: list[Box], surroundings: Surroundings) -> None:
         page = surroundings.of_page()
-        starts = list(map(add, (sum(map(mul, row, page)) for row in self._of_page), self._lengths))
-
-        @cache
-        def units_for(look: int) -> list[tuple[tuple[float, ...], float, float]]:
-            return list(
-                zip(self._of_box, map(add, starts, self._of_look(look)[1:]), self._output, strict=True)
-            )
-
-        chances = {}
+        starts = [
+            sum(map(mul, row, page), start) for row, start in zip(self._of_page, self._lengths, strict=True)
+        ]
+        (direct, start, _, _), *units = zip(self._of_box, starts, self._output, count(1))
+        found = []
         for alike, clues in surroundings.of_boxes():
             # a·b = (|a|² + |b|² - |a - b|²) / 2, and `dist` is five times as fast as a sum of products.
-            length, odds = hypot(*clues) ** 2 / 2, None
-            for row, start, weight in units_for(alike[0].look):
+            of_look, length = self._of_look(alike[0].look), hypot(*clues) ** 2 / 2
+            odds = start + of_look[1] + length - dist(direct, clues) ** 2 / 2
+            for row, unit, weight, place in units:
                 distance = dist(row, clues)
-                unit = start + length - distance * distance * 0.5
-                if odds is None:  # The first sum counts as it is.
-                    odds = unit
-                elif unit > 0:
+                unit += of_look[place] + length - distance * distance * 0.5
+                if unit > 0.0:
                     odds += unit * weight
-            chance = _chance(odds or 0)
-            for box in alike:
-                chances[box] = chance
+            found.append((alike, _chance(odds)))
         for box in texts:
-            box.chance = chances.get(box, 0.0)
+            box.chance = 0.0
+        for alike, chance in found:
+            for box in alike:
+                box.chance = chance
 
     def _sum_for_look(self, look: int) -> list[float]:
-        rows = [self._rows[name] for bit, name in enumerate(LOOKS) if look >> bit & 1]
-        return list(map(sum, zip(self._rows["bias"], *rows, strict=True)))
+        if not look:
+            return self._rows["bias"]
+        last = look.bit_length() - 1
+        return list(map(add, self._of_look(look ^ 1 << last), self._rows[LOOKS[last]]))
 
 
 @cache

@@ -27,6 +27,10 @@ _WORDS = {
     "product": r"product",
     "card": r"^(?:card|tile|grid|item)s?$",
     "main": r"^main",
+    "slide": r"carousel|swiper|slick|^slide",
+    "folded": r"^faqs?$|accordion",
+    "excerpt": r"excerpt|^(?:summary|dek|subtitle)$",
+    "unshown": r"^(?:hidden|hide|mobile)$",
 }
 _TAGS = {
     "navigation": "nav menu",
@@ -62,6 +66,9 @@ def roles(names: str) -> int:
     return sum(ROLES[name] for name in names.split())
 
 
+FURNITURE = roles(
+    "nav navigation footer bottom side comment social related promo popup byline control form noscript"
+)
 _STORY_BODY = roles("story body")
 
 
@@ -77,5 +84,6 @@ def roles_in(name: str) -> int:
 
 @lru_cache(maxsize=16384)
 def _roles_of_word(word: str) -> int:
-    word = word.lower()
-    return sum(role for pattern, role in _PATTERNS if pattern.search(word)) if _ANY.search(word) else 0
+    if not _ANY.search(word := word.lower()):
+        return 0
+    return sum([role for pattern, role in _PATTERNS if pattern.search(word)])

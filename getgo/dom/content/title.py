@@ -16,7 +16,8 @@ _LONGEST = 500
 
 def find_headline(texts: list[Box], head: Head) -> Box | None:
     """The heading that agrees best with the page's stated titles, or else its first `<h1>` of any use."""
-    titles, sites = [_bare(each) for each in _stated(head)], _site_names(head)
+    sites = _site_names(head)
+    titles = [_bare(each) for each in _stated(head, sites)]
 
     def worth(box: Box) -> float:
         text = _bare(box.text)
@@ -30,34 +31,42 @@ def find_headline(texts: list[Box], head: Head) -> Box | None:
             - 1.5 * any(_agreement(text, site) > 0.7 for site in sites)
         )
 
-    headings = (box for box in texts if box.tag in HEADINGS)
-    early = (box for place, box in enumerate(headings) if place < 15 or box.tag == "h1")
-    best = max(early, key=worth, default=None)
-    return best if best and worth(best) > 0.2 else None
+    headings = [box for box in texts if box.tag in HEADINGS]
+    worths = {box: worth(box) for box in headings if box.tag == "h1"}
+    # No lesser heading can be worth more than this.
+    if max(worths.values(), default=0) <= 1.8:
+        worths = {box: worths.get(box) or worth(box) for box in dict.fromkeys([*headings[:15], *worths])}
+    best = max(worths, key=worths.__getitem__, default=None)
+    return best if best and worths[best] > 0.2 else None
 
 
 def find_title(headline: Box | None, texts: list[Box], head: Head) -> str | None:
     """The headline, unless a title that was made for sharing says better what the page is."""
-    stated = _stated(head)
-    if headline and not (stated and head.meta.keys() & _FOR_SHARING):
+    stated = _stated(head, _site_names(head))
+    has_rival = stated and head.meta.keys() & _FOR_SHARING
+    if headline and not (has_rival and _is_doubtful(headline, texts, stated, head)):
         return headline.text
-    if headline:
-        text, told = headline.text[:_LONGEST], f"{head.title} {head.meta.get('og:title', '')}".lower()
-        words = set(_NOT_WORD.split(text.lower()))
-        is_sole = [box for box in texts if box.tag == "h1"] == [headline]
-        is_slogan = (len(words) > 2 or not is_sole) and sum(word in told for word in words) < 0.4 * len(words)
-        # A heading may hold a label or a subtitle besides the title.
-        has_more = _bare(text) not in _bare(told) and any(_bare(each) in _bare(text) for each in stated)
-        is_section = headline.tag != "h1" and _bare(text) not in map(_bare, stated)
-        is_vouched = any(thing.get("headline") == text for thing in head.things)
-        if is_vouched or not (is_slogan or is_section or (has_more and "article" not in head.types)):
-            return headline.text
     return stated[0] if stated else head.title or None
 
 
-def _stated(head: Head) -> list[str]:
+def _is_doubtful(headline: Box, texts: list[Box], stated: list[str], head: Head) -> bool:
+    """True for a slogan, a section's heading, and a heading with a label or a subtitle in it."""
+    text, told = headline.text[:_LONGEST], f"{head.title} {head.meta.get('og:title', '')}".lower()
+    if any(thing.get("headline") == text for thing in head.things):
+        return False
+    is_told = _bare(text) in _bare(told)
+    if headline.tag != "h1":
+        return not is_told or len(text) < min(map(len, stated))
+    words = set(_NOT_WORD.split(text.lower()))
+    is_sole = sum(box.tag == "h1" for box in texts) == 1
+    if (len(words) > 2 or not is_sole) and sum(word in told for word in words) < 0.4 * len(words):
+        return True
+    return not (is_told or head.is_article) and any(_bare(each) in _bare(text) for each in stated)
+
+
+def _stated(head: Head, sites: set[str]) -> list[str]:
     """The titles for machines, each without the site's name."""
-    sites, found = _site_names(head), []
+    found = []
     for title in (head.meta.get("og:title", ""), head.title):
         parts = _SEPARATOR.split(title[:_LONGEST])
         if len(parts) > 1 and _bare(parts[0]) in sites:
@@ -82,7 +91,7 @@ def _site_names(head: Head) -> set[str]:
 
 def _agreement(one: str, other: str) -> float:
     """How much of the longer text the shorter is, if it is in it."""
-    short, long = sorted((one, other), key=len)
+    short, long = (one, other) if len(one) < len(other) else (other, one)
     return len(short) / len(long) if short and short in long else 0
 
 

@@ -5,11 +5,8 @@ from itertools import takewhile
 
 from getgo.dom.content.head import Head
 from getgo.dom.content.layout import HEADINGS, Box
-from getgo.dom.content.roles import ROLES, roles
+from getgo.dom.content.roles import FURNITURE, ROLES, roles
 
-FURNITURE = roles(
-    "nav navigation footer bottom side comment social related promo popup byline control form noscript"
-)
 _MENUS = roles("nav navigation")
 _FRAME = _MENUS | roles("footer bottom popup")
 _CONTENTS = ROLES["contents"]
@@ -17,10 +14,12 @@ _CONTENTS = ROLES["contents"]
 _HARMLESS = roles("side byline related")
 _PROSE = HEADINGS | {"p", "pre", "dt", "dd"}
 _SUBHEADINGS = HEADINGS - {"h1"}
+_MOST_IN_ENTRY = 12
 _UNITS = {"table", "pre", "ul", "ol", "dl"}
 _NO_MANUAL = re.compile("blogposting|news|product|forum|qapage")
 _MANUAL_MAKER = re.compile("(?i)wiki|doc|sphinx|book|doxygen|vitepress|starlight|antora|texi")
 _OF_MANUALS = "pre, code, .mw-editsection, .headerlink"
+_FOR_SEARCH = ("description", "keywords", "og:title")
 _OF_MAGAZINES = roles("comment promo popup review product social byline")
 
 
@@ -86,6 +85,10 @@ def _settle_headings(texts: list[Box], inside: set[Box], filled: set[Box], whole
         is_heading = box.tag in _SUBHEADINGS and not box.linked
         if is_followed and box in inside and (is_heading or box.tag == "pre"):
             box.kept = True
+        elif box.linked and box.tag in HEADINGS and box in inside and not box.kept:
+            # An entry in a list is of little use without its title.
+            entry = next((each for each in box.lineage() if each.held), box)
+            box.kept = entry.texts <= _MOST_IN_ENTRY and entry.held * 2 > entry.total - box.size
         elif is_heading and not is_any_after and box not in filled and box.held * 10 < whole:
             box.kept = False
         is_followed = box.kept
@@ -114,9 +117,12 @@ def _is_manual(boxes: list[Box], head: Head) -> bool:
         return False
     if _MANUAL_MAKER.search(head.meta.get("generator", "")):
         return True
+    if "article:published_time" in head.meta:
+        return False
     if len(boxes[0].element.select(_OF_MANUALS)) >= 2:
-        return "article:published_time" not in head.meta
-    return not head.types.strip() and not any(box.named & _OF_MAGAZINES for box in boxes if box.total)
+        return True
+    is_plain = not head.types.strip() and head.meta.keys().isdisjoint(_FOR_SEARCH)
+    return is_plain and not any(box.named & _OF_MAGAZINES for box in boxes if box.total)
 
 
 def _is_menu(box: Box) -> bool:
