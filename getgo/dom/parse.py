@@ -53,11 +53,11 @@ def is_html(response: Response) -> bool:
 def parse_page(response: Response, parser: str) -> Node:
     """The root of a response as HTML. One that has `trees` is parsed once, however many read it."""
     trees = {} if response.trees is None else response.trees
-    if parser not in trees:
-        trees[parser] = parse_html(
-            response.body, response.url, response.content_type, parser, response.rendered
-        )
-    root: Node = trees[parser]
+    # A plug-in may change an answer after it has been parsed.
+    given = response.body, response.url, response.content_type, parser, response.rendered
+    if trees.get(parser, [None])[0] != given:
+        trees[parser] = given, parse_html(*given)
+    root: Node = trees[parser][1]
     return root
 
 
@@ -92,9 +92,8 @@ def _decoded(markup: bytes | str, content_type: str) -> tuple[str, str]:
 
 
 def _is_bare_rows(markup: bytes | str) -> bool:
-    for tag in (
-        _TELLTALE_TEXT.finditer(markup) if isinstance(markup, str) else _TELLTALE_BYTES.finditer(markup)
-    ):
+    tags = _TELLTALE_TEXT.finditer(markup) if isinstance(markup, str) else _TELLTALE_BYTES.finditer(markup)
+    for tag in tags:
         if tag.lastgroup:
             return tag.lastgroup == "rows"
     return False

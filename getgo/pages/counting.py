@@ -7,19 +7,20 @@ those may also be a fault in the middle of it, so the pages around an end are as
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 from zlib import crc32
 
 from msgspec import Struct
 
-from getgo.errors import ExtractError, PageRefused
+from getgo.errors import ExtractError, FetchError, PageRefused, ParseError, Skip
 from getgo.messages.response import Response
+from getgo.pages.onward import promise_of_more, second_pages
 from getgo.pages.plan import Plan
 from getgo.pages.read.field import Field
 from getgo.pages.read.part import Part
-from getgo.pages.spec.options import CARRIED
+from getgo.pages.spec.options import OF_THE_VISIT
 from getgo.pages.spec.requests import Address
 from getgo.pages.spec.template import with_parameter
 from getgo.protocols import Context
@@ -30,12 +31,11 @@ PAST_THE_END = (400, 404, 410, 416)
 Found = tuple[list[Part], list[dict[str, Any]] | None]
 """A page's records, and their rows if those have been read."""
 
-_NOT_OF_THE_ROW = ("request", "param", *CARRIED)
 _FIRST, _LAST = 3, 2
 """So many pages from each end of a list are remembered. Servers repeat no others."""
 
 
-class Counted(Struct, frozen=True, omit_defaults=True):
+class PagesBefore(Struct, frozen=True, omit_defaults=True):
     """What a counted page knows of those before it."""
 
     pages: tuple[tuple[int, ...], ...]
@@ -57,11 +57,13 @@ class PageCounter:
         """The most rows that a page has had."""
         self.counts_from_one = False
         """A page with no number has been seen to be page 1."""
+        self.has_paged = False
+        """Counting has led to new rows, so the name is right."""
         self._in_path = [each for each in plan.patterns if each.has_in_path(self.name)]
         self._columns = [
             each.name
             for each in plan.reader.fields
-            if not (each.is_fetched or each.source.kind in _NOT_OF_THE_ROW)
+            if not (each.is_fetched or each.source.kind in OF_THE_VISIT)
         ]
         key = [
             each.name for each in plan.reader.fields if each.name in plan.shape.key and not each.source.asked
@@ -114,36 +116,28 @@ class PageCounter:
         return sums
 
 
-class Counting:
+class CountedPage:
     """One page of a counted list. `route` is the router's."""
 
     def __init__(
         self,
         counter: PageCounter,
         address: Address,
-        counted: Counted | None,
+        counted: PagesBefore | None,
         route: Callable[[str], Plan | None],
         ctx: Context,
     ) -> None:
-        self.nexts: list[tuple[Address, Counted]] = []
+        self.nexts: list[tuple[Address, PagesBefore]] = []
         """The pages to go on to."""
-        self._counter, self._address, self._counted, self._route, self._ctx = (
-            counter,
-            address,
-            counted,
-            route,
-            ctx,
-        )
+        self._counter, self._address, self._counted = counter, address, counted
+        self._route, self._ctx = route, ctx
         self._pages = counted.pages if counted else ()
         self._seen = {row for page in self._pages for row in page}
         self._given = counter.number(address)
         self._number = counter.first if self._given is None else self._given
 
     async def read(self, page: Part) -> Found | None:
-        """None if the page is past the list's end.
-
-        Raises `PageRefused` if it only seems to be.
-        """
+        """None if the page is past the list's end. Raises `PageRefused` if it only seems to be."""
         counter, counted, self._page = self._counter, self._counted, page
         records, rows, sums = self._look(page)
         is_new = not self._seen.issuperset(sums)
@@ -154,11 +148,14 @@ class Counting:
             if counted.between is not None and not counter.counts_from_one:
                 await self._look_between(counted.between, is_new)
         if is_new:
+            counter.has_paged |= counted is not None
             self._go_on(self._number + counter.step, None if counted else self._stepped_over(len(sums)))
         if is_new or counted is None:
             return records, rows
         counter.field.miss(page, "The page gave no new row")
         await self._check_end(counted)
+        if not (counter.has_paged or self.nexts or len(self._pages) > 1) and self._ctx.settings.check_pages:
+            await self._check_name(counted.before, is_repeat=bool(sums))
         return None
 
     def _remember(self, sums: list[int]) -> None:
@@ -168,15 +165,17 @@ class Counting:
 
     def _go_on(self, number: int, between: int | None = None) -> None:
         address = self._counter.numbered(self._address, number)
-        self.nexts.append((address, Counted(self._pages, self._address, between)))
+        self.nexts.append((address, PagesBefore(self._pages, self._address, between)))
 
     def _stepped_over(self, rows: int) -> int | None:
+        """The number that the step from a list's first page passes, if it may have rows of its own."""
         if self._counter.step > 1:
             return self._number + rows if rows < self._counter.step else None
         # Some sites count from 0, so their page 1 is the second.
         return self._number if self._given is None and self._number else None
 
     async def _look_between(self, number: int, is_new: bool) -> None:
+        """Fetch a number that was stepped over, and go on to it if it has new rows."""
         counter = self._counter
         if self._seen.issuperset(sums := await self._rows_at(counter.numbered(self._address, number))):
             counter.counts_from_one |= is_new and counter.step == 1 and set(sums) <= set(self._pages[0])
@@ -190,7 +189,8 @@ class Counting:
                 f"so those after them would be lost. Write step = {size}"
             )
 
-    async def _check_end(self, counted: Counted) -> None:
+    async def _check_end(self, counted: PagesBefore) -> None:
+        """Raise `PageRefused` if the pages around this one show that the list goes on."""
         counter, status = self._counter, self._ctx.response.status
         ahead = self._number + counter.step
         fault = ""
@@ -212,11 +212,30 @@ class Counting:
             )
         return None
 
-    async def _rows_at(self, address: Address) -> list[int]:
-        response = await self._ctx.fetch(
+    async def _check_name(self, first: Address, *, is_repeat: bool) -> None:
+        """A server that does not know the name repeats its first page, or refuses the request."""
+        counter, response = self._counter, self._ctx.response
+        if not (is_repeat or response.status >= 400):
+            return
+        if not is_repeat:
+            response = await self._fetch(first)
+        told = f"{counter.plan.name}: counting {counter.name} gave no second page of {first.url}, but"
+        is_first = (counter.number(first) or 0) <= 1
+        for url, remedy in second_pages(first.url, counter.name, response, len(self._pages[0])) * is_first:
+            with suppress(FetchError, ExtractError, ParseError, Skip):  # It is only a guess.
+                sums = await self._rows_at(Address(url, first.body))
+                if 2 * len(self._seen.intersection(sums)) < len(sums):
+                    raise PageRefused(f"{told} {url} is one. {remedy}")
+        if is_repeat and is_first and (promise := promise_of_more(response)):
+            raise PageRefused(f"{told} {promise}. Check the name in count")
+
+    async def _fetch(self, address: Address) -> Response:
+        return await self._ctx.fetch(
             address.request(accept=PAST_THE_END, **self._counter.plan.request_options)
         )
-        with closing((page := self._open(response)).read):
+
+    async def _rows_at(self, address: Address) -> list[int]:
+        with closing((page := self._open(await self._fetch(address))).read):
             return self._look(page)[2]
 
     def _open(self, response: Response) -> Part:

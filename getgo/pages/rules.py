@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,12 +35,15 @@ _CLIENTS = ("http", "curl")
 
 @dataclass(frozen=True)
 class Rules:
-    """A rules file, compiled. `start` holds URLs, tables for POSTs, and tasks for its sitemaps and feeds."""
+    """A rules file, as `load_rules` compiles it. Pass it to `crawl` or `Scraper`."""
 
     path: Path
     pages: Sequence[Plan]
+    """One for each `[[page]]` table."""
     start: Sequence[OneStart] = dataclasses.field(repr=False)
+    """Its URLs, its tables for POSTs, and tasks for its sitemaps and feeds."""
     settings: dict[str, Any] = dataclasses.field(repr=False)
+    """Its `[settings]` and `[login]`, as keywords."""
 
 
 def load_rules(path: str | os.PathLike[str]) -> Rules:
@@ -79,8 +83,8 @@ def compile_pages(tables: object) -> list[Plan]:
 
 def _read(path: Path) -> str:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST + 1)
+        with path.open("rb") as data, io.TextIOWrapper(data, toml.encoding_by_mark(data.peek(2))) as file:
+            text = file.read(_LARGEST + 2).removeprefix("\ufeff")
     except UnicodeError:
         raise UsageError("it is not UTF-8 text. Save it as UTF-8") from None
     except OSError as error:

@@ -19,6 +19,11 @@ _MAY_CLOSE = re.compile(r"""[]}]|"{3}|'{3}""")
 _MOST_CLOSERS = 1000
 
 
+def encoding_by_mark(head: bytes) -> str:
+    """Windows PowerShell saves `getgo learn > rules.toml` as UTF-16."""
+    return "utf-16" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
+
+
 def parse(text: str) -> dict[str, Any]:
     """Raises `UsageError`, whose message has the line."""
     try:
@@ -49,9 +54,8 @@ def line_of(text: str, path: Sequence[str | int]) -> int | None:
 
 def _depth(table: Any, path: Sequence[str | int]) -> int:
     for depth, key in enumerate(path):
-        if key not in (
-            table if isinstance(table, dict) else range(len(table)) if type(table) is list else ()
-        ):
+        keys = table if isinstance(table, dict) else range(len(table)) if type(table) is list else ()
+        if key not in keys:
             return depth
         table = table[key]
     return len(path)
