@@ -32,10 +32,11 @@ from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.tasks import Group
 from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
-from getgo.verdict.census import A_COPY, Census, page_after
+from getgo.verdict.census import A_COPY, Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
 from getgo.verdict.runs import Loss, losses
+from getgo.verdict.sequences import page_after
 
 _Read = Callable[[Ticket], Awaitable[tuple[Outcome, Response]]]
 

@@ -17,7 +17,7 @@ from getgo.pages.plan import Plan
 from getgo.pages.read.carried import Carried, Passed
 from getgo.pages.router import Router
 from getgo.urls import without_index
-from getgo.verdict.census import place_of_page
+from getgo.verdict.sequences import place_of_page
 
 _ENDS = 10
 """So many of the first and of the last pages on the way are remembered."""

@@ -11,7 +11,7 @@ from getgo.dom.links import resolve
 from getgo.errors import ParseError
 from getgo.messages.response import Response
 from getgo.pages.spec.template import with_parameter
-from getgo.verdict.census import place_of_page
+from getgo.verdict.sequences import place_of_page
 
 _USUAL = ("page", "paged", "page_number", "pageNumber", "offset", "start", "skip")
 _OFFSET = re.compile(r"(?i)offset|start|skip|from")

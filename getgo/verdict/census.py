@@ -6,7 +6,6 @@ Exact totals are `Count`s. A census has what cannot be added up in state: outlin
 from __future__ import annotations
 
 import random
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -40,8 +39,6 @@ _MOST_VALUES = 512
 _READ_WHOLE = 2000
 """Past this many rows of a table, ever fewer are looked at."""
 _COMPARED = (str, int, float, Decimal)
-_PAGING = re.compile(r"(?i)(?:[/_-]?page[/_-]?\d*|\d+)(?:\.\w+|/)?$")
-_NUMBER = re.compile(r"\d{1,9}")
 
 
 class Look(Struct):
@@ -265,24 +262,6 @@ def abridged(value: Any) -> Any:
 def thinned(rows: Sequence[T], stride: int) -> Sequence[T]:
     """One in `stride` of `rows`, from a random one on, so that no pattern in them is in step with it."""
     return rows if stride == 1 else rows[int(random.random() * stride) :: stride]
-
-
-def place_of_page(url: str) -> tuple[str, int]:
-    """The sequence that a page is in, and its number there: the last in its URL, or else 0."""
-    path, _, query = url.partition("?")
-    names = sorted(pair for pair in query.split("&") if pair and not any(map(str.isdecimal, pair)))
-    numbers = _NUMBER.findall(url, url.find("/", 8))
-    if (start := path.find("/", 8)) > 0:
-        path = (path[:start] + _PAGING.sub("", path[start:])).rstrip("/")
-    return "&".join([path, *names]), int(numbers[-1]) if numbers else 0
-
-
-def page_after(url: str, before: str) -> str:
-    """The URL of a numbered page, with its number raised by as much as it was since the page `before`."""
-    *_, last = _NUMBER.finditer(url, url.find("/", 8))
-    number, step = int(last[0]), int(last[0]) - place_of_page(before)[1]
-    following = number + (step if step > 2 else 1)  # A first page often has no number.
-    return f"{url[: last.start()]}{following:0{len(last[0])}}{url[last.end() :]}"
 
 
 def _entry(known: dict[str, T], name: str, make: type[T]) -> T | None:

@@ -28,12 +28,12 @@ from getgo.verdict.census import (
     Sample,
     abridged,
     is_filled,
-    place_of_page,
     thinned,
 )
 from getgo.verdict.lengths import Lengths
 from getgo.verdict.outline import outline_of
 from getgo.verdict.pages import Observed, is_foreign, novelties, objection, unread_entries
+from getgo.verdict.sequences import place_of_page
 
 _OUTLINES = 5
 """So many pages of each kind and grade have their outline taken. Later, only those of an unusual size."""
@@ -78,26 +78,24 @@ class Inspector:
         A page that stands `alone` breaks no sequence. Raises `UnexpectedPage`.
         """
         kind, size = self._census.kinds.get(name) or self._census.kind(name), len(response.body)
-        url, items, links = outcome.ticket.url, outcome.items, outcome.links
+        url, items = outcome.ticket.url, outcome.items
         if items:
             (grade, values), entries = _grade(items, response.url), len(items)
         else:
             entries, checksum = outcome.entries
             values = (str(checksum),) if entries > 1 else ()
-            grade = LINKS_ONLY if entries or (links and not self._had_entries(name, url)) else BARREN
+            grade = LINKS_ONLY if entries or (outcome.links and not self._had_entries(name, url)) else BARREN
+        is_single = len(items) == 1 and name not in self._lists
+        if is_single:
+            self._check_length(name, outcome, values)
         twin = self._twin_of(hash((name, values)), url) if values else None
-        look, is_new = kind.looks.get(grade), False
+        look, is_twin, is_new = kind.looks.get(grade), bool(twin and items), False
         is_usual = look is not None and look.smallest <= size <= look.largest and look.samples >= _OUTLINES
-        is_twin = bool(twin and items)
-        is_short = bool(kind.is_list and entries) and self._is_short(name, kind, entries)
+        is_short = not is_single and self._is_short(name, kind, entries)
         if look and is_usual and not (is_short or (is_twin and self._twins_are_rare(name))):
             look.pages, look.fullest = look.pages + 1, max(look.fullest, entries)
         else:
             is_new = self._examine(name, kind, response, items, grade, entries, is_twin, is_short)
-        if len(items) == 1 and name not in self._lists:
-            if self._refusing and (fault := self._lengths.objection(outcome.ticket.key, values)):
-                raise UnexpectedPage(name, response.url, fault, None)
-            self._lengths.note(outcome.ticket.key, values)
         kind.twins += is_twin
         if not look or look.pages <= _SAMPLED:
             self._sample(kind, response.url, items, grade)
@@ -106,15 +104,14 @@ class Inspector:
         if grade == BARREN or (grade == LINKS_ONLY and self._usual(name) == MANY_ROWS):
             how, known = "empty in a new way" if is_new else "empty", self._known.kind(name)
             return None if alone else self.note_break(name, url, how, is_news=url not in known.dead_ends)
-        if grade in (LINKS_ONLY, MANY_ROWS):
-            place = place_of_page(url)
-            if twin and not alone and place_of_page(twin)[0] == place[0]:
-                return self.note_break(name, max(url, twin, key=place_of_page), A_COPY)
-            if entries:
-                kind.note_number(*place)
-        elif name in self._lists:
-            kind.note_number(*place_of_page(url))  # A last page may have one row.
-        if items and not links:
+        if entries and not is_single:
+            sequence, number = place_of_page(url)
+            first = place_of_page(twin) if twin and not alone and len(items) != 1 else None
+            # With one number, they are the same page of two lists that happen to be alike.
+            if twin and first and first[0] == sequence and first[1] != number:
+                return self.note_break(name, url if number > first[1] else twin, A_COPY)
+            kind.note_number(sequence, number)
+        if items and not outcome.links:
             kind.end = url
         return count_of(Measure.PAGES, name)
 
@@ -184,6 +181,11 @@ class Inspector:
             if len(waiting) >= _ROWS_AT_ONCE:
                 self._count_rows(table, stride)
 
+    def _check_length(self, name: str, outcome: Outcome, texts: Sequence[str]) -> None:
+        if self._refusing and (fault := self._lengths.objection(outcome.ticket.key, texts)):
+            raise UnexpectedPage(name, outcome.url, fault, None)
+        self._lengths.note(outcome.ticket.key, texts)
+
     def _sample(self, kind: KindCensus, url: str, items: Sequence[Any], grade: int) -> None:
         most = MOST_SAMPLES if len(items) == 1 else _OUTLINES if grade and grade >= kind.usual else 0
         if len(kind.samples) < most:
@@ -211,6 +213,8 @@ class Inspector:
 
     def _is_short(self, name: str, kind: KindCensus, entries: int) -> bool:
         """Whether it has fewer entries than lists of its kind do, and is to be looked at for that."""
+        if not (entries and kind.is_list):
+            return False
         look, then = kind.looks[kind.usual], self._known.kind(name).looks.get(kind.usual)
         is_due = look.samples < _SHORT_LISTS + look.pages // _LATER_ONE_IN
         return is_due and len(look.per_entry) > 1 and entries < max(look.fullest, then.fullest if then else 0)
@@ -313,6 +317,8 @@ def _grade(items: Sequence[Any], url: str) -> tuple[int, tuple[str, ...]]:
     values: Collection[Any] = (first if isinstance(first, dict) else _fields(first)).values()
     if len(items) > 1:
         grade, values = MANY_ROWS, [*values, *_fields(items[-1]).values()]
+        # A short text, such as an id, is in one page's URL by chance and not in its copy's.
+        values = [each for each in values if type(each) is str and len(each) > 3] or values
     else:
         grade = ONE_ROW + (len(values) if all(values) else sum(map(is_filled, values)))
     return grade, tuple([each for each in values if type(each) is str and each not in url])

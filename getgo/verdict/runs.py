@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from getgo.counts import Measure
 from getgo.verdict.baseline import Baseline
-from getgo.verdict.census import A_COPY, HANDFUL, FieldCensus, KindCensus, TableCensus, place_of_page
+from getgo.verdict.census import A_COPY, HANDFUL, FieldCensus, KindCensus, TableCensus
+from getgo.verdict.sequences import place_of_page
 
 
 class Loss(NamedTuple):

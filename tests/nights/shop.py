@@ -53,7 +53,9 @@ class Shop:
         self.goods = {
             number: self.make_good() for number in range(count - random.randrange(self.size) * (not pages))
         }
-        self.address = random.choice(["/list?page={}", "/list/page/{}/", "/list/page-{}.html"])
+        self.address = random.choice(
+            ["/list?page={}", "/list/page/{}/", "/list/page-{}.html", "/list?page={}&limit=20"]
+        )
         self.names = {
             part: f"{random.choice(WORDS)}-{part}" for part in ("row", "name", "price", "note", "next")
         }
@@ -122,7 +124,7 @@ class Shop:
             return self.robots
         if not path.startswith(("/list", "/p/")):
             return self.framed("<h1>Back soon</h1><p>We are restocking.</p>")
-        number = int(re.findall(r"\d+", path)[-1])
+        number = int(re.findall(r"\d+", path)[0])
         page = self.product(number) if path.startswith("/p/") else self.listing(number)
         page = page if (other := self.fault(self, path, number, page)) is None else other
         return web.json_response(page) if isinstance(page, dict) else page

@@ -12,7 +12,7 @@ from nights.shop import Shop
 
 from getgo import Page, RunFailed, crawl, css, run, start
 from getgo.backends.postgres import PostgresTx
-from getgo.verdict.census import place_of_page
+from getgo.verdict.sequences import page_after, place_of_page
 
 
 def page_seven(answer):
@@ -289,6 +289,23 @@ def test_a_pager_that_begins_to_link_to_page_one_is_no_alarm(site, tmp_path):
     for links_back in (False, True):  # noqa: B007
         assert crawl(Row, site.route("/", listing), tmp_path / "rows.csv").items == 32
     assert "/?page=1" in site.paths
+
+
+@pytest.mark.parametrize(
+    ("address", "before", "number", "after"),
+    [
+        ("/list?page={}&per_page=20", 6, 7, 8),
+        ("/list?offset={}&limit=20&q=caf%C3%A9", 20, 40, 60),
+        ("/list?n={}&pageSize=50", 2, 3, 4),
+        ("/list?page%5Bnumber%5D={}&page%5Bsize%5D=50", 2, 3, 4),
+        ("/2026/page/{}/?cat=12", 2, 3, 4),
+        ("/list_{}.html", 9, 10, 11),
+    ],
+)
+def test_a_page_s_number_is_told_from_the_other_numbers_in_its_url(address, before, number, after):
+    url = f"https://shop24.test{address}".format
+    assert place_of_page(url(number)) == (place_of_page(url(before))[0], number)
+    assert page_after(url(number), url(before)) == url(after)
 
 
 @pytest.mark.parametrize("origin", ["http://127.0.0.1:8080", "https://shop24", "https://shop.test"])

@@ -24,7 +24,7 @@ from getgo.pages.read.field import Field
 from getgo.pages.router import Router
 from getgo.report import quantity
 from getgo.urls import canonical
-from getgo.verdict.census import place_of_page
+from getgo.verdict.sequences import place_of_page
 
 Links = dict[RowScope, set[str]]
 """By page, canonical URLs."""
