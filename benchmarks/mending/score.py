@@ -140,6 +140,8 @@ def learnt(pages, mode, names, style, corrected, title):
             values["date"] = next(each for each in spellings(row["date"]) if each in pages[url])
         response = Response(url, 200, {"Content-Type": "text/html; charset=utf-8"}, pages[url].encode())
         page = tomllib.loads(learn(response, values).rules)["page"][0]
+        # Not the address that `learn` adds for a key, which no theme shows.
+        page["fields"] = {name: each for name, each in page["fields"].items() if name in values}
         page["fields"].get("date", {}).update(type="date")
         return page | {"name": "product", "key": ["title"]}
 

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from getgo.cli.flags import Sectioned
-from getgo.cli.run import carry_out, run_command, run_settings
+from getgo.cli.launch import Launch, run_settings
+from getgo.cli.run import run_command
 
 _OF_RUN = [each for each in run_command.params if each.name not in ("file", "task", "watch", "mend")]
 
@@ -36,8 +37,8 @@ def crawl_command(
 
     scraper_file.set("")
     urls = checked_urls([each for each in arguments if each != "-"])
-    site = Website(
-        given_urls(urls, [*lists, *{"-"}.intersection(arguments)], True) or (), chromium=flags["chromium"]
-    )
-    settings, usher = run_settings(str(site.settings["name"]), {}, flags, output, report, quiet, [*lists])
-    carry_out(lambda: run(site, output, **settings), usher, settings)
+    sheets = [*lists, "-"] if "-" in arguments else lists
+    site = Website(given_urls(urls, sheets, repeated=True) or (), chromium=flags["chromium"])
+    settings = run_settings(str(site.settings["name"]), {}, flags, output)
+    launch = Launch(report, quiet, [output, settings["state"], *lists])
+    launch.run(lambda: run(site, output, **launch.adjusted(settings)))

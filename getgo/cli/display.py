@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import click
@@ -19,7 +19,7 @@ def say(text: str = "", *, err: bool = False, **style: Any) -> None:
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     text = printable(text).encode(encoding, "backslashreplace").decode(encoding)
     # Nobody may be reading standard error any more, and the exit status must still tell how the run went.
-    with suppress(*[OSError] * err):
+    with suppress(OSError) if err else nullcontext():
         click.echo(click.style(text, **style) if style else text, err=err)
 
 

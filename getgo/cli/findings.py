@@ -9,6 +9,7 @@ from getgo.dryrun.trace import FieldTrace, Trace
 from getgo.errors import ItemError
 from getgo.items.shape import fields_of, label_of
 from getgo.pages.visit import CarryingVisit, Visit
+from getgo.report import quantity
 from getgo.secrets import Secrets
 from getgo.workbench.replay import Trial
 
@@ -35,9 +36,9 @@ class Findings:
             self._list("Would follow", "link", trial.links)
         elif (result := trial.result).report.done:
             self._list("Would store", "item", [self._item(each) for each in result.items])
-            self._list("Would follow", "link", list(map(_followed, result.follows, result.urls)))
+            self._list("Would follow", "link", list(map(_as_request, result.follows, result.urls)))
         for why, count in trial.left_out.items():
-            say(f"Left out, {why}: {_count(count, 'link')}.")
+            say(f"Left out, {why}: {quantity(count, 'link')}.")
         self.ok &= not trial.errors
         for kind, colour, messages in (("Warning", "yellow", trial.warnings), ("Error", "red", trial.errors)):
             for message in messages:
@@ -84,18 +85,14 @@ class Findings:
             return f"Error: {error}"
 
     def _list(self, title: str, noun: str, lines: Sequence[str]) -> None:
-        say(f"\n{title} {_count(len(lines), noun)}{':' if lines else '.'}")
+        say(f"\n{title} {quantity(len(lines), noun)}{':' if lines else '.'}")
         for line in lines[: self._most]:
             say(f"  {self.secrets.conceal(line)}")
         if len(lines) > self._most:
             say(f"  ... and {len(lines) - self._most:,} more; --all lists them.", dim=True)
 
 
-def _followed(task: object, url: str) -> str:
+def _as_request(task: object, url: str) -> str:
     if isinstance(task, CarryingVisit) and task.body:
         return f"POST {url} {task.body.text}"
     return url if isinstance(task, Visit) else f"{type(task).__name__} {url}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import Field, fields
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -11,6 +12,7 @@ import click
 from getgo.errors import SettingError, UsageError
 from getgo.settings import Settings, check_setting
 
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Each section starts at the setting named here and runs, in the record's order, to the next.
@@ -50,7 +52,7 @@ class _Flag(click.Option):
     """The flag of one setting. Left out, its value is None or (), so that the file's setting stands."""
 
     def __init__(self, setting: Field[Any], section: str) -> None:
-        kind, flag = setting.metadata["flag"], setting.name.replace("_", "-")
+        kind, flag = setting.metadata["flag"], flag_of(setting.name)
         self.section = section
         metavar = _METAVARS.get(setting.name) or _METAVARS.get(kind, "TEXT")
         about = _ABOUT.get(setting.name, setting.metadata["about"]) + " Repeatable." * (kind in (list, dict))
@@ -61,10 +63,10 @@ class _Flag(click.Option):
         if setting.name == "render":
             super().__init__(["--render"], type=lambda value: _RENDER.get(value, value), help=about)
         elif kind is bool:
-            super().__init__([f"--{flag}/--no-{flag}"], default=None, help=about)
+            super().__init__([f"{flag}/--no-{flag[2:]}"], default=None, help=about)
         else:
             super().__init__(
-                ["-H"] * (setting.name == "headers") + [f"--{flag}"],
+                ["-H", flag] if setting.name == "headers" else [flag],
                 type=kind if kind in (int, float) else str,
                 multiple=kind in (list, dict),
                 metavar=metavar,
@@ -122,6 +124,10 @@ def page_flags(command: F) -> F:
     return url(setting_flags(_FETCHING)(command))
 
 
+def flag_of(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
 def settings_from(flags: Mapping[str, Any], under: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The settings that `flags` give, over those in `under`. Headers are merged by name.
 
@@ -131,7 +137,7 @@ def settings_from(flags: Mapping[str, Any], under: Mapping[str, Any] | None = No
     for name, value in flags.items():
         if value is None or value == ():
             continue
-        flag = "--" + name.replace("_", "-")
+        flag = flag_of(name)
         if name == "headers":
             from getgo.messages.request import merge_headers
 

@@ -9,13 +9,14 @@ import click
 from getgo.cli.display import brief, say
 from getgo.cli.flags import Sectioned, page_flags, settings_from
 from getgo.errors import UsageError
+from getgo.report import quantity
 from getgo.workbench.page import is_web_address, saved_page
 
 if TYPE_CHECKING:
     from getgo.learn import Learned
     from getgo.learn.trials import Row
 
-_ROLES = {"also": "a page like it", "next": "the next page", "detail": "a record's page"}
+_PAGE_ROLES = {"also": "a page like it", "next": "the next page", "detail": "a record's page"}
 
 
 @click.command("learn", cls=Sectioned)
@@ -62,22 +63,20 @@ def learn_command(
 
 
 def _tell(learned: Learned, also: tuple[str, ...]) -> None:
-    say(f"These rules give {_records(learned.items)} on this page.", err=True, bold=True)
+    say(f"These rules give {quantity(len(learned.items), 'record')} on this page.", err=True, bold=True)
     _show(learned.items)
     for check in learned.checks:
-        where = f"{_ROLES[check.role]}, {check.url}" if check.url else "a saved page"
+        where = f"{_PAGE_ROLES[check.role]}, {check.url}" if check.url else "a saved page"
         if check.problem:
             say(f"On {where}: {check.problem}", err=True, fg="red" if check.role == "also" else "yellow")
         else:
-            say(
-                f"On {where}:" if check.role == "detail" else f"On {where}, {_records(check.items)}:",
-                err=True,
-            )
+            count = "" if check.role == "detail" else f", {quantity(len(check.items), 'record')}"
+            say(f"On {where}{count}:", err=True)
             _show(check.items)
     for link in learned.links[:2]:
         say(f"They follow {link}", err=True)
     if len(learned.links) > 2:
-        say(f"They follow {len(learned.links) - 2:,} more links.", err=True)
+        say(f"They follow {quantity(len(learned.links) - 2, 'more link')}.", err=True)
     if len(learned.items) == 1 and not also:
         say("If you meant a list, take every value from one of its records.", err=True)
     elif len(learned.items) > 1 and not learned.links:
@@ -92,10 +91,6 @@ def _tell(learned: Learned, also: tuple[str, ...]) -> None:
         say("They are proved on no other page like this one. Name two with --also.", err=True, fg="yellow")
     else:
         say("A count says only that a value was found. Compare the values with the pages.", err=True)
-
-
-def _records(items: list[Row]) -> str:
-    return f"{len(items):,} record{'s' * (len(items) != 1)}"
 
 
 def _show(items: list[Row]) -> None:

@@ -32,7 +32,7 @@ def shell_command(source: str, url: str | None, **flags: Any) -> None:
     def fetch(url: str) -> None:
         """Load the page at `url`, which may be relative, as `root` and `response`."""
         target = names["root"].resolve(url) or url
-        load(target, None, settings if _same_origin(target, source) else _without_secrets(settings))
+        load(target, None, settings if _same_origin(target, source) else _without_credentials(settings))
 
     load(source, url, settings)
     names["fetch"] = fetch
@@ -46,7 +46,7 @@ def _same_origin(url: str, other: str) -> bool:
     return url.lower().split("/", 3)[:3] == other.lower().split("/", 3)[:3]
 
 
-def _without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
+def _without_credentials(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {"headers": None, "cookies": None}
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from getgo.cli.flags import Sectioned, page_flags, pairs, setting_flags, settings_from
-from getgo.cli.run import FILE
+from getgo.cli.flags import FILE, Sectioned, page_flags, pairs, setting_flags, settings_from
 from getgo.workbench.page import is_web_address, saved_page
 
 

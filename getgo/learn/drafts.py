@@ -151,9 +151,9 @@ class Draft:
 
     def _is_fixed(self, group: list[Sighting], record: RecordGuess) -> bool:
         """Whether the given pages lack the list or repeat it, while each has values of its own."""
-        own = [record.values(each) for each in record.peers[:20]]
         if not self._also:
             return False
+        own = [record.values(each) for each in record.peers[:20]]
         for page in self._also:
             if (peers := record.peers_in(page.node)) and [record.values(each) for each in peers[:20]] != own:
                 return False
@@ -178,9 +178,8 @@ class Draft:
         if whole:
             return whole
         table = _list_table(levels, [each.node for each in others])
-        if hidden := [
-            each.name for each in self.examples if each not in self._sightings and each in self._in_json
-        ]:
+        unseen = self._in_json.difference(self._sightings)
+        if hidden := [each.name for each in self.examples if each in unseen]:
             raise ExtractError(
                 f"{', '.join(hidden)}: only in a script, while the other values are in a list of elements "
                 f"({table['each']}), and rules cannot join the two. Learn them separately, or try --render."

@@ -51,7 +51,7 @@ def _parts(
     response: Response, settings: dict[str, Any], selector: str | None, form: str | None, attr: str | None
 ) -> PageParts:
     page = part_of(response, settings)
-    if not (selector or form) and "json" in response.content_type:
+    if not (selector or form) and page.is_json:
         selector = "$"
     matches, attr = _select(selector, page, attr) if selector else ([page.node], attr)
     form = form or ("attr" if attr else "text" if selector else "markdown")

@@ -41,6 +41,8 @@ def test_get_alone_prints_markdown_or_json(getgo, site):
     assert f"[Assam]({site.origin}/a)" in getgo("get", site.page("/", PAGE)).stdout
     api = site.page("/api", '{"teas": [{"name": "Assam"}, {"name": "Ceylon"}]}', type="application/json")
     assert len(json.loads(getgo("get", api).stdout)["teas"]) == 2
+    mislabelled = site.page("/api.php", '{"a_b": [1]}', type="text/html")
+    assert json.loads(getgo("get", mislabelled).stdout) == {"a_b": [1]}
     assert getgo("get", api, "$.teas[*].name").stdout == "Assam\nCeylon\n"
 
 
