@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from getgo.discover.stamps import is_before
+from getgo.discover.dates import is_before
 from getgo.dom.libxml import mend_xml
 from getgo.dom.links import resolve
 from getgo.errors import ParseError

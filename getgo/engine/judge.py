@@ -36,7 +36,7 @@ from getgo.verdict.census import A_COPY, Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
 from getgo.verdict.runs import Loss, losses
-from getgo.verdict.sequences import page_after
+from getgo.verdict.sequences import is_next_page, page_after
 
 _Read = Callable[[Ticket], Awaitable[tuple[Outcome, Response]]]
 
@@ -127,7 +127,7 @@ class Judge:
             if ticket.task.is_window:
                 counts[Count(Measure.WINDOWS, "")] = 1
             else:
-                self._inspector.inspect_sitemap(ticket.url, response, outcome.links)
+                self._inspector.inspect_sitemap(ticket.url, response.status, outcome.links)
         elif len(responses) == 1 and response.status < 300 and not isinstance(ticket.task, ChecksLink):
             kind = self._tickets.kind_of(ticket.task, response.url)
             if response.url != ticket.url and not (outcome.items or outcome.links):
@@ -152,9 +152,16 @@ class Judge:
         A list may lose its last page and still name it. Raises `PageRefused` if there is a page after that.
         """
         task, url = ticket.task, ticket.url
+        if isinstance(task, ListsPages) and not ticket.required:
+            self._inspector.inspect_sitemap(url, 404, 0)
         if ticket.referer is None or (ticket.required and not isinstance(task, Routed)):
             return not ticket.required
-        if not self._inspector.was_last(kind := self._tickets.kind_of(task, url), url):
+        kind, is_next = (
+            self._tickets.kind_of(task, url),
+            not ticket.required and is_next_page(url, ticket.referer),
+        )
+        # Of any other page of a list, the baseline shows that more came after it.
+        if not (self._inspector.was_last(kind, url) or (is_next and self._inspector.is_new_list(kind, url))):
             return not ticket.required
         after = self._tickets.moved(ticket, page_after(url, ticket.referer))
         if after and self._settings.check_pages and await _has_entries(after, read):

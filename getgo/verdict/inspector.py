@@ -127,12 +127,12 @@ class Inspector:
             raise UnexpectedPage(name, response.url, "it has neither the site's links nor its look", example)
         kind.note_dead_end(response.url)
 
-    def inspect_sitemap(self, url: str, response: Response, links: int) -> None:
+    def inspect_sitemap(self, url: str, status: int, links: int) -> None:
         """Raises `PageRefused` if it has ceased to list anything. Its pages may have no other link."""
         if links and len(self._census.sitemaps) < _MOST_SITEMAPS:
             self._census.sitemaps.add(url)
         elif not links and self._refusing and url in self._known.sitemaps:
-            gave = f"answered HTTP {response.status}" if response.status >= 300 else "lists no page"
+            gave = f"answered HTTP {status}" if status >= 300 else "lists no page"
             raise PageRefused(f"{url} {gave}, and in the last good run it listed some")
 
     def note_carried(self, name: str, outcome: Outcome) -> None:
@@ -172,6 +172,14 @@ class Inspector:
         last = known.last_numbers.get(sequence, 0)
         is_past = number > last and (url in known.breaks or url in known.dead_ends)
         return known.is_list and (0 < number == last or is_past)
+
+    def is_new_list(self, name: str, url: str) -> bool:
+        """Whether it is in a list that this run has met, and the last good run did not."""
+        sequence = place_of_page(url)[0]
+        return (
+            sequence
+            in self._census.kind(name).last_numbers.keys() - self._known.kind(name).last_numbers.keys()
+        )
 
     def note_rows(self, table: str, items: Sequence[Any], url: str) -> None:
         stride = (self._census.tables.get(table) or self._census.table(table)).stride

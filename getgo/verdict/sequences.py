@@ -18,6 +18,16 @@ def place_of_page(url: str) -> tuple[str, int]:
     return "&".join([path, *names]), int(number[2]) if number else 0
 
 
+def is_next_page(url: str, before: str) -> bool:
+    """Whether it is the page after `before`. A number that is not called a page may be an id."""
+    (sequence, number), (earlier, its_number) = place_of_page(url), place_of_page(before)
+    found = _number_in(url)
+    return bool(found and _OF_PAGE.fullmatch(found[1])) and (sequence, number) == (
+        earlier,
+        (its_number or 1) + 1,
+    )
+
+
 def page_after(url: str, before: str) -> str:
     """The URL of a numbered page, with its number raised by as much as it was since the page `before`."""
     found = _number_in(url)

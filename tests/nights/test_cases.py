@@ -120,6 +120,12 @@ def test_an_error_object_fails_a_first_night_too(nights):
     assert nights(shop, rules=False, output="out.csv").crawl().causes == {"unexpected page": 1}
 
 
+@pytest.mark.parametrize("number", [7, 20])
+def test_a_first_night_fails_on_a_missing_page_unless_it_is_the_last(nights, number):
+    night.spoil_pages(shop := shop_of("chain"), night.missing, [number], products=False)
+    assert nights(shop, rules=False, output="out.csv").crawl().ok == (number == 20)
+
+
 @pytest.mark.parametrize("output", ["out.db", "out.csv"])
 def test_a_loss_is_accepted_once_with_or_without_fetching_again(nights, site, output):
     crawls = nights(shop := shop_of("chain"), rules=True, output=output, state=True)

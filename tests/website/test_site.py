@@ -157,14 +157,16 @@ def test_pages_that_differ_only_in_a_picture_are_not_copies(site, pages):
     assert sorted(path.removeprefix("/copy") for path in pages()) == ["/", "/1", "/2"]
 
 
-@pytest.mark.parametrize("answer", [{"status": 403}, {"body": "<h1>One moment</h1>"}, {"body": "<urlset/>"}])
-def test_a_sitemap_that_ceases_to_list_pages_fails_the_run(site, pages, tmp_path, answer):
+@pytest.mark.parametrize("path", ["/sitemap.xml", "/named.xml"])
+@pytest.mark.parametrize("answer", [{"status": 404}, {"body": "<h1>One moment</h1>"}, {"body": "<urlset/>"}])
+def test_a_sitemap_that_ceases_to_list_pages_fails_the_run(site, pages, tmp_path, answer, path):
+    site.page("/robots.txt", f"Sitemap: {path}", type="text/plain")
     site.page("/", article("home"))
     site.page("/orphan", article("mill"))
-    site.page("/sitemap.xml", "<urlset><url><loc>/orphan</loc></url></urlset>", type="application/xml")
+    site.page(path, "<urlset><url><loc>/orphan</loc></url></urlset>", type="application/xml")
     assert "/orphan" in pages(baseline=tmp_path / "baseline")
-    site.page("/sitemap.xml", answer.get("body", ""), status=answer.get("status", 200))
-    with pytest.raises(RunFailed, match="in the last good run it listed some"):
+    site.page(path, answer.get("body", ""), status=answer.get("status", 200))
+    with pytest.raises(RunFailed, match=r"in the last good run it listed some|is no sitemap"):
         pages(baseline=tmp_path / "baseline")
 
 

@@ -7,7 +7,7 @@ A page may be listed in several places. So one whose stamps so far are all old o
 nothing else is left to do. It is then queued like any task, and its rows commit exactly as fetched ones do.
 """
 
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from functools import lru_cache
 from os.path import exists
 
@@ -208,12 +208,10 @@ class Carrier:
             return None
 
     async def _read(self, book: int | None, keys: Collection[bytes]) -> dict[bytes, _Page]:
-        notes = await self._notebooks.read_notes(book, _names(keys)) if keys and book is not None else {}
+        if book is None or not keys:
+            return {}
+        notes = await self._notebooks.read_notes(book, [key.hex() for key in keys])
         return {bytes.fromhex(name): _decode_page(note) for name, note in notes.items()}
-
-
-def _names(keys: Iterable[bytes]) -> list[str]:
-    return [key.hex() for key in keys]
 
 
 def _may_be_carried(page: _Page) -> bool:
