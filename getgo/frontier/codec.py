@@ -7,6 +7,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from getgo.errors import UsageError
+from getgo.items.hints import annotation_of
 from getgo.items.shape import classes_below
 from getgo.protocols import AnyTask
 from getgo.tasks import Kind, is_task
@@ -105,4 +106,7 @@ def _full_name(cls: type) -> str:
 
 @cache
 def _decoder(cls: Any, field: str) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder((get_type_hints(cls.__init__) | get_type_hints(cls)).get(field, Any))
+    """By the field's annotation, or else by that of the parameter of its name."""
+    if (annotation := annotation_of(cls, field)) is Any:
+        annotation = get_type_hints(cls.__init__).get(field, Any)
+    return msgspec.json.Decoder(annotation)

@@ -1,7 +1,6 @@
 """Notices pages that lead to more of their like without end, as a calendar or a set of filters does."""
 
 import logging
-import os
 import re
 from dataclasses import dataclass, field
 
@@ -105,8 +104,8 @@ class Traps:
             if words := {each for each in set(text.split()) - group.words if not re.search(rb"\d", each)}:
                 group.words = words | (group.words if len(group.words) < _MOST_KEPT // 10 else set())
                 group.stale, group.prefix = 0, url
-        if not url.startswith(group.prefix):
-            group.prefix = os.path.commonprefix([group.prefix, url])  # noqa: RUF071 - These are URLs.
+        while not url.startswith(group.prefix):
+            group.prefix = group.prefix[:-1]
         return group
 
 

@@ -100,3 +100,13 @@ def test_a_renamed_class_keeps_its_stored_name_and_a_subclass_has_its_own():
 
     assert Codec().unpack(b'["shop.Before",{"url":"u"}]') == Renamed("u")
     assert type(Codec().unpack(Codec().pack(Below("u")))) is Below
+
+
+def test_an_annotation_that_cannot_be_read_spoils_no_other_field():
+    @dataclass
+    class Hinted(Walk):
+        day: date | None = None
+        shop: "OnlyForTypeCheckers" = None  # noqa: F821
+
+    codec, task = Codec(), Hinted("http://a.test/", day=date(2024, 2, 29))
+    assert codec.unpack(codec.pack(task)) == task
