@@ -127,7 +127,7 @@ def test_a_killed_audit_resumes_with_every_page(site, tmp_path):
                 if outcome.ticket.url.endswith("/6"): os.kill(os.getpid(), 9)
         run(Walk({site.url("/0")!r}), Items(), check_links=True, state=sys.argv[1], plugins=[Killer()])"""
     command = [sys.executable, "-c", script, state := tmp_path / "state"]
-    assert subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == -9
+    assert abs(subprocess.run(command, cwd=Path(__file__).parents[1]).returncode) == 9
     report = run(Walk(site.url("/0")), Items(), check_links=True, state=state)
     assert dead(report) == {site.url("/lost"): ("missing", sorted(site.url(f"/{n}") for n in range(12)))}
     assert report.resumed

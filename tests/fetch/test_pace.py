@@ -31,7 +31,7 @@ def crawl(monkeypatch):
         clock, tries = Clock(), []
         clock.now = start = 100 + random.random()
         loop = asyncio.SelectorEventLoop(clock)
-        loop.time = lambda: clock.now
+        loop.time, loop._clock_resolution = lambda: clock.now, 1e-9
         for module in (lag, throttle):
             monkeypatch.setattr(module, "monotonic", loop.time)
 

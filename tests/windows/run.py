@@ -88,7 +88,7 @@ def main(arguments):
             "-o",
             "python_files=test_*.py on_windows.py",
         ]
-        options += ["-n", "1"]  # A test that hangs ends its process, which is then replaced.
+        options += ["-n", "2"]  # A test that hangs ends its process, which is then replaced.
         failed = wine(*WINE, "-m", "pytest", *options, *arguments)
     del os.environ["PYTHONPYCACHEPREFIX"], os.environ["PYTHONUTF8"]
     if not arguments:

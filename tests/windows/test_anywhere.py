@@ -192,3 +192,9 @@ def test_a_rename_that_fails_at_the_last_moment_is_made_good_by_the_same_command
         assert getgo("run", "shop.toml", "-o", "out.csv").exit_code == 1
     assert getgo("run", "shop.toml", "-o", "out.csv").exit_code == 0
     assert (names_in("out.csv"), len(shop.paths)) == (TEAS, 4)
+
+
+def test_a_windows_path_in_double_quotes_is_explained():
+    Path("a.toml").write_text('[settings]\ncache = "C:\\Users\\me"')
+    with pytest.raises(UsageError, match="Windows path in 'single quotes'"):
+        load_rules("a.toml")

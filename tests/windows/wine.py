@@ -15,12 +15,16 @@ import servers
 from getgo.engine.processes.pool import WorkerPool
 
 LEFT_OUT = {
-    "it starts Linux programs": "chaos test_install.py *test_mypy_* *test_a_file_named_like_a_library*",
+    "it starts Linux programs": """chaos test_install.py *test_mypy_* *named_like_a_library* jobs/test_orders*
+        jobs/test_link_audit_example* jobs/test_price_monitor* *no_module_that_windows_lacks*""",
     "it needs fork": "engine/test_workers.py cli/*test_workers* *test_a_signal_leaves* *kill_at_each_step*",
-    "Wine 8 makes no symbolic links": "*test_a_link_in_the_folder* *links_are_followed*",
-    "it uses a Unix call": "*test_a_non_blocking_pipe* *take_few_descriptors*",
+    "it needs Chromium": "*test_chromium_reads* *a_page_that_scripts_build*",
+    "it expects Unix": "*non_blocking_pipe* *few_descriptors* *its_owner_alone* *written_exactly*a/b.png*",
+    "it forbids the connection that asyncio makes to itself on Windows": "testing/test_offline.py",
     "asyncio's server cannot reset a connection on Windows": "*test_a_close_ends_only_a_body*",
+    "Wine 8 makes no symbolic links": "*test_a_link_in_the_folder* *links_are_followed*",
     "it names addresses other than loopback": "fetch/test_guard.py",
+    "it is slow under Wine": "learn mending nights *the_postgresql_manual* *concurrent_pushes_back*",
 }
 """By reason: patterns for the ids of tests, less "tests/"."""
 
@@ -60,8 +64,14 @@ class LentPostgres(Lent):
 
 
 class LentRedis(Lent):
-    url = os.environ["LENT_REDIS"]
-    emptied = servers.RedisServer.emptied
+    def emptied(self):
+        import redis
+
+        number = int(os.environ.get("PYTEST_XDIST_WORKER", "0").removeprefix("gw")) % 16
+        url = f"{os.environ['LENT_REDIS'].rpartition('/')[0]}/{number}"
+        with redis.Redis.from_url(url) as client:
+            client.flushdb()
+        return url
 
 
 servers.PostgresServer, servers.RedisServer = LentPostgres, LentRedis
@@ -88,6 +98,8 @@ def unix_only(request, monkeypatch):
 
 def reason_against(name):
     name = name.removeprefix("tests/")
+    if name.startswith("docs/") and "::" in name and "[README.md]" not in name:
+        return "the other pages are written for a Unix shell"
     return next(
         (why for why, some in LEFT_OUT.items() if any(fnmatchcase(name, each) for each in some.split())), None
     )

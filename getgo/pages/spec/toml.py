@@ -31,7 +31,8 @@ def parse(text: str) -> dict[str, Any]:
     except RecursionError:
         raise UsageError("its values are nested too deeply") from None
     except ValueError as error:
-        hint = ". Put a regex in 'single quotes'" if "nescaped" in str(error) else ""
+        is_backslash = "nescaped" in str(error) or "hex value" in str(error)
+        hint = ". Put a regex or a Windows path in 'single quotes'" * is_backslash
         raise UsageError(f"it is not valid TOML: {error}{hint}") from None
 
 
