@@ -79,7 +79,7 @@ class UnexpectedPage(GetgoError):
     may_ask_again = True
 
     def __init__(self, kind: str, url: str, evidence: str, example: str | None) -> None:
-        like = f", such as {example}" if example else ""
+        like = f", such as {example}" if example and example != url else ""
         super().__init__(
             f"{url} is unlike the other {kind} pages{like}: {evidence}. "
             "It may be a block page, an error or a login wall; or the selectors may need mending. "

@@ -13,7 +13,8 @@ from getgo.engine.control import Control
 from getgo.engine.destination import To
 from getgo.engine.loops import running_loop
 from getgo.engine.run import Run
-from getgo.errors import RunFailed, UsageError
+from getgo.errors import GetgoError, RunFailed, UsageError
+from getgo.failures import place_of
 from getgo.messages.request import Request
 from getgo.protocols import AnyTask, Runner, Tasks
 from getgo.report import Report
@@ -84,6 +85,8 @@ class Crawl:
             while timeout is None and not futures.wait([self._result], 0.2).done:
                 pass
             return self._result.result(timeout)
+        except RunFailed as failed:
+            raise failed.with_traceback(None) from failed.__cause__
         except KeyboardInterrupt:
             self.stop()
             self._result.exception()
@@ -140,4 +143,6 @@ class Crawl:
             )
         if not self.report.ok:
             first = self.report.failures[0].error if self.report.failures else None
+            if isinstance(first, GetgoError) and not place_of(first):
+                first = first.with_traceback(None)  # Its message says it all, and our frames would bury that.
             raise RunFailed(self.report) from self._run.error or first

@@ -176,7 +176,10 @@ class Replay:
         first = self._first_start()
         url = first if isinstance(first, str) else getattr(first, "url", None)
         if not (url or self._saved):
-            raise UsageError(f"{self._program.path} lists no start URL. Give a URL or a saved page after it")
+            raise UsageError(
+                f"{self._program.path} lists no start URL. Give a URL or a saved page after it, "
+                "or set `start = [...]` at its top level"
+            )
         return Request(url or NOWHERE).url
 
     def _saved_task(self) -> Any:

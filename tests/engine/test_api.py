@@ -3,6 +3,7 @@
 import inspect
 import subprocess
 import sys
+import traceback
 from dataclasses import fields
 from pathlib import Path
 
@@ -158,3 +159,14 @@ def test_replace_keeps_what_the_engine_set_and_refuses_other_names():
         request.replace(header={})
     with pytest.raises(UsageError, match="control characters"):
         request.replace(headers={"A": "1\r\nB: 2"})
+
+
+def test_a_failed_runs_traceback_has_the_users_frames_and_few_others(site):
+    def frames_of(task):
+        with pytest.raises(RunFailed) as failed:
+            run(task, [])
+        return "".join(traceback.format_exception(failed.value))
+
+    site.page("/", "<p>")
+    assert frames_of(Walk(site.url("/gone"))).count('  File "') <= 4
+    assert "<lambda>" in frames_of(Do(site.url("/"), lambda ctx: ctx.store(None)))
