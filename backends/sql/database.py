@@ -124,18 +124,21 @@ class SqlDatabase(ABC):
         await self.transact(lambda db: delete_notes(db, book))
 
     async def _commit(self, batch: Batch, steps: Sequence[Hook]) -> None:
+        # Before sifting, which makes one row of the items that share a key.
+        items = sum(len(group.rows) for group in batch.groups() if not group.deleting)
+
         async def work(db: Dialect) -> list[str]:
-            return await self._write(db, await self._held.sift(db, batch) if self._held else batch)
+            return await self._write(db, await self._held.sift(db, batch) if self._held else batch, items)
 
         self._notes.add(*await self.transact(work, steps))
         self._keyless.update(group.table for group in batch.groups() if not group.key)
         if self._held:
             self._held.commit()
 
-    async def _write(self, db: Dialect, batch: Batch) -> list[str]:
+    async def _write(self, db: Dialect, batch: Batch, items: int = 0) -> list[str]:
         notes: dict[str, None] = {}
         if self._tracker:
-            await self._tracker.record(db, batch)
+            await self._tracker.record(db, batch, items)
         await write(db, batch, notes.setdefault)
         return list(notes)
 

@@ -68,13 +68,15 @@ class Tracker:
             await Ledger.open(db, *ledger)
         await self._count(db, [])
 
-    async def _count(self, db: Dialect, groups: Sequence[RowGroup], report: Report | None = None) -> _Totals:
-        """Add these groups, and the report of a process that has ended, to the run's totals."""
+    async def _count(
+        self, db: Dialect, groups: Sequence[RowGroup], report: Report | None = None, items: int = 0
+    ) -> _Totals:
+        """Add these groups of so many `items`, and the report of a process that has ended, to the run's totals."""
         await db.lock(f"getgo_runs {self._crawl}")
         runs = await Ledger.open(db, *_RUNS)
         totals = _Totals(*(await runs.get([(self._crawl, self._run)])).get(0, ()))
         totals = totals._replace(
-            items=totals.items + sum(len(group.rows) for group in groups),
+            items=totals.items + items,
             tables=_text(from_json(totals.tables) | {group.table: bool(group.key) for group in groups}),
         )
         if report:
@@ -83,10 +85,10 @@ class Tracker:
         await runs.put([(self._crawl, self._run, *totals)])
         return totals
 
-    async def record(self, db: Dialect, batch: Batch) -> None:
-        """Compare the batch's keyed rows with what the crawl last saw of them."""
+    async def record(self, db: Dialect, batch: Batch, items: int) -> None:
+        """Compare the batch's keyed rows, made from so many `items`, with what the crawl last saw of them."""
         if groups := [group for group in batch.groups() if not group.deleting]:
-            await self._count(db, groups)
+            await self._count(db, groups, items=items)
         for group in groups:
             if group.key:
                 if group.table not in self._checked:

@@ -188,6 +188,14 @@ def test_a_redesign_does_not_empty_the_file(nights, has_baseline):
     assert not crawls.crawl().ok and crawls.stored() == shop.rows()
 
 
+def test_a_row_that_is_listed_twice_keeps_no_other_from_being_gone(nights):
+    crawls = nights(shop := shop_of("chain"), rules=True, output="out.db", state=True)
+    shop.fault = lambda shop, path, number, page: page + page
+    crawls.crawl()
+    del shop.goods[7]
+    assert crawls.crawl().ok and crawls.gone() == {"7"}
+
+
 def test_a_damaged_baseline_is_not_taken_for_none(nights):
     crawls = nights(shop_of("chain"), rules=False, output="out.csv")
     crawls.crawl()
