@@ -68,7 +68,7 @@ class Measure(StrEnum):
     LED_NOWHERE = "led nowhere"
     """Those of a page from which no link was taken."""
     REPEATED = "repeated"
-    """Those of a page that repeated the start page."""
+    """Those of a page that repeated its list's first."""
 
 
 class Count(NamedTuple):

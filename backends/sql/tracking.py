@@ -71,7 +71,7 @@ class Tracker:
     async def _count(
         self, db: Dialect, groups: Sequence[RowGroup], report: Report | None = None, items: int = 0
     ) -> _Totals:
-        """Add these groups of so many `items`, and the report of a process that has ended, to the run's totals."""
+        """Add groups of so many `items`, and the report of a process that has ended, to the totals."""
         await db.lock(f"getgo_runs {self._crawl}")
         runs = await Ledger.open(db, *_RUNS)
         totals = _Totals(*(await runs.get([(self._crawl, self._run)])).get(0, ()))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from getgo.counts import DEAD_END, LINKS, REPEATED, Count, Measure, SkipKind, count_of
+from getgo.counts import DEAD_END, LINKS, Count, Measure, SkipKind, count_of
 from getgo.engine.subrequests import only_reads
 from getgo.errors import Halt, PageRefused, StorageError
 from getgo.frontier.scope import Scope
@@ -32,7 +32,7 @@ from getgo.secrets import Secrets
 from getgo.settings import Settings
 from getgo.tasks import Group
 from getgo.verdict.baseline import Baseline, read_baselines, with_baseline
-from getgo.verdict.census import A_COPY, Census
+from getgo.verdict.census import Census
 from getgo.verdict.inspector import Inspector, table_of
 from getgo.verdict.keepers import BaselineFile
 from getgo.verdict.runs import Loss, losses
@@ -137,7 +137,7 @@ class Judge:
                 inspector.inspect_dead_end(kind, response)
             alone = isinstance(ticket.task, Routed) and ticket.task.may_be_empty
             if count := inspector.inspect(kind, outcome, response, alone):
-                counts[count._replace(example=A_COPY) if count.example and REPEATED in counts else count] = 1
+                counts[count] = 1
             if sample := inspector.sampled:
                 links, inspector.sampled = [each.url for each in outcome.follows], None
                 sample.links = links if len(links) <= 24 else links[:12] + links[-12:]

@@ -31,6 +31,7 @@ from getgo.protocols import AnyTask, Context, ReadsMarkup, Routed
 from getgo.settings import Settings
 from getgo.tasks import Kind
 from getgo.urls import normalize, redact, with_route
+from getgo.verdict.sequences import begins_list, place_of_page
 
 
 class PageContext(Context, Protocol):
@@ -147,9 +148,11 @@ class Visit(Kind, ReadsMarkup, Routed):
         if plan.each and not plan.handle and len(items) > 1:
             if self.start and (taken or nexts):
                 front = _quick_digest(plan, items[0]) + _full_digest(plan, items, links)
-            elif front and _is_front(front, plan, items, links):
+            elif front and _is_front(front, plan, items, links, page.url):
                 items = []
                 page.read.count([REPEATED])
+            elif begins_list(page.url, links):
+                front = _quick_digest(plan, items[0]) + _full_digest(plan, items, links) + _list_of(page.url)
         for address, field in nexts.values():
             visit, required = _next_visit(address, front, page, plan), field.options.get("required", True)
             if required and ctx.settings.check_pages and (plan.each or not records):
@@ -294,9 +297,15 @@ def _plain_visit(url: str, front: str) -> Visit:
     return Visit(url, False, front)
 
 
-def _is_front(front: str, plan: Plan, items: list[Any], links: list[str]) -> bool:
-    """Whether this list is the start page's again."""
-    return front[:8] == _quick_digest(plan, items[0]) and front[8:] == _full_digest(plan, items, links)
+def _is_front(front: str, plan: Plan, items: list[Any], links: list[str], url: str) -> bool:
+    """Whether this list is the start page's again, or the first page's of its own list."""
+    if front[:8] != _quick_digest(plan, items[0]):
+        return False
+    return front[8:].removesuffix(_list_of(url)) == _full_digest(plan, items, links)
+
+
+def _list_of(url: str) -> str:
+    return f" {crc32(place_of_page(url)[0].encode(errors='replace')):x}"
 
 
 def _quick_digest(plan: Plan, item: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from getgo.counts import Count, Measure, count_of
+from getgo.counts import REPEATED, Count, Measure, count_of
 from getgo.errors import ItemError, PageRefused, UnexpectedPage
 from getgo.items.encode import to_json
 from getgo.items.shape import fields_of, shape_for
@@ -99,6 +99,8 @@ class Inspector:
         kind.twins += is_twin
         if not look or look.pages <= _SAMPLED:
             self._sample(kind, response.url, items, grade)
+        if REPEATED in outcome.counts:  # Its rows were dropped. A list's page 1 rightly repeats its front.
+            return None if alone or place_of_page(url)[1] < 2 else self.note_break(name, url, A_COPY)
         if not entries:
             kind.note_dead_end(url)
         if grade == BARREN or (grade == LINKS_ONLY and self._usual(name) == MANY_ROWS):
@@ -109,7 +111,8 @@ class Inspector:
             first = place_of_page(twin) if twin and not alone and len(items) != 1 else None
             # With one number, they are the same page of two lists that happen to be alike.
             if twin and first and first[0] == sequence and first[1] != number:
-                return self.note_break(name, url if number > first[1] else twin, A_COPY)
+                copy = url if number > first[1] else twin
+                return self.note_break(name, copy, A_COPY) if max(number, first[1]) > 1 else None
             kind.note_number(sequence, number)
         if items and not outcome.links:
             kind.end = url

@@ -1,6 +1,7 @@
 """Which list a page's URL is in, and its number there."""
 
 import re
+from collections.abc import Iterable
 
 _PAGING = re.compile(r"(?i)(?:[/_-]?page[/_-]?\d*|\d+)(?:\.\w+|/)?$")
 _NUMBER = re.compile(r"(?i)(?<![a-z_])([a-z_]*+)(?:%5D|\])?[=/-]?(?<!%)(?<!%\d)(\d{1,9})")
@@ -26,6 +27,15 @@ def is_next_page(url: str, before: str) -> bool:
         earlier,
         (its_number or 1) + 1,
     )
+
+
+def begins_list(url: str, links: Iterable[str]) -> bool:
+    """Whether it is a list's first page, and one of its `links` leads to the second."""
+    second = place_of_page(url)[0], 2
+    if not any(place_of_page(each) == second for each in links if "page" in each):
+        return False
+    found = _number_in(url)
+    return not (found and _OF_PAGE.fullmatch(found[1]) and int(found[2]) > 1)
 
 
 def page_after(url: str, before: str) -> str:

@@ -220,13 +220,14 @@ def test_a_last_page_of_one_row_shows_the_gap_before_it(nights):
     check(nights(shop, rules=False, output="out.csv"), change, "One before the last is missing")
 
 
-def test_a_repeat_of_the_start_page_is_not_taken_for_the_empty_page_that_ends_a_list(nights):
+@pytest.mark.parametrize("rules", [False, True])
+def test_a_repeat_of_the_start_page_is_not_taken_for_the_empty_page_that_ends_a_list(nights, rules):
     def change(shop):
         night.spoil_pages(shop, night.copy_of_page_one, [19], products=False)
 
     shop = shop_of("api")
     shop.always_next = True
-    check(nights(shop, rules=False, output="out.csv"), change, "a copy of another")
+    check(nights(shop, rules=rules, output="out.csv"), change, "a copy of another|repeats the first")
 
 
 @pytest.mark.parametrize(
@@ -303,6 +304,27 @@ def test_a_pager_that_begins_to_link_to_page_one_is_no_alarm(site, tmp_path):
     for links_back in (False, True):  # noqa: B007
         assert crawl(Row, site.route("/", listing), tmp_path / "rows.csv").items == 32
     assert "/?page=1" in site.paths
+
+
+@pytest.mark.parametrize("manners", [{}, {"canonical": True}])
+def test_a_category_s_page_one_is_stored_once_and_is_no_alarm(site, tmp_path, manners):
+    class Home(Page, url="/", follow="a"):
+        pass
+
+    class Row(Page, url="/c/{name}", each="li", follow="nav a"):
+        name: str = css("b")
+
+    def listing(request):
+        page = int(request.query.get("page", 1))
+        rows = "".join(f"<li><b>{request.path} {letter * page}</b>" for letter in "abcdefgh")
+        pager = "".join(f"<a href=?page={each}>go</a>" for each in range(1, pages + 1))
+        return f'<link rel=canonical href="{request.path}"><ul>{rows}</ul><nav>{pager}</nav>'
+
+    start = site.page("/", "<a href=/c/tea>tea</a><a href=/c/7>milk</a>")
+    for path in ("/c/tea", "/c/7"):
+        site.route(path, listing)
+    for pages in (7, 7, 6, 8):
+        assert crawl([Home, Row], start, tmp_path / "rows.csv", **manners).items == 16 * pages
 
 
 @pytest.mark.parametrize(
