@@ -53,7 +53,7 @@ class Inspector:
 
     def __init__(self, known: Census, *, refusing: bool) -> None:
         self.news = False
-        """The census has learnt of a new look or break, which is not to be lost in a crash."""
+        """The census has learnt of a new look, break or sitemap, which is not to be lost in a crash."""
         self.doubted: set[tuple[str, str]] = set()
         """The tables and fields in which a page that was taken gave the same as one that was refused."""
         self.sampled: Sample | None = None
@@ -134,6 +134,7 @@ class Inspector:
         """Raises `PageRefused` if it has ceased to list anything. Its pages may have no other link."""
         if links and len(self._census.sitemaps) < _MOST_SITEMAPS:
             self._census.sitemaps.add(url)
+            self.news = True
         elif not links and self._refusing and url in self._known.sitemaps:
             gave = f"answered HTTP {status}" if status >= 300 else "lists no page"
             raise PageRefused(f"{url} {gave}, and in the last good run it listed some")
