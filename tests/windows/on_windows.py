@@ -18,7 +18,7 @@ from getgo import RunFailed, TextTask, run
 def typed(line, status=0):
     """What `line` prints, when it is given to cmd."""
     done = subprocess.run(line, shell=True, capture_output=True, stdin=subprocess.DEVNULL)
-    assert done.returncode == status, done.stderr
+    assert done.returncode == status, done.stderr.decode()
     return (done.stdout + done.stderr).decode()
 
 
