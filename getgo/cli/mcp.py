@@ -1,6 +1,8 @@
 """`getgo mcp`: the commands as tools for a model."""
 
+import io
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,9 @@ def mcp_command(
         setting_names=allow_setting,
         settings=settings_from(flags),
     )
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The SDK diverts what a scraper prints only while it serves, so none may wait in a buffer.
+        sys.stdout.reconfigure(line_buffering=True)
     Server(limits, max_answer).run()
 
 

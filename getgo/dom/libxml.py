@@ -33,7 +33,8 @@ _NOT_NAME = re.compile(r"""[\x00-\x20"&'/<>{}\ufffe\uffff]""")
 def read_html(text: str, encoding: str, url: str) -> Document:
     """Parse as `lxml.html` does. Raises `ParseError` where libxml2 gives up on the rest of the page."""
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
-    root = etree.fromstring(text.encode(errors="replace"), parser)
+    # The libxml2 that lxml brings to Windows takes a NUL for the end of the page, and says nothing.
+    root = etree.fromstring(text.replace("\0", "\ufffd").encode(errors="replace"), parser)
     for error in parser.error_log:
         if error.level_name == "FATAL":
             raise ParseError(

@@ -1,6 +1,7 @@
 """What a model cannot do unless the user allows it. Every host here is a loopback site of the test's own."""
 
 import os
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -225,7 +226,7 @@ def test_flags_lift_the_limits_and_win_over_rules(serve, site, rules, dsn, tmp_p
 
 
 def test_a_home_folder_is_no_default(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE" if sys.platform == "win32" else "HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(main, ["mcp"])
     assert result.exit_code == 2 and "--folder" in result.stderr

@@ -63,21 +63,12 @@ def test_a_command_that_the_summary_prints_can_be_typed(shop):
 
 
 def test_a_site_with_awkward_names_goes_into_a_folder(site):
-    paths = [
-        "/con",
-        "/aux/nul.html",
-        "/a:b",
-        "/dot./x",
-        "/Case",
-        "/case",
-        "/q?a=*",
-        "/" + "/".join(each * 80 for each in "abcd"),
-    ]
+    paths = ["/con", "/aux/nul.html", "/a:b", "/dot./x", "/Case", "/case", "/q?a=*"]
     site.page("/", "".join(f'<p><a href="{each}">page</a>' for each in paths))
     site.route("*", lambda request: f"<h1>Page</h1><p>This is all about {request.raw_path}, at some length.")
     for _ in range(2):
-        assert "edited" not in typed(f"getgo crawl {site.url()} --no-render -o {'s' * 60}\\")
-        assert len(list(Path("\\\\?\\" + os.getcwd()).rglob("*.md"))) == len(paths) + 1
+        assert "edited" not in typed(f"getgo crawl {site.url()} --no-render -o site\\")
+        assert len(list(Path("site").rglob("*.md"))) == len(paths) + 1
 
 
 def test_a_sheet_that_is_open_in_excel_is_read_or_named(getgo, shop, excel):
@@ -121,6 +112,14 @@ def test_a_download_may_pass_260_characters(site):
     file = site.page(f"/{'n' * 150}.pdf", b"%PDF", type="application/pdf")
     run(Download(site.page("/", "text"), file, "f" * 100), items := [])
     assert Path("\\\\?\\" + os.path.abspath(items[0]["path"])).read_bytes() == b"%PDF"
+
+
+def test_a_page_may_pass_260_characters(site):
+    """Once only: Wine 8 cannot resolve so long a path, as a second crawl would."""
+    url = site.page(f"/{'a' * 80}/{'b' * 80}", "<h1>Tea</h1><p>It is green.")
+    typed(f"getgo crawl {url} --no-render -o {'s' * 100}\\")
+    (page,) = Path("\\\\?\\" + os.getcwd()).rglob("*.md")
+    assert len(str(page)) > 260 and "green" in page.read_text()
 
 
 def test_a_refused_connection_is_called_that():

@@ -15,14 +15,18 @@ import servers
 from getgo.engine.processes.pool import WorkerPool
 
 LEFT_OUT = {
-    "it starts Linux programs": """chaos test_install.py *test_mypy_* *named_like_a_library* jobs/test_orders*
-        jobs/test_link_audit_example* jobs/test_price_monitor* *no_module_that_windows_lacks*""",
-    "it needs fork": "engine/test_workers.py cli/*test_workers* *test_a_signal_leaves* *kill_at_each_step*",
+    "it needs Linux programs": """chaos test_install.py *test_mypy_* *named_like_a_library* jobs/test_orders*
+        jobs/test_link_audit_example* jobs/test_price_monitor* *no_module_that_windows_lacks*
+        test_layout.py""",
+    "it needs fork": """engine/test_workers.py cli/*test_workers* *test_a_signal_leaves* *kill_at_each_step*
+        *a_job_with_workers*""",
     "it needs Chromium": "*test_chromium_reads* *a_page_that_scripts_build*",
     "it expects Unix": "*non_blocking_pipe* *few_descriptors* *its_owner_alone* *written_exactly*a/b.png*",
     "it forbids the connection that asyncio makes to itself on Windows": "testing/test_offline.py",
     "asyncio's server cannot reset a connection on Windows": "*test_a_close_ends_only_a_body*",
-    "Wine 8 makes no symbolic links": "*test_a_link_in_the_folder* *links_are_followed*",
+    "Wine 8 makes no symbolic links": """*test_a_link_in_the_folder* *links_are_followed*
+        *leaves_the_folder?link? *no_link_leads_out*""",
+    "lxml has an older libxml2 on Windows": "*lxml_raises_where* *lxml_gives_a_real_element*?lxml?",
     "it names addresses other than loopback": "fetch/test_guard.py",
     "it is slow under Wine": "learn mending nights *the_postgresql_manual* *concurrent_pushes_back*",
 }
