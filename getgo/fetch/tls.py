@@ -1,6 +1,7 @@
 """Which servers the default client will speak TLS with: those that Chromium will."""
 
 import ssl
+import sys
 
 from getgo.errors import UsageError
 
@@ -16,6 +17,11 @@ _LEGACY_SERVER_CONNECT = 0x4
 def trusting(ca_file: str | None) -> ssl.SSLContext:
     """A context that trusts the system's certificates and those in `ca_file`. Raises `UsageError`."""
     context = ssl.create_default_context()
+    if sys.platform == "win32":
+        import certifi
+
+        # Windows fetches a root only when a program first asks for it, which Python never does.
+        context.load_verify_locations(certifi.where())
     context.set_ciphers(_CIPHERS)
     context.set_alpn_protocols(["http/1.1"])
     context.options |= _LEGACY_SERVER_CONNECT
