@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import subprocess
+from asyncio.windows_events import IocpProactor
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 
@@ -34,6 +35,10 @@ LEFT_OUT = {
 
 # Wine 8 refuses these options, which redis-py sets if Python has them.
 del socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT
+
+# Under Wine, a loop that is run again and again, as by Hypothesis, now and then misses a thread's wake-up.
+_select = IocpProactor.select
+IocpProactor.select = lambda self, timeout=None: _select(self, 1 if timeout is None else min(timeout, 1))
 
 
 class Lent:
