@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import os
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -23,6 +22,7 @@ from getgo.mcp.limits import PathUse
 from getgo.mcp.looking import MoreSettings, Offset
 from getgo.pages.rules import Rules
 from getgo.report import Failure, Report
+from getgo.windows import command_line
 from getgo.workbench.program import checked_urls
 from getgo.workbench.runs import (
     caveat_on_changes,
@@ -88,7 +88,7 @@ def run_tool(
     answer = _told(report)
     answer.items = [fields_of(each) for each in call.steering.items]
     words = ["getgo", "run", file, *(urls or ()), "-o", output, *["-i", inputs or ""] * bool(inputs)]
-    answer.command = shlex.join([*words, *["--track"] * bool(track)])
+    answer.command = command_line([*words, *["--track"] * bool(track)])
     if settings:
         answer.advice.append("command lacks this call's settings. Put those that it needs in the rules.")
     return answer
