@@ -10,7 +10,7 @@ from getgo.backends.state.records import ClaimSize
 from getgo.protocols import Ticket
 from getgo.settings import Settings
 
-MOST = 512
+MOST = 2048
 """Tasks in one claim, and waiting for one host."""
 MOST_HELD = 50_000
 WINDOW = 0.25

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from getgo.counts import SkipKind
-from getgo.engine.context import Handlers, piped
+from getgo.engine.context import Handlers, LocalHandlers, Workers, piped
 from getgo.engine.judge import Judge
 from getgo.engine.scripted import read_with_browser
 from getgo.engine.subrequests import LocalSubrequests, accepted, afresh, only_reads
@@ -76,13 +76,15 @@ class Performer:
         scope: Scope,
         traps: Traps,
         tickets: Tickets,
-        handlers: Handlers,
+        workers: Workers | None,
         judge: Judge,
         claim_redirect: Callable[[bytes, Ticket], Awaitable[bool]],
     ) -> None:
         self._settings, self._client, self._scope, self._tickets = settings, client, scope, tickets
         self._traps = traps
-        self._handlers, self._judge, self._claim_redirect = handlers, judge, claim_redirect
+        self.workers = workers
+        self._handlers: Handlers = workers or LocalHandlers(settings, tickets)
+        self._judge, self._claim_redirect = judge, claim_redirect
         self._manners: Manners | None = None
         if settings.nofollow or settings.noindex or settings.canonical or settings.ignore_params:
             from getgo.engine import manners
@@ -111,6 +113,8 @@ class Performer:
         """An accepted answer to each request."""
         first, *others = attempt.requests
         if not others:
+            if self.workers and not attempt.response:
+                attempt.response = await self.workers.fetch(attempt.ticket, first)
             return [await self._fetch_one(attempt, first, attempt.response)]
         fetches = [self._fetch_one(attempt, first, attempt.response)]
         fetches += [self._fetch_one(attempt, each, None) for each in others]

@@ -37,6 +37,16 @@ class Handlers(Protocol):
     ) -> Outcome: ...
 
 
+class Workers(Handlers, Protocol):
+    """Other processes, which can fetch as well."""
+
+    async def fetch(self, ticket: Ticket, request: Request, /) -> Response | None:
+        """The answer, on which the handler may then be at work already. None leaves it to this process."""
+
+    def lead(self) -> Mapping[str, float] | None:
+        """By host, how many tasks to start beyond the limits, which hold all the same. None is as before."""
+
+
 class LocalHandlers:
     """Runs handlers in this process."""
 

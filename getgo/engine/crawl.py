@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Generator, Iterator, Mapping
+from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Mapping
 from concurrent import futures
 from contextvars import ContextVar
 from dataclasses import replace
@@ -63,6 +63,9 @@ class Crawl:
     def headers_for(self, request: Request, /) -> Mapping[str, str]:
         """What `request` would be sent with now, so that a plug-in can mask those secrets."""
         return self._run.session.headers_for(request) if self._run.session else {}
+
+    def _headers_sent(self) -> Iterable[Mapping[str, str]]:
+        return self._run.session.identity.sent if self._run.session else ()
 
     def pause(self) -> None:
         """Start no more tasks until `resume`. Those under way go on to their end."""

@@ -1,5 +1,6 @@
 """Claimed tickets in one queue per host, so that a busy host holds up no other."""
 
+from collections.abc import Mapping
 from heapq import heappop, heappush
 from itertools import count
 
@@ -16,6 +17,7 @@ class HostQueues:
         self.held: dict[str, int] = {}
         """How many tickets wait, by host."""
         self._per_host = per_host
+        self._wider: dict[str, int] = {}
         self._size = 0
         self._arrivals = count()
         self._queues: dict[str, list[tuple[int, int, Ticket]]] = {}
@@ -61,8 +63,18 @@ class HostQueues:
         if host in self._queues:
             self._bid(host)
 
+    def widen(self, more: Mapping[str, float]) -> None:
+        """Give these hosts so many places beyond `per_host`, and the others none."""
+        before, self._wider = (
+            self._wider,
+            {host: self._per_host + int(n) for host, n in more.items() if n >= 1},
+        )
+        for host in (before.keys() | self._wider.keys()) & self._queues.keys():
+            self._bids.pop(host, None)
+            self._bid(host)
+
     def _bid(self, host: str) -> None:
-        if (fetching := self._fetching.get(host, 0)) < self._per_host:
+        if (fetching := self._fetching.get(host, 0)) < self._wider.get(host, self._per_host):
             priority, arrival, _ = self._queues[host][0]
             self._bids[host] = bid = (priority, fetching, arrival, host)
             heappush(self._auction, bid)

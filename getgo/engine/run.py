@@ -8,7 +8,6 @@ from dataclasses import replace
 from getgo import installed
 from getgo.engine.attempt import Performer
 from getgo.engine.commit import Committer
-from getgo.engine.context import LocalHandlers
 from getgo.engine.control import Control
 from getgo.engine.destination import Destination, To
 from getgo.engine.events import Events, load_plugins
@@ -98,8 +97,13 @@ class Run:
             from getgo.engine.processes.pool import WorkerPool
 
             # First, so that the forks inherit none of this run's connections, locks or threads.
-            pool = await stack.enter_async_context(WorkerPool(settings, self._tickets))
-        session = self.session = await stack.enter_async_context(Session(settings, self._plugins, pool))
+            pool = await stack.enter_async_context(WorkerPool(settings, self._tickets, self._plugins))
+        session = self.session = await stack.enter_async_context(Session(settings, self._plugins))
+        self._trusting = [session.add_start]
+        if pool:
+            pool.join(session)
+            stack.push_async_callback(pool.dismiss)
+            self._trusting.append(pool.add_start)
         if not self._control.accepting:
             # The first task names the crawl, and says which origin the login may send `headers` to.
             await self._control.unless_stopped(seeds.await_first())
@@ -134,7 +138,7 @@ class Run:
                 self._scope,
                 self._traps,
                 self._tickets,
-                pool or LocalHandlers(settings, self._tickets),
+                pool,
                 self._judge,
                 committer.claim_redirect,
             ),
@@ -153,8 +157,8 @@ class Run:
         await self._runner.close()
 
     def _trust(self, start: Request) -> None:
-        assert self.session is not None
-        self.session.add_start(start)
+        for trust in self._trusting:
+            trust(start)
         self._scope.add_start(start.host)
 
     def _note(self, error: BaseException | None) -> None:

@@ -72,6 +72,7 @@ class Scheduler:
         self._live: set[Attempt] = set()
         self._outcomes: list[Outcome] = []
         self._uncommitted = 0
+        self._at_once = settings.concurrency
         self._backlog = 2 * settings.concurrency + (2000 if committer.batches else 0)
         self._pages_left = math.inf if settings.max_pages is None else settings.max_pages
 
@@ -148,6 +149,9 @@ class Scheduler:
             self._paused = control.paused
             await self._events.emit("on_pause" if control.paused else "on_resume")
         self._fail_dropped()
+        if (workers := self._performer.workers) and (lead := workers.lead()) is not None:
+            self._at_once = self._settings.concurrency + int(sum(lead.values()))
+            self._queues.widen(lead)
         async with self._committer.frontier_lock:
             await seeds.feed(frontier, (seeds.take() if self._wants_seeds() else []) + control.take())
             if self._pages_left > 0:
@@ -224,7 +228,7 @@ class Scheduler:
 
     def _has_room(self) -> bool:
         """Another task could start, were there one on a host with room."""
-        live, concurrency = len(self._live), self._settings.concurrency
+        live, concurrency = len(self._live), self._at_once
         return (
             live - self._throttle.waiting < concurrency
             and live < concurrency + _MOST_WAITING
@@ -253,8 +257,9 @@ class Scheduler:
         try:
             responses = await self._performer.fetch(attempt)
             self._leave_host(attempt)
-            # The other answers that are in are read first: like work done in a row stays in the CPU's cache.
-            await asyncio.sleep(0)
+            if not self._performer.workers:
+                # The other answers that are in are read first: like work in a row stays in the CPU's cache.
+                await asyncio.sleep(0)
             seeding = self._control.accepting or self._control.untaken > 0 or not self._seeds.exhausted
             self._end(attempt, await self._performer.handle(attempt, responses, seeding))
         except Halt as error:

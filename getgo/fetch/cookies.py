@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from getgo.fetch.addresses import is_loopback, name_of
@@ -27,6 +27,8 @@ class CookieJar:
 
     def __init__(self) -> None:
         self._domains: OrderedDict[str, dict[tuple[str, str, bool], Cookie]] = OrderedDict()
+        self._listeners: list[Callable[[Cookie, Cookie | None], None]] = []
+        """Each is called with every cookie that is added, and the one that it replaces."""
 
     def __iter__(self) -> Iterator[Cookie]:
         now = time.time()
@@ -52,6 +54,8 @@ class CookieJar:
             cookie = replace(cookie, domain=cookie.domain[1:], host_only=False)
         held = self._domains.setdefault(cookie.domain, {})
         self._domains.move_to_end(cookie.domain)
+        for listener in self._listeners:
+            listener(cookie, held.get((cookie.name, cookie.path, cookie.host_only)))
         if cookie.is_live(time.time()):
             held[cookie.name, cookie.path, cookie.host_only] = cookie
         else:

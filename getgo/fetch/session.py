@@ -12,9 +12,9 @@ from getgo.fetch.policies.breaker import Breaker
 from getgo.fetch.policies.identity import Identified, Identity
 from getgo.fetch.policies.redirects import Redirected
 from getgo.fetch.policies.retry import Retried
-from getgo.fetch.policies.robots import RobotsObeyed
-from getgo.fetch.policies.throttle import Throttle
-from getgo.fetch.transports import Deputy, Transports
+from getgo.fetch.policies.robots import Reader, RobotsObeyed
+from getgo.fetch.policies.throttle import Pacer, Throttle
+from getgo.fetch.transports import Transports
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import Client, SharedHostLimits, hook_of
@@ -32,25 +32,32 @@ class Session:
     transport.
     """
 
-    def __init__(
-        self, settings: Settings, plugins: Sequence[object] = (), deputy: Deputy | None = None
-    ) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, plugins: Sequence[object] = ()) -> None:
         self._closing = AsyncExitStack()
-        self._guard = deputy.guard if deputy else Guard(settings)
-        self._identity = Identity(settings)
-        self.cookies = self._identity.cookies
+        self.guard = Guard(settings)
+        self.identity = Identity(settings)
+        self.cookies = self.identity.cookies
         self._logged_in: LoggedIn | None = None
 
-        client: Client = Redirected(self._hop_client(deputy))
+        client: Client = self._owned(Transports(settings, self.guard))
+        if settings.proxies:
+            from getgo.fetch.policies.proxies import Proxied
+
+            client = Proxied(client, settings)
+        # Cookies are read below the throttle, as they may change while a request waits its turn.
+        self.throttle = Throttle(Identified(client, self.identity), settings)
+        self.breaker = Breaker(self.throttle, settings)
+        client, self.robots = above_the_limits(self.breaker, self.throttle, settings)
+        if self.robots:
+            self._owned(self.robots)
         if settings.login:
             from getgo.fetch.policies.relogin import LoggedIn
 
             client = self._logged_in = LoggedIn(
-                client, settings.login, self._identity.trusts, self._identity.grant
+                client, settings.login, self.identity.trusts, self.identity.grant
             )
         self._client = _wrapped(
-            self._owned(BrowserClient(client, settings, self.cookies, self._identity.user_agent)), plugins
+            self._owned(BrowserClient(client, settings, self.cookies, self.identity.user_agent)), plugins
         )
 
     async def __aenter__(self) -> Self:
@@ -67,12 +74,12 @@ class Session:
 
     def add_start(self, request: Request) -> None:
         """Note a request that the user gave: its origin may have the user's headers and cookies."""
-        self._guard.add_start(request.host)
-        self._identity.add_start(request)
+        self.guard.add_start(request.host)
+        self.identity.add_start(request)
 
     def headers_for(self, request: Request) -> Mapping[str, str]:
         """The headers that `request` would be sent with now, cookies and credentials included."""
-        return self._identity.headers_for(request)
+        return self.identity.headers_for(request)
 
     async def log_in(self) -> None:
         """Run `login`, if it is set. Raises `Halt` if the site refuses."""
@@ -83,27 +90,23 @@ class Session:
         """Obey the limits that other machines share, too."""
         self.throttle.host_limits = host_limits
 
-    def _hop_client(self, deputy: Deputy | None) -> Client:
-        settings = self._settings
-        client: Client = self._owned(Transports(settings, self._guard, deputy))
-        if settings.proxies:
-            from getgo.fetch.policies.proxies import Proxied
-
-            client = Proxied(client, settings)
-        # Cookies are read below the throttle, as they may change while a request waits its turn.
-        self.throttle = Throttle(Identified(client, self._identity), settings)
-        client = Retried(Breaker(self.throttle, settings), self.throttle, settings)
-        if settings.cache:
-            from getgo.fetch.policies.cache import Cached
-
-            client = Cached(client, settings)
-        if settings.robots != "off":
-            client = self._owned(RobotsObeyed(client, self.throttle, settings))
-        return client
-
     def _owned(self, client: Any) -> Any:
         self._closing.push_async_callback(client.aclose)
         return client
+
+
+def above_the_limits(
+    client: Client, throttle: Pacer, settings: Settings, reader: Reader | None = None
+) -> tuple[Client, RobotsObeyed | None]:
+    """`client` under retries, the cache, robots.txt and redirects. The second is to be closed."""
+    client, robots = Retried(client, throttle, settings), None
+    if settings.cache:
+        from getgo.fetch.policies.cache import Cached
+
+        client = Cached(client, settings)
+    if settings.robots != "off":
+        client = robots = RobotsObeyed(client, throttle, settings, reader)
+    return Redirected(client), robots
 
 
 def _wrapped(client: Client, plugins: Iterable[object]) -> Client:

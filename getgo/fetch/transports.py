@@ -1,6 +1,6 @@
 """Hands each request to the transport that it, or the run, names."""
 
-from typing import Any, Protocol
+from typing import Any
 
 from getgo.errors import UsageError
 from getgo.fetch.guard import Guard
@@ -12,24 +12,13 @@ from getgo.protocols import Client, Closable, Offline, offers
 from getgo.settings import Settings
 
 
-class Deputy(Protocol):
-    """Makes requests of the default transport in other processes."""
-
-    guard: Guard
-    """It resolves their names, and the session takes it for its own."""
-
-    async def fetch(self, request: Request, /) -> Response | None:
-        """None leaves the request to this process."""
-
-
 class Transports:
     """Makes each transport on first use, and lets no request past the guard.
 
     Raises `UsageError` at once if the run's own transport is unknown or not installed.
     """
 
-    def __init__(self, settings: Settings, guard: Guard, deputy: Deputy | None = None) -> None:
-        self._deputy = deputy
+    def __init__(self, settings: Settings, guard: Guard) -> None:
         self._settings = settings
         self._guard = guard
         self._made: dict[str, Any] = {}
@@ -49,9 +38,9 @@ class Transports:
             await self._guard.check_literal(request.host)
         if request.proxy and self._settings.private_hosts is not None:
             await self._guard.screen(request.host)
-        if (name := name or self._settings.client) not in ("http", "curl"):
+        if (name or self._settings.client) not in ("http", "curl"):
             await self._guard.screen(request.host)
-        elif self._deputy and name == "http" and (response := await self._deputy.fetch(request)):
+        elif request.borrower and not request.paced and (response := await request.borrower()):
             return response
         return await client.fetch(request)
 

@@ -64,7 +64,7 @@ class Traps:
         name = _group_of(ticket.url)
         if not any(_group_of(each.url) == name for each in outcome.follows if each.host == ticket.host):
             return
-        group = self._count(name, ticket.url, response.body)
+        group = self._count(name, ticket.url, response)
         if group.stale >= min(_SUSPECT, self._max_barren) and not group.is_suspect:
             group.is_suspect = True
             log.warning("%s", printable(_suspicion(group)))
@@ -91,7 +91,7 @@ class Traps:
         self._rows.update({hash(repr(outcome.items[each])) for each in {0, len(outcome.items) - 1}})
         return len(self._rows) > before
 
-    def _count(self, name: str, url: str, body: bytes) -> _Group:
+    def _count(self, name: str, url: str, response: Response) -> _Group:
         if (group := self._groups.pop(name, None)) is None:
             group = _Group(url)
             if len(self._groups) >= _MOST_GROUPS:
@@ -100,7 +100,7 @@ class Traps:
         group.pages += 1
         group.stale += 1
         if group.pages % _SAMPLE_EVERY == 0:
-            text = _MARKUP.sub(b" ", body[:_SAMPLED_BYTES])
+            text = _MARKUP.sub(b" ", response.body[:_SAMPLED_BYTES])
             if words := {each for each in set(text.split()) - group.words if not re.search(rb"\d", each)}:
                 group.words = words | (group.words if len(group.words) < _MOST_KEPT // 10 else set())
                 group.stale, group.prefix = 0, url

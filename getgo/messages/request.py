@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, BinaryIO, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack
 from urllib.parse import unquote_to_bytes, urlencode
 
 import msgspec
@@ -14,6 +14,9 @@ import msgspec
 from getgo.errors import UsageError, nearest
 from getgo.messages.render import Render
 from getgo.urls import host_of, normalize, redact, route_of
+
+if TYPE_CHECKING:
+    from getgo.messages.response import Response
 
 Pairs = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -87,6 +90,8 @@ class Request:
     """With `refresh` the cache is written but not read; with `off` it is left alone."""
     paced = False
     """Its turn was timed, so it must go on the wire at once."""
+    borrower: Callable[[], Awaitable[Response | None]] | None = None
+    """Lends its slot to a worker process, in place of the transport. None leaves it to the transport."""
     proxy: str | None = None
     """The URL of the proxy to go through."""
 

@@ -48,6 +48,8 @@ class Response:
     """With `render="auto"`, set for a page that was not rendered although it has scripts."""
     trees: dict[str, Any] | None = None
     """By parser. It is set where something besides the handler reads the page."""
+    took: float | None = None
+    """Its seconds on the wire, if a worker process timed them."""
 
     def __init__(
         self,
@@ -60,6 +62,11 @@ class Response:
         self.status = status
         self.headers: Headers = headers if isinstance(headers, CIMultiDictProxy) else CIMultiDict(headers)
         self.body = body
+
+    @property
+    def size(self) -> int:
+        """The length of the body."""
+        return len(self.body)
 
     @property
     def content_type(self) -> str:

@@ -77,7 +77,7 @@ class Inspector:
 
         A page that stands `alone` breaks no sequence. Raises `UnexpectedPage`.
         """
-        kind, size = self._census.kinds.get(name) or self._census.kind(name), len(response.body)
+        kind, size = self._census.kinds.get(name) or self._census.kind(name), response.size
         url, items = outcome.ticket.url, outcome.items
         if items:
             (grade, values), entries = _grade(items, response.url), len(items)
@@ -253,7 +253,7 @@ class Inspector:
         is_short: bool,
     ) -> bool:
         """Check the page and learn from it. Returns whether it differs from the baseline's of its grade."""
-        size, look, is_new = len(response.body), kind.looks.get(grade) or Look(), False
+        size, look, is_new = response.size, kind.looks.get(grade) or Look(), False
         this = Look(1, size, size, fullest=entries)
         if look.samples < _OUTLINES or size < 0.9 * look.smallest or is_twin or is_short:
             is_twin = is_twin and self._twins_are_rare(name) and self._is_telling(items[0], response.url)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, deque
-from collections.abc import Mapping
+from collections import Counter
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -19,7 +18,6 @@ from getgo.urls import origin_of
 
 if TYPE_CHECKING:
     from getgo.engine.crawl import Crawl
-    from getgo.protocols import Client
     from getgo.watch.saved import Saved
 
 MOST_PER_CAUSE = 3
@@ -30,7 +28,6 @@ LARGEST = 4 * 2**20
 """A larger body is not saved, since a part of it would not fail in the same way."""
 
 _OURS = "[0-9a-f]" * 8 + ".*"
-_REQUESTS_RECALLED = 256
 
 
 class Snapshots:
@@ -39,19 +36,9 @@ class Snapshots:
     def __init__(self, folder: str) -> None:
         self._folder = Path(folder).expanduser()
         self._taken: Counter[str] = Counter()
-        # By the time a task fails, the session may have replaced the cookie that its page echoes.
-        self._sent: deque[Mapping[str, str]] = deque(maxlen=_REQUESTS_RECALLED)
 
     def on_start(self, crawl: Crawl) -> None:
         self._crawl = crawl
-
-    def wrap(self, client: Client) -> Client:
-        self._client = client
-        return self
-
-    async def fetch(self, request: Request, /) -> Response:
-        self._sent.append(self._crawl.headers_for(request))
-        return await self._client.fetch(request)
 
     def on_failure(self, failure: Failure) -> None:
         response = failure.response
@@ -70,7 +57,7 @@ class Snapshots:
         from getgo.watch.saved import Saved
         from getgo.watch.secrets import MASK, concealer, secrets_of, tokens_in
 
-        tokens = tokens_in([*self._sent, self._crawl.headers_for(Request(response.url))])
+        tokens = tokens_in([*self._crawl._headers_sent(), self._crawl.headers_for(Request(response.url))])
         secret = concealer([*tokens, *secrets_of(self._crawl.settings, failure.task, response)])
         origin, body, kind = origin_of(response.url), response.body, response.content_type
         text, echoes = secret.subn(MASK, response.text)

@@ -45,9 +45,9 @@ class Maze:
         self.poison = None
         self.open = True
         self.url = site.url("/page/0")
-        site.route("*", self._answer)
+        site.route("*", self.answer)
 
-    async def _answer(self, request):
+    async def answer(self, request):
         _, kind, number = request.path.split("/")
         number = int(number)
         if kind == "moved":

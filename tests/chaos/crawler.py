@@ -8,7 +8,7 @@ import signal
 import sys
 from dataclasses import dataclass
 
-from getgo import HTMLTask, RunFailed, run
+from getgo import HTMLTask, Request, RunFailed, run
 from getgo.backends.state import strategies
 
 JOB = json.loads(sys.argv[1])
@@ -42,6 +42,13 @@ async def commit_items_then_marks(self, outcomes, batch, tx):
         await asyncio.sleep(0.1)  # so that a few kills are enough to land here
     return await self._store.write(self._seat, batch, fenced=True)
 
+
+async def log_in(client):
+    await client.fetch(Request(JOB["login"], "POST", accept=302))
+
+
+if JOB.get("login"):
+    JOB["settings"]["login"] = log_in
 
 if JOB.get("sabotage"):
     strategies.OneTransaction._commit = commit_items_then_marks

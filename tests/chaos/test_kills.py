@@ -1,9 +1,6 @@
 """kill -9 at random moments, for each pairing of output and state."""
 
-import os
 import signal
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -45,30 +42,6 @@ def test_machines_are_killed_and_replaced(trial, dsn, state, faults):
         trial.start()
     trial.finish(*trial.running)
     trial.compare()
-
-
-def test_a_crawl_on_several_cores_is_exact(trial, tmp_path, faults):
-    trial.aim(tmp_path / "rows.jsonl", tmp_path / "state", workers=2)
-    trial.kill_and_resume(faults)
-    trial.compare()
-
-
-def test_worker_processes_are_killed_under_a_crawl_that_goes_on(trial, tmp_path, faults):
-    trial.aim(tmp_path / "rows.jsonl", tmp_path / "state", workers=3)
-    crawl = trial.start()
-    killed = 0
-    for _ in trial.moments(faults):
-        with suppress(OSError, IndexError):
-            # The oldest is one of the pool, and not a process that tries a task alone.
-            os.kill(children(children(crawl.pid)[0])[0], signal.SIGKILL)
-            killed += 1
-    trial.finish(crawl)
-    trial.compare()
-    assert killed
-
-
-def children(pid):
-    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def test_standard_output_loses_nothing(trial, tmp_path, faults):

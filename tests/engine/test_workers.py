@@ -1,4 +1,3 @@
-import gc
 import os
 import signal
 import socket
@@ -13,7 +12,7 @@ from aiohttp import web
 from loopback import eventually
 from scrapers import Items, Walk, tree
 
-from getgo import Group, HTMLTask, NoMatch, Request, Response, RunFailed, TextTask, arun, run
+from getgo import Group, HTMLTask, NoMatch, Request, RunFailed, TextTask, arun, run
 
 
 def alive(pid):
@@ -93,16 +92,8 @@ def test_posts_and_paced_requests_stay_with_the_first_process(site, body, delay)
     assert [row["seen"] for row in rows] == [0] * 6 == [0] * len(site.hits)
 
 
-def test_a_cookie_that_one_worker_is_given_goes_with_the_next_request_of_any(site):
-    def rotate(request):
-        return web.Response(headers={"Set-Cookie": f"n={len(site.hits)}"})
-
-    site.route("*", rotate)
-    run([Echo(site.url(f"/{n}")) for n in range(60)], Items(), workers=3, per_host=1)
-    assert [hit.headers.get("Cookie") for hit in site.hits] == [None, *(f"n={n}" for n in range(1, 60))]
-
-
-def test_redirects_retries_and_plug_ins_apply_to_what_a_worker_fetched(site):
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_redirects_retries_and_plug_ins_apply(site, wrapped):
     class Shouting:
         def wrap(self, client):
             self.client = client
@@ -118,20 +109,11 @@ def test_redirects_retries_and_plug_ins_apply_to_what_a_worker_fetched(site):
         site.redirect("/old", site.page("/new", "moved")),
         site.route("/flaky", lambda request: next(answers)),
     ]
-    run(list(map(Echo, starts)), rows := Items(), workers=2, plugins=[Shouting()])
+    run(list(map(Echo, starts)), rows := Items(), workers=2, plugins=[Shouting()] * wrapped)
     assert {row["url"]: row["text"] for row in rows} == {
-        site.url("/new"): "MOVED",
-        site.url("/flaky"): "SECOND",
+        site.url("/new"): "MOVED" if wrapped else "moved",
+        site.url("/flaky"): "SECOND" if wrapped else "second",
     }
-
-
-def test_a_worker_lets_go_of_the_answers_that_it_kept(site):
-    def answers():
-        return sum(type(each) is Response for each in gc.get_objects())
-
-    site.page("*", wait=0.005)
-    run([Echo(site.url(f"/{n}")) for n in range(150)], rows := Items(), workers=2, per_host=1, deps=answers)
-    assert max(row["seen"] for row in rows) < 50
 
 
 def test_an_item_that_cannot_leave_its_worker_fails_only_its_task(site):

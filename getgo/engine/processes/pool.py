@@ -1,93 +1,97 @@
-"""`workers=N`: pages are fetched, parsed and handled in N processes.
+"""`workers=N`: tasks are fetched and handled in N processes.
 
-The first process decides when each request may go and with which headers, and commits. So there is one set
-of limits, cookies and counts, one login and one writer.
+The first process keeps what must know of the whole crawl: the frontier, the limits, the verdict, the
+pipelines and the output.
 """
 
 import asyncio
 import os
-import socket
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import count
-from pathlib import Path
+from functools import cached_property, partial
+from itertools import starmap
 from time import monotonic
 from typing import Any, Self
 
-from msgspec.structs import astuple, replace
-from multidict import CIMultiDict, CIMultiDictProxy
+from msgspec.structs import astuple
+from multidict import CIMultiDict
 
-from getgo.engine.processes.channel import Channel, PeerGone, share_classes
+from getgo.engine.processes.channel import PeerGone, Promise, share_classes
+from getgo.engine.processes.cookies import Changes, SharedJar
 from getgo.engine.processes.forker import Forker
-from getgo.engine.processes.worker import work
-from getgo.engine.subrequests import Subrequests, only_reads
+from getgo.engine.processes.lender import Lender
+from getgo.engine.processes.slots import fields_of_request
+from getgo.engine.processes.worker import is_for_workers, work
+from getgo.engine.subrequests import Subrequests
 from getgo.errors import Halt, UsageError
-from getgo.fetch.guard import Guard
+from getgo.fetch.session import Session
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
-from getgo.messages.response import Response
-from getgo.protocols import Outcome, Ticket
+from getgo.messages.response import Headers, Response
+from getgo.protocols import Outcome, Ticket, hook_of
 from getgo.settings import Settings
+from getgo.urls import origin_of
 
 _TRIES_ALONE = 2
 _NEWS_EVERY = 0.02
-_STUCK = 0.1
+_LEAD = 0.1
+"""Seconds of work that workers are given beforehand, to last them while the first process commits."""
 _MOST_AWAITED = 5000
-_FOR_POLICIES = frozenset({"check_hop", "plugins", "render", "referer"})
-
-
-class _Worker(Channel):
-    """The line to one process."""
-
-    def __init__(self, served: object) -> None:
-        super().__init__(served)
-        self.handling: dict[int, float] = {}
-        """When it was given each page, oldest first."""
-        self.unwanted: list[int] = []
-        """The numbers of the answers that it need keep no longer."""
-
-    def is_stuck(self) -> bool:
-        """It has had one page for so long that it would keep a request waiting."""
-        return bool(self.handling) and monotonic() - next(iter(self.handling.values())) > _STUCK
 
 
 class _Answer(Response):
-    """An answer that the worker which fetched it keeps too, for as long as this lives."""
+    """One that a worker is handling. Its headers and body, seldom read here, are made on demand."""
 
-    def __init__(self, worker: _Worker, number: int, url: str, status: int, headers: Any, body: bytes):
-        super().__init__(url, status, CIMultiDictProxy(CIMultiDict(headers)), body)
-        self.worker, self.number = worker, number
-        self._as_fetched = (url, status, self.headers, body, "")
+    def __init__(self, worker: Lender, handled: Promise, url: str, status: int, head: str, body: memoryview):
+        self.worker, self.handled = worker, handled
+        self.url, self.status, self._head, self._body = url, status, head, body
 
-    def for_worker(self, worker: _Worker) -> Response | int:
-        is_same = self._as_fetched == (self.url, self.status, self.headers, self.body, self.route)
-        return self.number if is_same and worker is self.worker else self
+    @property
+    def size(self) -> int:
+        return len(self._body)
 
-    def __del__(self) -> None:
-        self.worker.unwanted.append(self.number)
+    @cached_property
+    def headers(self) -> Headers:  # type: ignore[override]
+        return CIMultiDict(line.partition(":")[::2] for line in self._head.split("\n") if line)
+
+    @cached_property
+    def body(self) -> bytes:  # type: ignore[override]
+        self._body = memoryview(body := bytes(self._body))  # That lets go of the batch that it came in.
+        return body
 
 
 class WorkerPool:
-    """`Handlers` that give each request and page to the least busy worker, and replace one that dies."""
+    """`Workers` that share the tasks out, and replace a process that dies."""
 
-    def __init__(self, settings: Settings, tickets: Tickets) -> None:
+    def __init__(self, settings: Settings, tickets: Tickets, plugins: Sequence[object]) -> None:
         if not hasattr(os, "fork"):
             raise UsageError(
                 "workers needs fork, which Windows lacks. Leave it out; or for more cores, use WSL, or run "
                 "the same command several times with its output and state in PostgreSQL."
             )
-        self.guard = Guard(settings)
         self._settings = settings
         self._tickets = tickets
-        self._workers: list[_Worker] = []
-        self._subrequests: dict[int, Subrequests] = {}
-        self._numbers = count()
-        self._mending = asyncio.Lock()
+        # Each of these has to see every request, or to time it.
+        self._may_fetch = settings.client == "http" and not (
+            settings.login
+            or settings.render
+            or settings.proxies
+            or settings.delay
+            or any(hook_of(each, "wrap") for each in plugins)
+        )
+        self._workers: list[Lender] = []
+        self._lines: set[Lender] = set()
+        """To those, and to the processes that try a task alone."""
+        self._starts: dict[tuple[str, str], None] = {}
+        self._is_short = True
+        self._filling = asyncio.Lock()
         self._alone = asyncio.Semaphore(settings.workers)
         self._awaited: set[bytes] = set()
         """Keys of links that workers have sent. Until one is committed, another page may have to send it."""
-        self._told_at = 0.0
+        self._done_at_once = Counter[str]()
+        self._told_at = self._counted_at = 0.0
+        self._jar: SharedJar | None = None
 
     async def __aenter__(self) -> Self:
         share_classes()
@@ -95,126 +99,179 @@ class WorkerPool:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        for worker in self._workers:
-            await worker.close()
+        await self.dismiss()
         await self._forker.close()
 
-    async def fetch(self, request: Request, /) -> Response | None:
-        """One hop, made by a worker. None leaves it to the first process.
+    def join(self, session: Session) -> None:
+        """Have the workers share this session's limits and cookies."""
+        self._session = session
+        if self._may_fetch:
+            self._jar = SharedJar(session.cookies, partial(self._spread, "take_cookies"))
+            session.throttle.on_slow = lambda host: self._spread("recall", {host: None})
 
-        That has a download's file, starts a paced request on time, and does not die with a POST under way.
-        """
-        if request.sink or request.paced or not only_reads(request):
+    async def dismiss(self) -> None:
+        """End the workers, and all that the session is doing for them."""
+        while self._lines:
+            await self._lines.pop().close()
+        if self._jar:
+            self._jar.close()
+            self._jar = None
+
+    def add_start(self, request: Request) -> None:
+        start = origin_of(request.url), request.headers.get("Authorization", "")
+        if self._may_fetch and start not in self._starts:
+            self._starts[start] = None
+            self._spread("add_starts", {start: None})
+
+    def lead(self) -> Mapping[str, float] | None:
+        settings, seconds = self._settings, monotonic() - self._counted_at
+        # With so few at once, what is wanted is an order.
+        if seconds < _LEAD / 2 or settings.concurrency < 2 * settings.workers:
             return None
-        idlest = await self._least_busy()
-        # A host's requests keep to one worker where they can, for the sake of its open connections.
-        worker = self._workers[hash(request.host) % len(self._workers)]
-        if _load(worker) > 1.5 * _load(idlest) or worker.is_stuck():
-            worker = idlest
+        done, self._done_at_once, self._counted_at = self._done_at_once, Counter(), monotonic()
+        lead = {host: pages * _LEAD / seconds for host, pages in done.items()}
+        for worker in filter(Lender.is_stuck, self._workers):  # What it was given must not hold up the rest.
+            for host in filter(None, list(worker.jobs.values())[settings.concurrency // settings.workers :]):
+                lead[host] = lead.get(host, 0) + 1
+        return lead
+
+    async def fetch(self, ticket: Ticket, request: Request, /) -> Response | None:
+        if not (self._may_fetch and is_for_workers(request)):
+            return None
+        if self._is_short:
+            await self._fill()
+        worker = self._worker_for(request.url)
         if worker.is_stuck():
             return None
-        fields = {name: value for name, value in vars(request).items() if name not in _FOR_POLICIES}
-        number = next(self._numbers)
+        fetched, handled = worker.expect(), worker.expect()
+        worker.jobs[number := handled.number] = ticket.host
+        worker.start(number, "perform", number, fetched.number, _parts_of(ticket), fields_of_request(request))
+        answer = None
         try:
-            return _Answer(worker, number, request.url, *await worker.call("fetch", number, fields))
+            answer = await worker.wait(fetched)
         except PeerGone:
-            return None
-        except asyncio.CancelledError:
-            worker.unwanted.append(number)
-            raise
+            pass
+        finally:
+            if type(answer) is not tuple:
+                del worker.jobs[number]
+                worker.cancel(number)
+        return _Answer(worker, handled, request.url, *answer) if type(answer) is tuple else answer
 
     async def handle(
         self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
     ) -> Outcome:
-        number = next(self._numbers)
-        self._subrequests[number] = subrequests
-        call = (number, astuple(replace(ticket, task=None)), responses)
+        first = responses[0]
+        begun = (first.worker, first.handled) if type(first) is _Answer else None
+        if self._is_short and not begun:
+            await self._fill()
         try:
-            try:
-                items, follows, *rest = await self._handle_on(await self._worker_for(responses[0]), *call)
-            except PeerGone:
-                items, follows, *rest = await self._handle_alone(call)
-        finally:
-            del self._subrequests[number]
-        outcome = Outcome(ticket, items, self._unknown([Ticket(*each) for each in follows]), *rest)
-        outcome.counts |= self._tickets.take_counts()
+            worker, promise = begun or self._give(self._worker_for(first.url), ticket, responses)
+            at_once, items, follows, *rest = await self._outcome_from(worker, promise, subrequests)
+        except PeerGone:
+            at_once, items, follows, *rest = await self._handle_alone(ticket, responses, subrequests)
+        if begun and at_once:
+            self._done_at_once[ticket.host] += 1
+        outcome = Outcome(ticket, items, follows and self._unknown(follows), *rest)
+        if self._tickets.counts:
+            outcome.counts |= self._tickets.take_counts()
         return outcome
 
-    # What workers call
+    def _give(self, worker: Lender, ticket: Ticket, responses: Sequence[Response]) -> tuple[Lender, Promise]:
+        promise = worker.expect()
+        worker.jobs[promise.number] = ""
+        worker.start(promise.number, "handle", promise.number, _parts_of(ticket), responses)
+        return worker, promise
 
-    async def subrequest(self, number: int, request: Request, folder: str | Path | None) -> object:
-        subrequests = self._subrequests[number]
-        return await (subrequests.fetch(request) if folder is None else subrequests.download(request, folder))
-
-    async def resolve(self, host: str, port: int, family: socket.AddressFamily) -> object:
-        return await self.guard.resolve(host, port, family)
-
-    def _unknown(self, follows: list[Ticket]) -> list[Ticket]:
-        tickets = self._tickets
-        for follow in follows:
-            if tickets.comparisons_left:  # Two workers may each have followed it once.
-                tickets.compare(follow.key, tickets.codec.unpack(follow.packed), follow.url)
-            else:
-                self._awaited.add(follow.key)
-        return [each for each in follows if not tickets.knows(each.key)]
-
-    async def _worker_for(self, response: Response) -> _Worker:
-        if type(response) is _Answer and not (response.worker.closed.is_set() or response.worker.is_stuck()):
-            return response.worker
-        return await self._least_busy()
-
-    async def _handle_on(
-        self, worker: _Worker, number: int, ticket: object, responses: Sequence[Response]
-    ) -> Any:
-        sent = [each.for_worker(worker) if type(each) is _Answer else each for each in responses]
-        worker.handling[number] = monotonic()
+    async def _outcome_from(self, worker: Lender, promise: Promise, subrequests: Subrequests) -> Any:
+        worker.subrequests[promise.number] = subrequests
         try:
-            return await worker.call("handle", number, ticket, sent)
+            return await worker.wait(promise)
         finally:
-            del worker.handling[number]
+            del worker.subrequests[promise.number], worker.jobs[promise.number]
 
-    async def _handle_alone(self, call: tuple[Any, ...]) -> Any:
+    async def _handle_alone(
+        self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests
+    ) -> Any:
         """Any task on a worker that died may be the cause. A process to itself shows which."""
         async with self._alone:
             for _ in range(_TRIES_ALONE):
                 worker = await self._spawn()
                 try:
                     with suppress(PeerGone):
-                        return await self._handle_on(worker, *call)
+                        return await self._outcome_from(*self._give(worker, ticket, responses), subrequests)
                 finally:
                     await worker.close()
         raise PeerGone(f"the task ended the process that handled it, {_TRIES_ALONE + 1} times in a row")
 
-    async def _least_busy(self) -> _Worker:
+    def _unknown(self, follows: list[tuple[Any, ...]]) -> list[Ticket]:
+        tickets, unknown = self._tickets, list(starmap(Ticket, follows))
+        if tickets.comparisons_left:  # Two workers may each have followed it once.
+            for follow in unknown[: tickets.comparisons_left]:
+                tickets.compare(follow.key, tickets.codec.unpack(follow.packed), follow.url)
+        else:
+            self._awaited.update([each.key for each in unknown])
+        return [each for each in unknown if not tickets.knows(each.key)]
+
+    def _worker_for(self, url: str) -> Lender:
+        """A folder's pages keep to one worker where they can, which has connections and links at hand."""
         workers = self._workers
-        while len(workers) < self._settings.workers or any(each.closed.is_set() for each in workers):
-            async with self._mending:
-                workers[:] = [each for each in workers if not each.closed.is_set()]
-                if len(workers) < self._settings.workers:
-                    workers.append(await self._spawn())
         if (now := monotonic()) - self._told_at > _NEWS_EVERY:
             self._told_at = now
-            self._tell_news()
-        return min(workers, key=_load)
+            self._tell_known_keys()
+        usual = workers[hash(url[: url.rfind("/")]) % len(workers)]
+        loads = [len(each.jobs) for each in workers]
+        chosen = usual if len(usual.jobs) <= 1.5 * min(loads) else workers[loads.index(min(loads))]
+        return (
+            min(workers, key=lambda each: (each.is_stuck(), len(each.jobs))) if chosen.is_stuck() else chosen
+        )
 
-    def _tell_news(self) -> None:
+    async def _fill(self) -> None:
+        """Start the workers, or replace those that have died."""
+        async with self._filling:
+            while (
+                len(living := [each for each in self._workers if each in self._lines])
+                < self._settings.workers
+            ):
+                self._workers = [*living, await self._spawn()]
+            self._is_short = False
+
+    def _note_end(self, worker: Lender) -> None:
+        self._lines.discard(worker)
+        self._is_short |= worker in self._workers
+
+    def _tell_known_keys(self) -> None:
         known = list(filter(self._tickets.knows, self._awaited))
         self._awaited.difference_update(known)
         if len(self._awaited) > _MOST_AWAITED:
             self._awaited.clear()
-        for worker in self._workers:
-            unwanted, worker.unwanted = worker.unwanted, []
-            if known or unwanted:
-                worker.tell("catch_up", known, unwanted)
+        for worker in self._workers if known else ():
+            worker.tell("add_keys", known)
 
-    async def _spawn(self) -> _Worker:
-        worker = _Worker(self)
+    def _take_cookies(self, source: Lender, changes: Changes) -> None:
+        if self._jar:
+            self._jar.take(changes)
+            self._spread("take_cookies", changes, source)
+
+    def _spread(self, name: str, news: Mapping[Any, Any], source: Lender | None = None) -> None:
+        for worker in self._lines:
+            if worker is not source:
+                worker.news(name).update(news)
+
+    async def _spawn(self) -> Lender:
+        worker = Lender(self._session, self._settings.workers, self._take_cookies, self._note_end)
         try:
             await worker.connect(self._forker.spawn())
         except OSError as error:
             raise Halt(f"a worker process cannot be started: {error}") from error
+        if not worker.closed.is_set():
+            self._lines.add(worker)
+        if self._jar:
+            worker.tell("open_session", self._session.identity.user_agent)
+            worker.tell("add_starts", list(self._starts))
+            worker.tell("take_cookies", self._jar.whole())
         return worker
 
 
-def _load(worker: _Worker) -> int:
-    return len(worker.calls) + len(worker.handling)
+def _parts_of(ticket: Ticket) -> tuple[Any, ...]:
+    parts = astuple(ticket)
+    return *parts[:3], None, *parts[4:]

@@ -1,9 +1,12 @@
-"""What a worker process does: it fetches the requests and handles the pages that the first process sends."""
+"""What a worker process does: it fetches and handles the tasks that the first process gives it."""
 
+import asyncio
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from pickle import PickleBuffer
 from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -12,14 +15,28 @@ from msgspec.structs import astuple
 from getgo.engine.context import LocalHandlers
 from getgo.engine.loops import new_loop
 from getgo.engine.processes.channel import Channel
+from getgo.engine.processes.cookies import Changes, SharedJar
+from getgo.engine.processes.slots import Slots, request_with
+from getgo.engine.subrequests import LocalSubrequests, only_reads
+from getgo.fetch.cookies import CookieJar
 from getgo.fetch.http import HttpClient
+from getgo.fetch.policies.identity import Identified, Identity
+from getgo.fetch.policies.robots import Reading
+from getgo.fetch.session import above_the_limits
+from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
 from getgo.messages.response import Response
-from getgo.protocols import Ticket
+from getgo.protocols import Client, Ticket
 from getgo.settings import Settings
 
 _KEYS_KEPT = 200_000
+
+
+def is_for_workers(request: Request) -> bool:
+    """Whether it needs nothing that only the first process has, and may be sent again if a worker dies."""
+    is_plain = not (request.render or request.plugins) and request.client in (None, "http")
+    return is_plain and type(request) is Request and only_reads(request)
 
 
 class Worker:
@@ -27,47 +44,108 @@ class Worker:
 
     def __init__(self, settings: Settings, tickets: Tickets) -> None:
         self.parent = Channel(self)
+        self._settings, self._tickets = settings, tickets
         self._keys: set[bytes] = set()
         tickets.knows = self._keys.__contains__
         self._handlers = LocalHandlers(settings, tickets)
-        self._client = HttpClient(settings, _ParentsGuard(self.parent))
-        self._answers: dict[int, Response] = {}
+        self._scope = Scope(settings)
+        self._client: Client | None = None
+        self._turn: object = None
 
-    async def fetch(self, number: int, fields: dict[str, Any]) -> tuple[Any, ...]:
-        """One hop. The answer is kept as `number`, so that it need not be sent back to be handled."""
-        request = object.__new__(Request)
-        request.__dict__ = fields
-        response = self._answers[number] = await self._client.fetch(request)
-        return response.status, list(response.headers.items()), response.body
+    def open_session(self, user_agent: str) -> None:
+        """From now on it makes requests itself."""
+        settings, parent = self._settings, self.parent
+        if isinstance(settings.cookies, CookieJar):
+            settings.cookies._listeners.clear()  # They are those of another run, in the first process.
+        self._identity = Identity(replace(settings, user_agent=user_agent))
+        self._identity.on_send = self._report_headers
+        self._jar = SharedJar(self._identity.cookies, lambda some: parent.news("take_cookies").update(some))
+        client = Identified(HttpClient(settings, _ParentsGuard(parent)), self._identity)
+        self._slots = Slots(client, parent, settings)
+        self._client, _ = above_the_limits(self._slots, self._slots, settings, self._read_robots)
 
-    async def handle(
-        self, number: int, ticket: tuple[Any, ...], responses: Sequence[Response | int]
-    ) -> tuple[Any, ...]:
-        """The outcome's fields after its ticket. Tickets go as tuples, which are much cheaper to pickle."""
-        answers = [self._answers[each] if isinstance(each, int) else each for each in responses]
-        subrequests = _ParentsSubrequests(self.parent, number)
-        _, items, follows, *rest = astuple(await self._handlers.handle(Ticket(*ticket), answers, subrequests))
-        return items, list(map(astuple, follows)), *rest
+    def add_starts(self, starts: Iterable[tuple[str, str]]) -> None:
+        for origin, authorization in starts:
+            request = Request(origin, headers={"Authorization": authorization})
+            self._identity.add_start(request)
+            self._scope.add_start(request.host)
 
-    async def catch_up(self, known: list[bytes], unwanted: list[int]) -> None:
-        """Links with the `known` keys need not be sent again, nor the `unwanted` answers kept."""
+    def take_cookies(self, changes: Changes) -> None:
+        self._jar.take(changes)
+
+    def recall(self, hosts: Iterable[str]) -> None:
+        for host in hosts:
+            self._slots.recall(host)
+
+    def add_keys(self, known: list[bytes]) -> None:
+        """Links with these keys need not be sent again."""
         if len(self._keys) > _KEYS_KEPT:
             self._keys.clear()
         self._keys.update(known)
-        for number in unwanted:
-            self._answers.pop(number, None)
+
+    async def perform(self, number: int, fetched: int, parts: tuple[Any, ...], fields: dict[str, Any]) -> Any:
+        """Fetch, and give that answer the number `fetched`. Then handle it, if it is plainly the page.
+
+        What a redirect or an error means depends on the rest of the crawl, which the first process knows.
+        """
+        ticket, request = Ticket(*parts), request_with(fields)
+        try:
+            assert self._client
+            self._tickets.task_of(ticket)
+            if ticket.referer is not None:
+                request.check_hop = partial(self._scope.check_hop, ticket)
+            response = await self._client.fetch(request)
+        except Exception as error:
+            return self.parent.give(fetched, error)
+        url, status = response.url, response.status
+        if not (200 <= status < 300 and url == request.url == self._tickets.without_ignored(url)):
+            return self.parent.give(fetched, response)
+        head = "\n".join(map(":".join, response.headers.items()))
+        self.parent.give(fetched, (status, head, PickleBuffer(response.body)))
+        return await self._handle(number, ticket, [response])
+
+    async def handle(self, number: int, parts: tuple[Any, ...], responses: Sequence[Response]) -> Any:
+        return await self._handle(number, Ticket(*parts), responses)
+
+    async def _handle(self, number: int, ticket: Ticket, responses: Sequence[Response]) -> tuple[Any, ...]:
+        """Whether the handler ran without waiting, and the outcome's fields after its ticket."""
+        await asyncio.sleep(0)  # As in the scheduler; and the answers go out before a handler holds them up.
+        if (turn := self._turn) is None:
+            turn = self._turn = asyncio.get_running_loop().call_soon(setattr, self, "_turn", None)
+        own = LocalSubrequests(self._client, self._settings, ticket) if self._client else None
+        try:
+            outcome = await self._handlers.handle(ticket, responses, _Subrequests(own, self.parent, number))
+        finally:
+            if own:
+                own.close()
+        _, items, follows, *rest = astuple(outcome)
+        # Tuples are much cheaper to pickle than tickets.
+        return turn is self._turn, items, list(map(astuple, follows)), *rest
+
+    async def _read_robots(self, origin: str) -> Reading:
+        rules: list[Reading] = await self.parent.call("read_robots", origin)
+        return rules[0]
+
+    def _report_headers(self, headers: Mapping[str, str]) -> None:
+        if len(headers) > 1 + ("Referer" in headers):
+            own = tuple([each for each in headers.items() if each[0] != "Referer"])
+            self.parent.news("note_headers")[own] = None
 
 
-class _ParentsSubrequests:
-    def __init__(self, parent: Channel, number: int) -> None:
-        self._call = partial(parent.call, "subrequest", number)
+class _Subrequests:
+    """Those of one task: made by `own` if they can be, and else by the first process."""
+
+    def __init__(self, own: LocalSubrequests | None, parent: Channel, number: int) -> None:
+        self._own, self._parent, self._number = own, parent, number
 
     async def fetch(self, request: Request, /) -> Response:
-        response: Response = await self._call(request, None)
+        if self._own and is_for_workers(request):
+            return await self._own.fetch(request)
+        response: Response = await self._parent.call("subrequest", self._number, request, None)
         return response
 
     async def download(self, request: Request, folder: str | Path, /) -> Path:
-        path: Path = await self._call(request, folder)
+        path: Path = await self._parent.call("subrequest", self._number, request, folder)
         return path
 
 

@@ -1,7 +1,8 @@
 """What a request says of its sender: user agent, referrer, cookies and the user's own headers."""
 
 import os
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 
 from getgo.errors import UsageError
@@ -14,6 +15,7 @@ from getgo.settings import Settings
 from getgo.urls import origin_of
 
 _LONGEST_REFERER = 4096
+_REQUESTS_RECALLED = 256
 
 
 class Identity:
@@ -25,6 +27,9 @@ class Identity:
     def __init__(self, settings: Settings) -> None:
         self.cookies, given = _read_cookies(settings.cookies)
         self.user_agent = user_agent(settings.user_agent)
+        self.sent: deque[Mapping[str, str]] = deque(maxlen=_REQUESTS_RECALLED)
+        """The headers of the last requests. A page may echo a cookie that has since been replaced."""
+        self.on_send: Callable[[Mapping[str, str]], None] = self.sent.append
         self._for_all = check_headers({"User-Agent": self.user_agent})
         self._own = _spelt(check_headers(settings.headers or {}))
         if given:
@@ -78,7 +83,8 @@ class Identified:
         self._identity = identity
 
     async def fetch(self, request: Request, /) -> Response:
-        response = await self._client.fetch(request.derive(headers=self._identity.headers_for(request)))
+        self._identity.on_send(headers := self._identity.headers_for(request))
+        response = await self._client.fetch(request.derive(headers=headers))
         if "Set-Cookie" in response.headers:
             self._identity.cookies.receive(request.url, response.headers.getall("Set-Cookie"))
         return response

@@ -5,7 +5,7 @@ import logging
 import random
 
 from getgo.errors import FetchError
-from getgo.fetch.policies.throttle import Throttle
+from getgo.fetch.policies.throttle import Pacer
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import Client
@@ -20,7 +20,7 @@ _NOT_ACTED_ON = (408, 429)
 class Retried:
     """After the last try, its error is raised or its response returned."""
 
-    def __init__(self, client: Client, throttle: Throttle, settings: Settings) -> None:
+    def __init__(self, client: Client, throttle: Pacer, settings: Settings) -> None:
         self._client = client
         self._throttle = throttle
         self._retries = settings.retries

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import OrderedDict
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from time import monotonic
 
@@ -10,7 +11,7 @@ from getgo.counts import SkipKind
 from getgo.errors import FetchError, Skip
 from getgo.fetch.policies.redirects import BAD_TARGET, TOO_MANY, Redirected
 from getgo.fetch.policies.robotstxt import RobotsRules, product_token
-from getgo.fetch.policies.throttle import Throttle
+from getgo.fetch.policies.throttle import Pacer
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.protocols import Client
@@ -22,18 +23,26 @@ _RULES_LAST = 24 * 3600.0
 _FAULT_LASTS = 30.0
 _LARGEST_FILE = 16 * 2**20
 
+Reading = RobotsRules | FetchError | Skip
+"""An origin's rules, or why there are none."""
+Reader = Callable[[str], Awaitable[Reading]]
+
 
 @dataclass(slots=True)
 class _Entry:
-    reading: "asyncio.Task[RobotsRules | FetchError | Skip]"
+    reading: "asyncio.Task[Reading]"
     expires: float = math.inf
 
 
 class RobotsObeyed:
-    """Raises `Skip` for a disallowed URL, and `FetchError` while the file cannot be had."""
+    """Raises `Skip` for a disallowed URL, and `FetchError` while the file cannot be had.
 
-    def __init__(self, client: Client, throttle: Throttle, settings: Settings) -> None:
+    `reader` gives an origin's rules, in place of a request through `client`.
+    """
+
+    def __init__(self, client: Client, throttle: Pacer, settings: Settings, reader: Reader | None = None):
         self._client = client
+        self._reader = reader or self._fetch_rules
         self._throttle = throttle
         self._always = settings.robots == "all"
         self._token = product_token(settings.user_agent)
@@ -60,12 +69,16 @@ class RobotsObeyed:
                 self._throttle.slow_to(request.host, rules.delay)
         return await self._client.fetch(request)
 
+    async def rules_of(self, origin: str) -> Reading:
+        """What is known of the origin, which is asked only if nothing is."""
+        return await asyncio.shield(self._reading(origin))
+
     async def aclose(self) -> None:
         """Stop the reads that are under way."""
         readings = [entry.reading for entry in self._origins.values() if entry.reading.cancel()]
         await asyncio.gather(*readings, return_exceptions=True)
 
-    def _reading(self, origin: str) -> "asyncio.Task[RobotsRules | FetchError | Skip]":
+    def _reading(self, origin: str) -> "asyncio.Task[Reading]":
         entry = self._origins.get(origin)
         if entry is None or entry.expires < monotonic():
             entry = self._origins[origin] = _Entry(
@@ -76,7 +89,13 @@ class RobotsObeyed:
         self._origins.move_to_end(origin)
         return entry.reading
 
-    async def _read(self, origin: str) -> RobotsRules | FetchError | Skip:
+    async def _read(self, origin: str) -> Reading:
+        rules = await self._reader(origin)
+        if isinstance(rules, FetchError) and (entry := self._origins.get(origin)):
+            entry.expires = monotonic() + _FAULT_LASTS
+        return rules
+
+    async def _fetch_rules(self, origin: str) -> Reading:
         request = Request(origin + "/robots.txt", render=False).derive(max_body=_LARGEST_FILE)
         try:
             response = await Redirected(self._client).fetch(request)
@@ -87,7 +106,5 @@ class RobotsObeyed:
         except FetchError as error:
             if error.cause in (TOO_MANY, BAD_TARGET):
                 return RobotsRules(b"", self._token)
-            if entry := self._origins.get(origin):
-                entry.expires = monotonic() + _FAULT_LASTS
             return error.with_traceback(None)
         return RobotsRules(response.body if response.status < 300 else b"", self._token)

@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from time import monotonic
+from typing import Protocol
 
 from getgo.errors import FetchError
 from getgo.fetch.dates import read_http_date
@@ -23,6 +24,14 @@ LONGEST_HOLD = 600.0
 
 _HOSTS_KEPT = 2048
 _STRAGGLERS_A_SLOT = 16
+
+
+class Pacer(Protocol):
+    """What the policies above a throttle tell it."""
+
+    def slow_to(self, host: str, delay: float, /) -> None: ...
+
+    def asleep(self) -> AbstractContextManager[None]: ...
 
 
 class _Host(Pace):
@@ -46,6 +55,8 @@ class Throttle:
         """How many requests are asleep for their host's sake, or are stragglers."""
         self.on_wait: Callable[[], None] = lambda: None
         """Called when one falls asleep."""
+        self.on_slow: Callable[[str], None] = lambda host: None
+        """Called when a host is to be given less than before."""
         self.host_limits: SharedHostLimits | None = None
         self._client = client
         self._settings = settings
@@ -63,12 +74,25 @@ class Throttle:
     def slow_to(self, host: str, delay: float) -> None:
         """Keep at least `delay` seconds between requests to `host`."""
         known = self._hosts.get(host) or self._meet(host)
-        known.delay = max(known.delay, delay)
+        if delay > known.delay:
+            known.delay = delay
+            self.on_slow(host)
 
     def hold(self, host: str, seconds: float) -> None:
         """Start no request to `host` for this long."""
         known = self._hosts.get(host) or self._meet(host)
         known.held_until = max(known.held_until, monotonic() + seconds)
+        self.on_slow(host)
+
+    def limit_of(self, host: str) -> int:
+        """How many requests at once a host that has one in flight is given now."""
+        return int(self._hosts[host].limit)
+
+    def note_answer(self, host: str, seconds: float) -> None:
+        """A slot that a worker process keeps has brought a good answer, in this time."""
+        known, now = self._hosts.get(host) or self._meet(host), monotonic()
+        known.served("", now - seconds, now)
+        known.timed(seconds, now - seconds, now)
 
     def turn_away(self, host: str, cause: str, detail: str) -> None:
         """Fail the requests that are waiting for `host`."""
@@ -128,9 +152,12 @@ class Throttle:
                 self.waiting -= 1
                 self._free -= 1
         now, host.timed_out = monotonic(), False
-        if response.status >= 400 and (response.status in (429, 503) or "Retry-After" in response.headers):
+        if response.took is not None:
+            started = now - response.took
+        if response.status >= 400 and is_pushback(response):
             wait = retry_after(response.headers)
             host.refused(request.url, response.status, wait, started, now)
+            self.on_slow(request.host)
             if self.host_limits and (wait or host.gap):
                 self.host_limits.hold(
                     request.host, min(max(host.held_until - now, 0), LONGEST_HOLD), host.gap
@@ -138,7 +165,7 @@ class Throttle:
         else:
             host.served(request.url, started, now)
             if watched:
-                seconds = lag.clock(now) - clock
+                seconds = lag.clock(now) - clock if response.took is None else response.took
                 host.timed(seconds, started, now)
                 stragglers.answered(seconds)
         return response
@@ -238,6 +265,11 @@ class Throttle:
         settings = self._settings
         host = self._hosts[name] = _Host(min(settings.per_host, settings.concurrency), settings.delay)
         return host
+
+
+def is_pushback(response: Response) -> bool:
+    """Whether an answer with an error status asks for less load."""
+    return response.status in (429, 503) or "Retry-After" in response.headers
 
 
 def retry_after(headers: Headers) -> float | None:
