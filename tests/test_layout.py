@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 
 # A module imports from its own layer and those before it. The longest prefix names its layer.
 LAYERS = [
-    "counts errors awaiting windows",
+    "counts errors awaiting memo windows",
     "urls report settings installed secrets",
     "items messages",
     "dom protocols",

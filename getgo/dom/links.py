@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import Any
 from urllib.parse import quote
 
 from ada_url import URL
@@ -21,7 +19,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.S)
 _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_LONGEST_CACHED = 400
+_LONGEST_CACHED, _JOINS_KEPT = 400, 2**15
 
 
 def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
@@ -53,25 +51,11 @@ def web_links(base: str, hrefs: Iterable[str], encoding: str, *, routes: bool = 
             f"{redact(base) or 'the page'} has {len(distinct):,} links, and the limit is {MOST_LINKS:,}. "
             "Take them from a part of the page at a time."
         )
-    # Most links depend on only a part of the base, so their joins are shared between pages.
-    origin = folder = base
-    if base.startswith(WEB):
-        path = base.partition("#")[0].partition("?")[0]
-        origin = path[: path.find("/", 8) + 1] or base
-        folder = path[: path.rfind("/", 8) + 1] or base
-    urls: dict[Any, None] = {}
-    for href, whole in distinct.items():
-        if routes or len(href) > _LONGEST_CACHED or (href and href[-1] <= " "):
-            # White space at the end counts if a fragment followed it.
-            url = _web_link(base, whole, encoding, routes)
-        elif "a" <= href < "{" and ":" not in href:
-            url = _cached_link(folder, href, encoding)
-        else:
-            part = origin if href.startswith(_ROOTED) else folder if _IN_FOLDER.match(href) else base
-            url = _cached_link(part, href, encoding)
-        urls[url] = None
-    urls.pop(None, None)
-    return list(urls)
+    if routes or not base.startswith(WEB):
+        urls = [_web_link(base, href, encoding, routes) for href in distinct.values()]
+    else:
+        urls = _JOINS.of(base, distinct, encoding)
+    return list(filter(None, dict.fromkeys(urls)))
 
 
 def page_of(url: str, rendered: bool) -> str:
@@ -80,12 +64,49 @@ def page_of(url: str, rendered: bool) -> str:
     return url.partition("#")[0] + (route if route.strip("#!/") else "")
 
 
-def _web_link(base: str, href: str, encoding: str, routes: bool = False) -> str | None:
+def _web_link(base: str, href: str, encoding: str, routes: bool = False) -> str:
     url = resolve(base, href, encoding)
-    return page_of(url, routes) if url and url.startswith(WEB) else None
+    return page_of(url, routes) if url and url.startswith(WEB) else ""
 
 
-_cached_link = lru_cache(maxsize=16384)(_web_link)
+class _Joins:
+    """Most links depend on only the origin or the folder of their page, so pages share their joins."""
+
+    def __init__(self) -> None:
+        self._by_part: dict[tuple[str, str, bool], dict[str, str]] = {}
+        self._size = 0
+
+    def of(self, base: str, hrefs: dict[str, str], encoding: str) -> list[str]:
+        """`hrefs` has each as it was written, by what it is without its fragment. "" is for no web URL."""
+        if self._size > _JOINS_KEPT:
+            self._by_part, self._size = {}, 0
+        path = base.partition("#")[0].partition("?")[0]
+        folder = path[: path.rfind("/", 8) + 1] or base
+        origin = path[: path.find("/", 8) + 1] or base
+        in_folder = self._by_part.setdefault((folder, encoding, False), {})
+        rooted = self._by_part.setdefault((origin, encoding, True), {})
+        self._size += not in_folder
+        urls = []
+        for href in hrefs:
+            if (url := in_folder.get(href)) is None and (url := rooted.get(href)) is None:
+                if not href and base.isascii():
+                    url = _web_link("about:blank", base, encoding)
+                elif not href or href[-1] <= " " or len(href) > _LONGEST_CACHED:
+                    # White space at the end counts if a fragment followed it.
+                    url = _web_link(base, hrefs[href], encoding)
+                elif href.startswith(_ROOTED):
+                    url = rooted[href] = _web_link(origin, href, encoding)
+                    self._size += 1
+                elif _IN_FOLDER.match(href):
+                    url = in_folder[href] = _web_link(folder, href, encoding)
+                    self._size += 1
+                else:
+                    url = _web_link(base, href, encoding)
+            urls.append(url)
+        return urls
+
+
+_JOINS = _Joins()
 
 
 def _join(base: str, href: str) -> str:

@@ -183,7 +183,7 @@ class Performer:
         return await read(responses)
 
     def _request(self, ticket: Ticket, task: AnyTask) -> Request:
-        request = afresh(self._tickets.request_of(task), ticket, self._settings)
+        request = afresh(self._tickets.request_of(task, ticket), ticket, self._settings)
         markup = isinstance(task, ReadsMarkup)
         if ticket.referer is None:
             return request.derive(markup=markup)

@@ -14,12 +14,14 @@ TRACKING = """utm_* mtm_* pk_campaign pk_kwd pk_keyword pk_source pk_medium pk_c
 def parameter_dropper(names: Sequence[str]) -> Callable[[str], str]:
     """What takes the parameters with these names or globs out of a URL, and leaves the rest as written."""
     globs = [glob for name in names for glob in (TRACKING.split() if name == "tracking" else [name])]
+    if not globs:
+        return str
     is_ignored = re.compile("|".join(map(translate, globs)), re.IGNORECASE).match
 
     def drop(url: str) -> str:
         page, hash_mark, route = url.partition("#")
         address, mark, query = page.partition("?")
-        if not (query and globs):
+        if not query:
             return url
         kept = [each for each in query.split("&") if not is_ignored(unquote_plus(each.partition("=")[0]))]
         return address + (mark + "&".join(kept) if kept else "") + hash_mark + route

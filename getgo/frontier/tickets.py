@@ -20,11 +20,11 @@ from getgo.errors import BadURL, UsageError
 from getgo.frontier.codec import Codec, fields_of_task
 from getgo.frontier.copies import Copies
 from getgo.frontier.parameters import parameter_dropper
-from getgo.messages.request import Request, as_request
+from getgo.messages.request import Request, as_request, request_with
 from getgo.protocols import AnyTask, ChecksLink, ListsPages, Routed, Ticket
 from getgo.settings import Settings
 from getgo.tasks import Group, Kind, check_task
-from getgo.urls import canonical, normalize, with_route, without_session
+from getgo.urls import canonical, host_of, normalize, with_route, without_session
 
 _Identity = tuple[bytes, str, str, int]
 """Key, URL, host and priority."""
@@ -99,10 +99,14 @@ class Tickets:
         task: AnyTask = ticket.task
         return task
 
-    def request_of(self, task: AnyTask) -> Request:
-        """What the task asks for in this run."""
+    def request_of(self, task: AnyTask, ticket: Ticket | None = None) -> Request:
+        """What the task asks for in this run. Its `ticket` may have that URL in order already."""
         request = task.request()
-        return as_request(task.adjust(request, self._settings) if isinstance(task, Routed) else request)
+        if isinstance(task, Routed):
+            request = task.adjust(request, self._settings)
+        if ticket and ticket.host and request == ticket.url and "#" not in ticket.url:
+            return request_with({"url": ticket.url, "host": host_of(ticket.url)})
+        return as_request(request)
 
     def kind_of(self, task: AnyTask, url: str) -> str:
         """The kind of page that the task takes `url` for."""
@@ -229,6 +233,8 @@ class Tickets:
             raise UsageError(f"{type(task).__name__}.key must return plain data: {error}") from None
 
     def _of_request(self, name: str, given: Request | str) -> _Identity:
+        if type(given) is str and "#" not in given and "@" not in given:
+            return self._key(name, url := normalize(given)), url, host_of(url), 0
         request = as_request(given)
         url = request.url
         if request.route:

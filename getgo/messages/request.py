@@ -185,6 +185,13 @@ def as_request(request: Request | str) -> Request:
     raise UsageError(f"expected a Request or a URL, not {redact(repr(request))[:200]}")
 
 
+def request_with(fields: dict[str, Any]) -> Request:
+    """A request with these attributes, unchecked, which must be as `Request` leaves them."""
+    request = object.__new__(Request)
+    request.__dict__ = fields
+    return request
+
+
 def check_headers(headers: Mapping[str, str]) -> Mapping[str, str]:
     """Return `headers`, or raise `UsageError` for one that cannot be sent. Values may be secret."""
     for name, value in headers.items():

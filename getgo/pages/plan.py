@@ -83,7 +83,10 @@ class Plan:
         )
 
     def fits(self, url: str) -> bool:
-        return not self.patterns or any(pattern.fits(url) for pattern in self.patterns)
+        for pattern in self.patterns:
+            if pattern.fits(url):
+                return True
+        return not self.patterns
 
     def match(self, url: str, response: Response | None = None) -> dict[str, str] | None:
         """The URL's parameters, or None if it is not this kind of page. `response` gives their encoding."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from getgo.counts import Count, Examples, Measure
 from getgo.errors import UsageError, nearest
+from getgo.memo import Memo
 from getgo.pages.counting import PageCounter
 from getgo.pages.plan import Plan
 from getgo.pages.spec.digest import digest_of_pages, edition_of_page
@@ -31,7 +32,7 @@ class Router:
 
     def use(self, plans: Sequence[Plan]) -> None:
         """Handle every later response with these pages."""
-        self.route: Callable[[str], Plan | None] = lru_cache(maxsize=2**14)(partial(_first_fitting, plans))
+        self.route: Callable[[str], Plan | None] = Memo(partial(_first_fitting, plans)).__getitem__
         """The first page that matches a normalised URL."""
         self.plans = plans
         self.alters_requests = any(plan.request_options for plan in plans)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain, filterfalse, repeat
+from itertools import chain, filterfalse
 from typing import Any, Protocol
 from zlib import crc32
 
@@ -16,6 +15,7 @@ from getgo.counts import REPEATED, SkipKind
 from getgo.dom.links import page_of, resolve
 from getgo.errors import Skip, UsageError
 from getgo.items.shape import Unshared, fields_of
+from getgo.memo import Memo
 from getgo.messages.request import Request
 from getgo.messages.response import Response
 from getgo.pages.counting import PAST_THE_END, CountedPage, Found, PagesBefore, is_blank
@@ -162,7 +162,7 @@ class Visit(Kind, ReadsMarkup, Routed):
             for url in taken:
                 ctx.follow_all(_carrying_visits(url, front, descent, origins.get(url) or LinkOrigin()))
         else:
-            ctx.follow_all(map(_plain_visit, taken, repeat(front)))
+            ctx.follow_all(map(_PLAIN_VISITS[front].__getitem__, taken))
         if len(taken) < len(others):
             unmatched = next(filterfalse(router.route, others))
             router.count_unmatched(page.read.counts, unmatched, len(others) - len(taken))
@@ -291,10 +291,8 @@ def _carrying_visits(url: str, front: str, descent: Descent, origin: LinkOrigin)
         yield CarryingVisit(url, False, front, each, is_first=is_first)
 
 
-@lru_cache(maxsize=2**12)
-def _plain_visit(url: str, front: str) -> Visit:
-    """Most links have been met before, and a task is never changed."""
-    return Visit(url, False, front)
+_PLAIN_VISITS = Memo[str, Memo[str, Visit]](lambda front: Memo(lambda url: Visit(url, False, front)), 4)
+"""By `front` and URL. Most links have been met before, and a task is never changed."""
 
 
 def _is_front(front: str, plan: Plan, items: list[Any], links: list[str], url: str) -> bool:
@@ -348,4 +346,4 @@ class _HandlerContext:
             return _carrying_visits(
                 url, self._front, self._descent, LinkOrigin([self._item], is_computed=True)
             )
-        return [_plain_visit(url, self._front)]
+        return [_PLAIN_VISITS[self._front][url]]

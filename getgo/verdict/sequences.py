@@ -21,12 +21,10 @@ def place_of_page(url: str) -> tuple[str, int]:
 
 def is_next_page(url: str, before: str) -> bool:
     """Whether it is the page after `before`. A number that is not called a page may be an id."""
-    (sequence, number), (earlier, its_number) = place_of_page(url), place_of_page(before)
-    found = _number_in(url)
-    return bool(found and _OF_PAGE.fullmatch(found[1])) and (sequence, number) == (
-        earlier,
-        (its_number or 1) + 1,
-    )
+    if not ((found := _number_in(url)) and _OF_PAGE.fullmatch(found[1])):
+        return False
+    earlier, number = place_of_page(before)
+    return place_of_page(url) == (earlier, (number or 1) + 1)
 
 
 def begins_list(url: str, links: Iterable[str]) -> bool:

@@ -11,10 +11,9 @@ from typing import Any
 
 from getgo.engine.processes.channel import Channel
 from getgo.engine.processes.cookies import Changes
-from getgo.engine.processes.slots import request_with
 from getgo.engine.subrequests import Subrequests
 from getgo.fetch.session import Session
-from getgo.messages.request import Request
+from getgo.messages.request import Request, request_with
 from getgo.messages.response import Response
 
 

@@ -197,10 +197,3 @@ def fields_of_request(request: Request) -> dict[str, Any]:
     fields = vars(request).copy()
     fields.pop("check_hop", None)
     return fields
-
-
-def request_with(fields: dict[str, Any]) -> Request:
-    """The inverse of `fields_of_request`."""
-    request = object.__new__(Request)
-    request.__dict__ = fields
-    return request

@@ -16,7 +16,7 @@ from getgo.engine.context import LocalHandlers
 from getgo.engine.loops import new_loop
 from getgo.engine.processes.channel import Channel
 from getgo.engine.processes.cookies import Changes, SharedJar
-from getgo.engine.processes.slots import Slots, request_with
+from getgo.engine.processes.slots import Slots
 from getgo.engine.subrequests import LocalSubrequests, only_reads
 from getgo.fetch.cookies import CookieJar
 from getgo.fetch.http import HttpClient
@@ -25,7 +25,7 @@ from getgo.fetch.policies.robots import Reading
 from getgo.fetch.session import above_the_limits
 from getgo.frontier.scope import Scope
 from getgo.frontier.tickets import Tickets
-from getgo.messages.request import Request
+from getgo.messages.request import Request, request_with
 from getgo.messages.response import Response
 from getgo.protocols import Client, Ticket
 from getgo.settings import Settings
