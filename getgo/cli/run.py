@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,9 @@ def run_command(
     from getgo.watch.summary import scraper_file
     from getgo.workbench.program import load_program, pages_of
 
+    # The libraries stay to the end. Looking for garbage in them, at exit too, is a tenth of a short run.
+    if not gc.get_freeze_count():
+        gc.freeze()
     settings = file_settings(file, program := load_program(file), flags, output)
     launch = Launch(report, quiet, [output, settings["state"], file, *lists])
     if not pages_of(program, task):

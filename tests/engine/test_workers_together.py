@@ -3,7 +3,7 @@
 import asyncio
 import os
 import random
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +14,8 @@ from aiohttp import web
 from loopback import eventually
 from scrapers import Items, Walk, links
 
-from getgo import CookieJar, RunFailed, SkipKind, TextTask, run
+from getgo import CookieJar, Response, RunFailed, SkipKind, TextTask, run
+from getgo.engine.processes.answers import RingReader, RingWriter
 from getgo.engine.processes.cookies import SharedJar
 from getgo.engine.processes.lender import Lender
 
@@ -259,3 +260,20 @@ def test_tasks_keep_their_order_one_at_a_time(site):
     site.page("*", "text")
     run(echoes(site, 500), rows := Items(), workers=2, concurrency=1)
     assert all(int(a[1:]) + 1 == int(b[1:]) for a, b in pairwise(rows.paths())) and len(rows) == 500
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_answer_keeps_its_body_however_often_the_ring_goes_round(seed):
+    chance, ring = random.Random(seed), memoryview(bytearray(1000))
+    writer, reader, under_way, kept = RingWriter(ring), RingReader(ring), deque(), []
+    for _ in range(500):
+        body = chance.randbytes(chance.choice([0, 1, 90, 333, 500, 2000]))
+        under_way.append((body, writer.pack(Response("", 200, {"A": "b:c"}, body))))
+        while under_way and chance.random() < 0.5:
+            body, packed = under_way.popleft()
+            answer = reader.unpack("", packed)
+            kept += [(body, answer, packed[-1])] * (chance.random() < 0.5)
+        if chance.random() < 0.3:
+            writer.released = reader.release()
+    assert all((answer.size, answer.body, answer.headers["a"]) == (len(b), b, "b:c") for b, answer, _ in kept)
+    assert max(place for *_, place in kept if type(place) is int) > 10 * len(ring)

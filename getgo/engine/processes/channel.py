@@ -7,7 +7,6 @@ import asyncio
 import io
 import pickle
 import socket
-import struct
 from itertools import count
 from time import monotonic
 from typing import Any, NamedTuple, cast
@@ -20,8 +19,6 @@ _LINGER = 0.002
 """Messages go together, at the end of the loop's turn or after this many seconds of it."""
 _LINGER_WHEN_BUSY = 0.015
 _STUCK = 0.1
-_SIZES = struct.Struct("QQ")
-"""Of a batch's pickle, and of the whole batch."""
 _BUFFER = 4 * 2**20
 _shared_classes: dict[int, type] = {}
 
@@ -49,7 +46,7 @@ def share_classes() -> None:
         _shared_classes.update((id(cls), cls) for cls in below)
 
 
-class Channel(asyncio.BufferedProtocol):
+class Channel(asyncio.Protocol):
     """One end. What the other end calls or tells by name goes to that method of `served`, in order."""
 
     def __init__(self, served: object) -> None:
@@ -58,9 +55,7 @@ class Channel(asyncio.BufferedProtocol):
         """It has work in hand for a while, so the present batch of messages may grow for longer."""
         self._served = served
         self._numbers = count()
-        self._part = self._unfilled = memoryview(bytearray(_SIZES.size))
-        """What is being read: the sizes of a batch, or the batch."""
-        self._pickled = 0
+        self._received = bytearray()
         self._expected: dict[int, asyncio.Future[Any]] = {}
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._unsent: list[tuple[int, int, object]] = []
@@ -152,21 +147,16 @@ class Channel(asyncio.BufferedProtocol):
         for number in list(self._expected):
             self._take(_ANSWER, number, _gone())
 
-    def get_buffer(self, hint: int) -> memoryview:
-        return self._unfilled
-
-    def buffer_updated(self, size: int) -> None:
-        self._unfilled = self._unfilled[size:]
-        if self._unfilled:
-            return
-        part, pickled = self._part, self._pickled
-        self._pickled, following = (0, _SIZES.size) if pickled else _SIZES.unpack(part)
-        self._part = self._unfilled = memoryview(bytearray(following))
-        if pickled:
-            self._heard_at = monotonic()
-            if not self._unsent:
-                self._flushed_at = self._heard_at
-            for message in _loads(part, pickled):
+    def data_received(self, data: bytes) -> None:
+        received, self._heard_at = self._received, monotonic()
+        if not self._unsent:
+            self._flushed_at = self._heard_at
+        received += data
+        while len(received) >= (end := 8 + int.from_bytes(received[:8])):
+            with memoryview(received) as view:
+                messages = pickle.loads(view[8:end])
+            del received[:end]
+            for message in messages:
                 self._take(*message)
 
     def _take(self, kind: int, number: int, payload: Any) -> None:
@@ -207,7 +197,7 @@ class Channel(asyncio.BufferedProtocol):
 
     def _write(self, messages: list[tuple[int, int, object]]) -> None:
         try:
-            pieces = _dumps(messages)
+            pickled = _dumps(messages)
         except ItemError as error:
             kind, number, _ = messages[0]
             if len(messages) > 1:
@@ -220,7 +210,7 @@ class Channel(asyncio.BufferedProtocol):
             else:
                 raise
         else:
-            self._transport.writelines([_SIZES.pack(len(pieces[0]), sum(map(len, pieces))), *pieces])
+            self._transport.writelines([len(pickled).to_bytes(8), pickled])
 
 
 def _gone() -> PeerGone:
@@ -236,31 +226,20 @@ def _shared_class(number: int) -> type:
     return _shared_classes[number]
 
 
-def _dumps(value: object) -> list[Any]:
-    """A pickle, and then each `PickleBuffer` in it, uncopied, after its size."""
-    file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
+def _dumps(value: object) -> bytes:
+    file = io.BytesIO()
     try:
-        _Pickler(file, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append).dump(value)
+        _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
     except Exception as error:
         raise ItemError(f"a value cannot pass between worker processes: {error}") from None
-    views = [each.raw() for each in buffers]
-    return [file.getvalue(), *(piece for view in views for piece in (len(view).to_bytes(8), view))]
-
-
-def _loads(batch: memoryview, pickled: int) -> Any:
-    buffers, end = [], pickled
-    while (start := end + 8) <= len(batch):
-        end = start + int.from_bytes(batch[end:start])
-        buffers.append(batch[start:end])
-    return pickle.loads(batch[:pickled], buffers=buffers)
+    return file.getvalue()
 
 
 def portable(error: BaseException) -> BaseException:
     """`error` with the line that raised it, or its description if it would not arrive whole."""
     try:
         vars(error)["getgo_place"] = place_of(error)
-        pickled, *buffers = _dumps(error)
-        pickle.loads(pickled, buffers=buffers[1::2])
+        pickle.loads(_dumps(error))
     except Exception:
         stand_in = GetgoError(describe(error))
         stand_in.cause = type(error).__name__

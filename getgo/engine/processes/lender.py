@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from getgo.engine.processes.answers import RingReader
 from getgo.engine.processes.channel import Channel
 from getgo.engine.processes.cookies import Changes
 from getgo.engine.subrequests import Subrequests
@@ -19,6 +20,8 @@ from getgo.messages.response import Response
 
 class Lender(Channel):
     """The line to one worker, which calls the public methods below by name."""
+
+    ring: RingReader
 
     def __init__(
         self,

@@ -9,14 +9,15 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from itertools import starmap
+from mmap import mmap
 from time import monotonic
 from typing import Any, Self
 
 from msgspec.structs import astuple
-from multidict import CIMultiDict
 
+from getgo.engine.processes.answers import RING, Packed, RingReader, WorkersAnswer
 from getgo.engine.processes.channel import PeerGone, Promise, share_classes
 from getgo.engine.processes.cookies import Changes, SharedJar
 from getgo.engine.processes.forker import Forker
@@ -28,7 +29,7 @@ from getgo.errors import Halt, UsageError
 from getgo.fetch.session import Session
 from getgo.frontier.tickets import Tickets
 from getgo.messages.request import Request
-from getgo.messages.response import Headers, Response
+from getgo.messages.response import Response
 from getgo.protocols import Outcome, Ticket, hook_of
 from getgo.settings import Settings
 from getgo.urls import origin_of
@@ -38,27 +39,6 @@ _NEWS_EVERY = 0.02
 _LEAD = 0.1
 """Seconds of work that workers are given beforehand, to last them while the first process commits."""
 _MOST_AWAITED = 5000
-
-
-class _Answer(Response):
-    """One that a worker is handling. Its headers and body, seldom read here, are made on demand."""
-
-    def __init__(self, worker: Lender, handled: Promise, url: str, status: int, head: str, body: memoryview):
-        self.worker, self.handled = worker, handled
-        self.url, self.status, self._head, self._body = url, status, head, body
-
-    @property
-    def size(self) -> int:
-        return len(self._body)
-
-    @cached_property
-    def headers(self) -> Headers:  # type: ignore[override]
-        return CIMultiDict(line.partition(":")[::2] for line in self._head.split("\n") if line)
-
-    @cached_property
-    def body(self) -> bytes:  # type: ignore[override]
-        self._body = memoryview(body := bytes(self._body))  # That lets go of the batch that it came in.
-        return body
 
 
 class WorkerPool:
@@ -95,7 +75,8 @@ class WorkerPool:
 
     async def __aenter__(self) -> Self:
         share_classes()
-        self._forker = Forker(partial(work, self._settings, self._tickets))
+        self._rings = [memoryview(mmap(-1, RING)) for _ in range(self._settings.workers)]
+        self._forker = Forker(partial(work, self._settings, self._tickets, self._rings))
         return self
 
     async def __aexit__(self, *error: object) -> None:
@@ -146,22 +127,25 @@ class WorkerPool:
         fetched, handled = worker.expect(), worker.expect()
         worker.jobs[number := handled.number] = ticket.host
         worker.start(number, "perform", number, fetched.number, _parts_of(ticket), fields_of_request(request))
-        answer = None
+        answer: Response | Packed | None = None
         try:
             answer = await worker.wait(fetched)
         except PeerGone:
             pass
         finally:
-            if type(answer) is not tuple:
+            if not isinstance(answer, tuple):
                 del worker.jobs[number]
                 worker.cancel(number)
-        return _Answer(worker, handled, request.url, *answer) if type(answer) is tuple else answer
+        if isinstance(answer, tuple):
+            answer = worker.ring.unpack(request.url, answer)
+            answer.handling = worker, handled
+        return answer
 
     async def handle(
         self, ticket: Ticket, responses: Sequence[Response], subrequests: Subrequests, /
     ) -> Outcome:
         first = responses[0]
-        begun = (first.worker, first.handled) if type(first) is _Answer else None
+        begun = first.handling if type(first) is WorkersAnswer else None
         if self._is_short and not begun:
             await self._fill()
         try:
@@ -217,7 +201,7 @@ class WorkerPool:
         workers = self._workers
         if (now := monotonic()) - self._told_at > _NEWS_EVERY:
             self._told_at = now
-            self._tell_known_keys()
+            self._tell_news()
         usual = workers[hash(url[: url.rfind("/")]) % len(workers)]
         loads = [len(each.jobs) for each in workers]
         chosen = usual if len(usual.jobs) <= 1.5 * min(loads) else workers[loads.index(min(loads))]
@@ -228,24 +212,27 @@ class WorkerPool:
     async def _fill(self) -> None:
         """Start the workers, or replace those that have died."""
         async with self._filling:
-            while (
-                len(living := [each for each in self._workers if each in self._lines])
-                < self._settings.workers
-            ):
-                self._workers = [*living, await self._spawn()]
+            workers = self._workers
+            while len(workers) < self._settings.workers or not self._lines.issuperset(workers):
+                seat = next((n for n, each in enumerate(workers) if each not in self._lines), len(workers))
+                worker = await self._spawn()
+                for dead in workers[seat : seat + 1]:
+                    dead.ring.release()
+                worker.ring, workers[seat : seat + 1] = RingReader(self._rings[seat]), [worker]
+                worker.tell("use_ring", seat)
             self._is_short = False
 
     def _note_end(self, worker: Lender) -> None:
         self._lines.discard(worker)
         self._is_short |= worker in self._workers
 
-    def _tell_known_keys(self) -> None:
+    def _tell_news(self) -> None:
         known = list(filter(self._tickets.knows, self._awaited))
         self._awaited.difference_update(known)
         if len(self._awaited) > _MOST_AWAITED:
             self._awaited.clear()
-        for worker in self._workers if known else ():
-            worker.tell("add_keys", known)
+        for worker in self._workers:
+            worker.tell("catch_up", known, worker.ring.release())
 
     def _take_cookies(self, source: Lender, changes: Changes) -> None:
         if self._jar:

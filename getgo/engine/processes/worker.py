@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from pickle import PickleBuffer
 from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -14,6 +13,7 @@ from msgspec.structs import astuple
 
 from getgo.engine.context import LocalHandlers
 from getgo.engine.loops import new_loop
+from getgo.engine.processes.answers import RingWriter
 from getgo.engine.processes.channel import Channel
 from getgo.engine.processes.cookies import Changes, SharedJar
 from getgo.engine.processes.slots import Slots
@@ -42,9 +42,9 @@ def is_for_workers(request: Request) -> bool:
 class Worker:
     """Its public methods are called over the channel, by name."""
 
-    def __init__(self, settings: Settings, tickets: Tickets) -> None:
+    def __init__(self, settings: Settings, tickets: Tickets, rings: Sequence[memoryview]) -> None:
         self.parent = Channel(self)
-        self._settings, self._tickets = settings, tickets
+        self._settings, self._tickets, self._rings = settings, tickets, rings
         self._keys: set[bytes] = set()
         tickets.knows = self._keys.__contains__
         self._handlers = LocalHandlers(settings, tickets)
@@ -64,6 +64,9 @@ class Worker:
         self._slots = Slots(client, parent, settings)
         self._client, _ = above_the_limits(self._slots, self._slots, settings, self._read_robots)
 
+    def use_ring(self, number: int) -> None:
+        self._ring = RingWriter(self._rings[number])
+
     def add_starts(self, starts: Iterable[tuple[str, str]]) -> None:
         for origin, authorization in starts:
             request = Request(origin, headers={"Authorization": authorization})
@@ -77,8 +80,9 @@ class Worker:
         for host in hosts:
             self._slots.recall(host)
 
-    def add_keys(self, known: list[bytes]) -> None:
-        """Links with these keys need not be sent again."""
+    def catch_up(self, known: list[bytes], released: int) -> None:
+        """Links with the `known` keys need not be sent again."""
+        self._ring.released = released
         if len(self._keys) > _KEYS_KEPT:
             self._keys.clear()
         self._keys.update(known)
@@ -100,8 +104,7 @@ class Worker:
         url, status = response.url, response.status
         if not (200 <= status < 300 and url == request.url == self._tickets.without_ignored(url)):
             return self.parent.give(fetched, response)
-        head = "\n".join(map(":".join, response.headers.items()))
-        self.parent.give(fetched, (status, head, PickleBuffer(response.body)))
+        self.parent.give(fetched, self._ring.pack(response))
         return await self._handle(number, ticket, [response])
 
     async def handle(self, number: int, parts: tuple[Any, ...], responses: Sequence[Response]) -> Any:
@@ -163,8 +166,8 @@ class _ParentsGuard(AbstractResolver):
         """It holds nothing."""
 
 
-def work(settings: Settings, tickets: Tickets, line: socket.socket) -> None:
+def work(settings: Settings, tickets: Tickets, rings: Sequence[memoryview], line: socket.socket) -> None:
     """Serve the first process until it closes `line`."""
-    loop, worker = new_loop(), Worker(settings, tickets)
+    loop, worker = new_loop(), Worker(settings, tickets, rings)
     loop.run_until_complete(worker.parent.connect(line))
     loop.run_until_complete(worker.parent.closed.wait())
