@@ -97,13 +97,14 @@ class Run:
             from getgo.engine.processes.pool import WorkerPool
 
             # First, so that the forks inherit none of this run's connections, locks or threads.
-            pool = await stack.enter_async_context(WorkerPool(settings, self._tickets, self._plugins))
+            pool = WorkerPool(settings, self._tickets, self._plugins)
+            stack.push_async_callback(pool.crew.aclose)
         session = self.session = await stack.enter_async_context(Session(settings, self._plugins))
         self._trusting = [session.add_start]
         if pool:
-            pool.join(session)
-            stack.push_async_callback(pool.dismiss)
-            self._trusting.append(pool.add_start)
+            pool.crew.join(session, fetching=pool.may_fetch)
+            stack.push_async_callback(pool.crew.dismiss)
+            self._trusting.append(pool.crew.add_start)
         if not self._control.accepting:
             # The first task names the crawl, and says which origin the login may send `headers` to.
             await self._control.unless_stopped(seeds.await_first())

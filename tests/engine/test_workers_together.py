@@ -7,7 +7,7 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 
 import pytest
 from aiohttp import web
@@ -277,3 +277,19 @@ def test_an_answer_keeps_its_body_however_often_the_ring_goes_round(seed):
             writer.released = reader.release()
     assert all((answer.size, answer.body, answer.headers["a"]) == (len(b), b, "b:c") for b, answer, _ in kept)
     assert max(place for *_, place in kept if type(place) is int) > 10 * len(ring)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_answer_that_a_slow_handler_kept_waiting_is_no_timeout(site, workers):
+    class Slow(Echo):
+        def handle(self, text, ctx):
+            sleep(1.5 * self.url.endswith("/first"))
+
+    async def first(request):
+        while len(site.hits) < 5:
+            await asyncio.sleep(0.01)
+        return "text"
+
+    site.page("*", "text", wait=0.3)
+    tasks = [Slow(site.route("/first", first)), *(Slow(site.url(f"/{n}")) for n in range(4))]
+    assert run(tasks, workers=workers, timeout=1, retries=0).done == 5
