@@ -48,8 +48,8 @@ class Response:
     """With `render="auto"`, set for a page that was not rendered although it has scripts."""
     trees: dict[str, Any] | None = None
     """By parser. It is set where something besides the handler reads the page."""
-    took: float | None = None
-    """Its seconds on the wire, if a worker process timed them."""
+    timing: tuple[float, float] | None = None
+    """When it was asked for and how many seconds it took, if a worker process timed it."""
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from typing import Any
 from getgo.engine.processes.answers import RingReader
 from getgo.engine.processes.channel import Channel
 from getgo.engine.processes.cookies import Changes
+from getgo.engine.processes.slots import Timing
 from getgo.engine.subrequests import Subrequests
 from getgo.fetch.session import Session
 from getgo.messages.request import Request, request_with
@@ -66,7 +67,9 @@ class Lender(Channel):
             if not self._held[host]:
                 del self._held[host]
 
-    def take_back(self, number: int, url: str, ending: tuple[int, float, dict[str, str]] | Exception) -> None:
+    def take_back(
+        self, number: int, url: str, ending: tuple[int, Timing, dict[str, str]] | Exception
+    ) -> None:
         request, ended = self._loans[number]
         request.url = url
         if ended.done():
@@ -75,13 +78,13 @@ class Lender(Channel):
             ended.set_exception(ending)
         else:
             response = Response(url, ending[0], ending[2])
-            response.took = ending[1]
+            response.timing = ending[1]
             ended.set_result(response)
 
-    def note_answers(self, times: Mapping[str, list[float]]) -> None:
+    def note_answers(self, times: Mapping[str, list[Timing]]) -> None:
         for host, each in times.items():
-            for seconds in each:
-                self._session.throttle.note_answer(host, seconds)
+            for timing in each:
+                self._session.throttle.note_answer(host, *timing)
 
     def note_headers(self, sent: Iterable[Iterable[tuple[str, str]]]) -> None:
         self._session.identity.sent.extend(map(dict, sent))

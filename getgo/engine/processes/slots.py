@@ -26,6 +26,9 @@ _TERMS = (0.2, 0.6)
 _QUICK = 0.05
 _FOR_THE_THROTTLE = ("Retry-After", "Date")
 
+Timing = tuple[float, float]
+"""When a request was sent, by the clock that all processes share, and how many seconds it took."""
+
 
 @dataclass(slots=True, eq=False)
 class _Loan:
@@ -34,8 +37,8 @@ class _Loan:
     """How many of the host's slots a worker may keep."""
     due: float
     is_kept: bool = False
-    last: tuple[str, int, float] | None = None
-    """The URL, status and seconds of its last answer, if the first process has not been told of that."""
+    last: tuple[str, int, Timing] | None = None
+    """The URL, status and timing of its last answer, if the first process has not been told of that."""
 
 
 @dataclass(slots=True)
@@ -76,24 +79,23 @@ class Slots:
         if loan.last:
             self._parent.news("note_answers").setdefault(host, []).append(loan.last[2])
             loan.last = None
-        began = lag.clock(monotonic())
+        clock = lag.clock(started := monotonic())
         try:
             response = await self._client.fetch(request)
         except BaseException as error:
-            self._give_back(
-                host, loan, request.url, portable(error) if isinstance(error, Exception) else None
-            )
+            ending = portable(error) if isinstance(error, Exception) else None
+            self._give_back(host, loan, request.url, ending)
             raise
         now, status = monotonic(), response.status
-        seconds = lag.clock(now) - began
+        timing = started, lag.clock(now) - clock
         if status >= 400 and (status == 403 or is_pushback(response)):
             headers = {name: response.headers[name] for name in _FOR_THE_THROTTLE if name in response.headers}
-            self._give_back(host, loan, request.url, (status, seconds, headers))
+            self._give_back(host, loan, request.url, (status, timing, headers))
             self.recall(host)
             self._parent.flush()
         else:
-            loan.last = request.url, status, seconds
-            self._pass_on(host, loan, may_keep=now < loan.due and seconds < _QUICK)
+            loan.last = request.url, status, timing
+            self._pass_on(host, loan, may_keep=now < loan.due and timing[1] < _QUICK)
         return response
 
     def recall(self, host: str) -> None:
@@ -170,11 +172,11 @@ class Slots:
 
     def _return(self, host: str, loan: _Loan) -> None:
         assert loan.last
-        url, status, seconds = loan.last
-        self._give_back(host, loan, url, (status, seconds, {}))
+        url, status, timing = loan.last
+        self._give_back(host, loan, url, (status, timing, {}))
 
     def _give_back(self, host: str, loan: _Loan, url: str, ending: object) -> None:
-        """`ending` is the status, seconds and headers of the last answer; or an error; or None."""
+        """`ending` is the status, timing and headers of the last answer; or an error; or None."""
         if ending is None:
             self._parent.cancel(loan.number)
         else:

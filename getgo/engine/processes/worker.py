@@ -99,12 +99,12 @@ class Worker:
             if ticket.referer is not None:
                 request.check_hop = partial(self._scope.check_hop, ticket)
             response = await self._client.fetch(request)
+            url, status = response.url, response.status
+            if not (200 <= status < 300 and url == request.url == self._tickets.without_ignored(url)):
+                return self.parent.give(fetched, response)
+            self.parent.give(fetched, self._ring.pack(response))
         except Exception as error:
             return self.parent.give(fetched, error)
-        url, status = response.url, response.status
-        if not (200 <= status < 300 and url == request.url == self._tickets.without_ignored(url)):
-            return self.parent.give(fetched, response)
-        self.parent.give(fetched, self._ring.pack(response))
         return await self._handle(number, ticket, [response])
 
     async def handle(self, number: int, parts: tuple[Any, ...], responses: Sequence[Response]) -> Any:

@@ -88,11 +88,11 @@ class Throttle:
         """How many requests at once a host that has one in flight is given now."""
         return int(self._hosts[host].limit)
 
-    def note_answer(self, host: str, seconds: float) -> None:
-        """A slot that a worker process keeps has brought a good answer, in this time."""
+    def note_answer(self, host: str, started: float, seconds: float) -> None:
+        """A slot that a worker process keeps has brought a good answer."""
         known, now = self._hosts.get(host) or self._meet(host), monotonic()
-        known.served("", now - seconds, now)
-        known.timed(seconds, now - seconds, now)
+        known.served("", started, now)
+        known.timed(seconds, started, now)
 
     def turn_away(self, host: str, cause: str, detail: str) -> None:
         """Fail the requests that are waiting for `host`."""
@@ -152,8 +152,7 @@ class Throttle:
                 self.waiting -= 1
                 self._free -= 1
         now, host.timed_out = monotonic(), False
-        if response.took is not None:
-            started = now - response.took
+        started, seconds = response.timing or (started, lag.clock(now) - clock)
         if response.status >= 400 and is_pushback(response):
             wait = retry_after(response.headers)
             host.refused(request.url, response.status, wait, started, now)
@@ -165,7 +164,6 @@ class Throttle:
         else:
             host.served(request.url, started, now)
             if watched:
-                seconds = lag.clock(now) - clock if response.took is None else response.took
                 host.timed(seconds, started, now)
                 stragglers.answered(seconds)
         return response
