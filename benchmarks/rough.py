@@ -89,7 +89,7 @@ class Visit(HTMLTask):
     url: str
 
     def handle(self, root, ctx):
-        ctx.deps.append(time.monotonic())
+        ctx.store(time.monotonic())
         for url in root.links():
             ctx.follow(Visit(url))
 
@@ -99,6 +99,7 @@ def main():
     parser.add_argument("--hosts", type=int, default=20_000)
     parser.add_argument("--timeout", type=float, default=5)
     parser.add_argument("--concurrency", type=int, default=32)
+    parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     if not 0 < options.hosts <= MOST_HOSTS:
         parser.error(f"--hosts is from 1 to {MOST_HOSTS:,}")
@@ -118,9 +119,10 @@ def main():
     try:
         run(
             starts,
-            deps=handled,
+            handled,
             timeout=options.timeout,
             concurrency=options.concurrency,
+            workers=options.workers,
             on_error=lambda failure: causes.update([failure.cause]),
         )
     except RunFailed:
@@ -132,6 +134,7 @@ def main():
     good = kinds.count("good")
     if len(handled) != good * len(PAGES) or causes.total() != options.hosts - good:
         sys.exit(f"{len(handled):,} of {good * len(PAGES):,} good pages were read. Failures: {dict(causes)}")
+    handled.sort()
     span = handled[-1] - began
     pause = max(after - before for before, after in zip([began, *handled], handled, strict=False))
     print(f"{options.hosts:,} hosts; timeout {options.timeout:g} s; concurrency {options.concurrency}")
