@@ -1,7 +1,7 @@
 """How a worker stays within the run's limits: each request goes on a slot of the first process's throttle.
 
-Asking for one costs as much as a small page. So while a host answers well and quickly, a worker keeps its
-share of the slots for a moment, and sends request after request on them.
+Asking for one costs as much as a small page. So while a host answers well and quickly and requests wait for
+it, a worker keeps its share of the slots for a moment, and sends request after request on them.
 """
 
 import asyncio
@@ -36,7 +36,6 @@ class _Loan:
     share: int
     """How many of the host's slots a worker may keep."""
     due: float
-    is_kept: bool = False
     last: tuple[str, int, Timing] | None = None
     """The URL, status and timing of its last answer, if the first process has not been told of that."""
 
@@ -67,13 +66,11 @@ class Slots:
         self._per_host = min(settings.per_host, settings.concurrency)
         self._may_keep = settings.concurrency // settings.workers
         self._lanes: dict[str, _Lane] = {}
-        self._idle: dict[str, list[_Loan]] = {}
-        self._asking = 0
-        self._lag = Lag(self._return_idle)
+        self._lag = Lag(lambda: None)
 
     async def fetch(self, request: Request, /) -> Response:
         host, lag = request.host, self._lag
-        loan = idle.pop() if (idle := self._idle.get(host)) else await self._wait_for_slot(request)
+        loan = await self._wait_for_slot(request)
         if isinstance(loan, Response):
             return loan
         if loan.last:
@@ -95,14 +92,14 @@ class Slots:
             self._parent.flush()
         else:
             loan.last = request.url, status, timing
-            self._pass_on(host, loan, may_keep=now < loan.due and timing[1] < _QUICK)
+            if not (now < loan.due and timing[1] < _QUICK and self._pass_on(host, loan)):
+                self._return(host, loan)
         return response
 
     def recall(self, host: str) -> None:
         """Send no more on the slots that are kept for `host`."""
         for loan in self._lanes[host].kept if host in self._lanes else ():
             loan.due = 0.0
-        self._return_idle()
 
     def slow_to(self, host: str, delay: float, /) -> None:
         self._parent.tell("slow_to", host, delay)
@@ -130,15 +127,12 @@ class Slots:
                 elif not turn.cancelled():
                     lane.wake(None)
                 raise
-        self._return_idle()
         self._lanes.setdefault(host, _Lane()).claims += 1
-        self._asking += 1
         promise, lent = self._parent.expect(), None
         self._parent.start(promise.number, "lend", promise.number, fields_of_request(request))
         try:
             lent = await self._parent.wait(promise)
         finally:
-            self._asking -= 1
             if type(lent) is not int:
                 self._end_claim(host)
         if isinstance(lent, Response):
@@ -150,25 +144,15 @@ class Slots:
         with self.asleep():
             return await turn
 
-    def _pass_on(self, host: str, loan: _Loan, *, may_keep: bool) -> None:
+    def _pass_on(self, host: str, loan: _Loan) -> bool:
+        """Give the slot to a request that waits, if one does and it is within this worker's share."""
         lane = self._lanes[host]
-        if may_keep and not loan.is_kept and self._may_keep and len(lane.kept) < loan.share:
-            loan.is_kept = True
-            lane.kept.add(loan)
-            self._may_keep -= 1
-        if may_keep and loan.is_kept:
-            if lane.wake(loan):
-                self._parent.is_busy = True
-                return None
-            if not self._asking:
-                return self._idle.setdefault(host, []).append(loan)
-        return self._return(host, loan)
-
-    def _return_idle(self) -> None:
-        idle, self._idle = self._idle, {}
-        for host, loans in idle.items():
-            for loan in loans:
-                self._return(host, loan)
+        if not ((loan in lane.kept or (self._may_keep and len(lane.kept) < loan.share)) and lane.wake(loan)):
+            return False
+        self._may_keep -= loan not in lane.kept
+        lane.kept.add(loan)
+        self._parent.is_busy = True
+        return True
 
     def _return(self, host: str, loan: _Loan) -> None:
         assert loan.last
@@ -182,7 +166,7 @@ class Slots:
         else:
             self._parent.tell("take_back", loan.number, url, ending)
         self._lag.watchers -= 1
-        self._may_keep += loan.is_kept
+        self._may_keep += loan in self._lanes[host].kept
         self._lanes[host].kept.discard(loan)
         self._end_claim(host)
 
