@@ -41,7 +41,7 @@ bench-mending: .venv/dev
 	$(BIN)/python benchmarks/mending/score.py build/themes $(or $(ARGS),held-out)
 
 bench-width: .venv/dev
-	$(BIN)/python -m compileall -q getgo backends
+	-$(BIN)/python -m compileall -qq getgo backends .venv/lib
 	$(BIN)/python benchmarks/width $(ARGS)
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/rough.py

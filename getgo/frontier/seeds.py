@@ -5,6 +5,7 @@ import sqlite3
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 from getgo.errors import UsageError
 from getgo.failures import describe
@@ -174,3 +175,17 @@ class Seeds:
     def close(self) -> None:
         if self._variants is not None:
             self._variants.close()
+
+
+def lazily(
+    make: Callable[[Any], AnyTask], starts: Iterable[Any] | AsyncIterable[Any]
+) -> Iterable[AnyTask] | AsyncIterable[AnyTask]:
+    """`make` of each start. What is lazy stays lazy."""
+
+    async def arriving(starts: AsyncIterable[Any]) -> AsyncIterator[AnyTask]:
+        async for each in starts:
+            yield make(each)
+
+    if isinstance(starts, AsyncIterable):
+        return arriving(starts)
+    return list(map(make, starts)) if isinstance(starts, Collection) else map(make, starts)

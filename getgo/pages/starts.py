@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from getgo.counts import Count
 from getgo.discover.feed import Feed
 from getgo.discover.sitemap import Sitemap
 from getgo.errors import UsageError
+from getgo.frontier.seeds import lazily
 from getgo.messages.request import Request
 from getgo.pages.read.carried import Carried
 from getgo.pages.router import router_of
@@ -54,19 +55,11 @@ class PageFeed(_ForPages, Feed):
 
 def start_tasks(start: Any) -> Iterable[AnyTask] | AsyncIterable[AnyTask]:
     """A task for each URL; a `Sitemap` or `Feed` with no task leads to the pages. What is lazy stays lazy."""
-    if isinstance(start, AsyncIterable):
-        return _arriving(start)
-    start = _each_of(start)
-    return [_task(each) for each in start] if isinstance(start, Collection) else map(_task, start)
+    return lazily(_task, start if isinstance(start, AsyncIterable) else _each_of(start))
 
 
 def _each_of(start: Any) -> Iterable[Any]:
     return [start] if isinstance(start, str | dict) or not isinstance(start, Iterable) else start
-
-
-async def _arriving(start: AsyncIterable[Any]) -> AsyncIterator[AnyTask]:
-    async for each in start:
-        yield _task(each)
 
 
 def _task(start: Any) -> AnyTask:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterable, Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from getgo.errors import UsageError
+from getgo.frontier.seeds import lazily
 from getgo.urls import normalize
 from getgo.workbench.script import Script, fits, made
 
@@ -82,18 +83,7 @@ def script_tasks(script: Script, urls: Iterable[str] | None, name: str | None) -
             )
         return cls
 
-    return _each(lambda each: made(taker(), url=each) if isinstance(each, str) else each, urls or start)
-
-
-def _each(make: Callable[[Any], Any], start: Any) -> Any:
-    """What is lazy stays lazy."""
-
-    async def arriving() -> AsyncIterator[Any]:
-        async for each in start:
-            yield make(each)
-
-    if isinstance(start, AsyncIterable):
-        return arriving()
-    if isinstance(start, str) or not isinstance(start, Iterable):
-        return make(start)
-    return list(map(make, start)) if isinstance(start, Collection) else map(make, start)
+    starts = urls or start
+    if isinstance(starts, str) or not isinstance(starts, Iterable | AsyncIterable):
+        starts = [starts]
+    return lazily(lambda each: made(taker(), url=each) if isinstance(each, str) else each, starts)

@@ -14,7 +14,7 @@ from aiohttp import web
 from loopback import eventually
 from scrapers import Items, Walk, links
 
-from getgo import CookieJar, Response, RunFailed, SkipKind, TextTask, run
+from getgo import CookieJar, Response, RunFailed, SkipKind, TextTask, run, start
 from getgo.engine.processes.answers import RingReader, RingWriter
 from getgo.engine.processes.cookies import SharedJar
 from getgo.engine.processes.lender import Lender
@@ -113,8 +113,8 @@ def test_a_retry_after_stops_every_worker(site):
 def test_robots_txt_is_read_once_and_its_rules_and_delay_bind_all(site):
     site.page("/robots.txt", "User-agent: *\nDisallow: /no\nCrawl-delay: 0.05", type="text/plain")
     site.page("*")
-    start = site.page("/", links(*(f"/{word}{n}" for n in range(12) for word in ("yes", "no"))))
-    report = run(Walk(start), Items(), workers=3)
+    first = site.page("/", links(*(f"/{word}{n}" for n in range(12) for word in ("yes", "no"))))
+    report = run(Walk(first), Items(), workers=3)
     assert (report.done, report.reasons) == (13, {"robots.txt": 12})
     assert Counter(hit.path[:3] for hit in site.hits) == {"/": 1, "/ro": 1, "/ye": 12}
     assert site.hits[-1].at - site.hits[1].at >= 11 * 0.05
@@ -170,8 +170,8 @@ def test_headers_and_passwords_keep_to_the_start_origins(site, make_site):
     other = make_site()
     other.page("*")
     site.page("*", links(*(other.url(f"/{n}") for n in range(20))))
-    start = site.page("/", links(*(f"/{n}" for n in range(20)))).replace("//", "//ann:secret@")
-    run(Walk(start), Items(), workers=2, headers={"X-Key": "k"}, user_agent="desktop")
+    first = site.page("/", links(*(f"/{n}" for n in range(20)))).replace("//", "//ann:secret@")
+    run(Walk(first), Items(), workers=2, headers={"X-Key": "k"}, user_agent="desktop")
     assert all(hit.headers["X-Key"] == "k" and "Authorization" in hit.headers for hit in site.hits)
     assert len(other.paths) == 20 and not any({"X-Key", "Authorization"} & {*h.headers} for h in other.hits)
     assert len({hit.headers["User-Agent"] for hit in site.hits + other.hits}) == 1
@@ -293,3 +293,15 @@ def test_an_answer_that_a_slow_handler_kept_waiting_is_no_timeout(site, workers)
     site.page("*", "text", wait=0.3)
     tasks = [Slow(site.route("/first", first)), *(Slow(site.url(f"/{n}")) for n in range(4))]
     assert run(tasks, workers=workers, timeout=1, retries=0).done == 5
+
+
+def test_a_cookie_that_another_thread_sets_reaches_the_workers(site):
+    site.page("*", "text")
+    crawl = start([], Items(), workers=2, cookies=(jar := CookieJar()))
+    crawl.add(Echo(site.url("/before")))
+    eventually(lambda: crawl.report.done)
+    jar.set("late", "1", site.url())
+    for task in echoes(site, 20):
+        crawl.add(task)
+    crawl.wait()
+    assert [hit.headers.get("Cookie") for hit in site.hits] == [None] + ["late=1"] * 20

@@ -21,7 +21,7 @@ class SharedJar:
         self._jar, self._send = jar, send
         self._stamps: dict[_Place, float] = {}
         self._sweep_at = _STAMPS_KEPT
-        self._is_taking = False
+        self._taken: Cookie | None = None
         jar._listeners.append(self._note)
 
     def whole(self) -> Changes:
@@ -30,19 +30,18 @@ class SharedJar:
 
     def take(self, changes: Changes) -> None:
         """Those of another process."""
-        self._is_taking = True
         for place, (stamp, value, expires, secure, http_only) in changes.items():
             if stamp >= self._stamps.get(place, 0.0):
                 self._stamp(place, stamp)
                 name, domain, path, host_only = place
-                self._jar.add(Cookie(name, value, domain, path, expires, secure, http_only, host_only))
-        self._is_taking = False
+                self._taken = Cookie(name, value, domain, path, expires, secure, http_only, host_only)
+                self._jar.add(self._taken)
 
     def close(self) -> None:
         self._jar._listeners.remove(self._note)
 
     def _note(self, cookie: Cookie, old: Cookie | None) -> None:
-        if not (self._is_taking or cookie is old):
+        if cookie is not old and cookie is not self._taken:
             place, change = _change(cookie, monotonic())
             self._stamp(place, change[0])
             self._send({place: change})

@@ -6,6 +6,7 @@ from functools import partial
 from mmap import mmap
 from typing import Any
 
+from getgo.engine.loops import running_loop
 from getgo.engine.processes.answers import RING, RingReader
 from getgo.engine.processes.channel import share_classes
 from getgo.engine.processes.cookies import Changes, SharedJar
@@ -32,7 +33,7 @@ class Crew:
         """To the living workers, and to the processes that try a task alone."""
         self._starts: dict[tuple[str, str], None] = {}
         self._jar: SharedJar | None = None
-        self._filling = asyncio.Lock()
+        self._loop, self._filling = asyncio.get_running_loop(), asyncio.Lock()
         share_classes()
         self._forker = Forker(partial(work, settings, tickets, self._rings))
 
@@ -40,7 +41,7 @@ class Crew:
         """Workers that are `fetching` share the limits and cookies of this session."""
         self._session = session
         if fetching:
-            self._jar = SharedJar(session.cookies, partial(self._spread, "take_cookies"))
+            self._jar = SharedJar(session.cookies, self._spread_own_cookies)
             session.throttle.on_slow = lambda host: self._spread("recall", {host: None})
 
     def add_start(self, request: Request) -> None:
@@ -90,6 +91,12 @@ class Crew:
     def _note_end(self, worker: Lender) -> None:
         self._lines.discard(worker)
         self.is_short |= worker in self.workers
+
+    def _spread_own_cookies(self, changes: Changes) -> None:
+        if running_loop() is self._loop:
+            self._spread("take_cookies", changes)
+        else:  # The jar is the user's, who may set a cookie from any thread.
+            self._loop.call_soon_threadsafe(self._spread, "take_cookies", changes)
 
     def _take_cookies(self, source: Lender, changes: Changes) -> None:
         assert self._jar
