@@ -50,8 +50,8 @@ FOR_THE_ENGINE = {
     "Part": "Part within language",
     "Render": "of steps captures",
     "Report": "counts verdict dead_ends",
-    "Request": "derive found check_hop markup sink caching paced",
-    "Response": "picture asked_for_data template trees",
+    "Request": "derive found check_hop markup sink caching borrower paced",
+    "Response": "picture asked_for_data size timing template trees",
     "Scraper": "on_start",
     "Visit": "adjust kind_at front",
 }
