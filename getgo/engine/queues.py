@@ -65,10 +65,8 @@ class HostQueues:
 
     def widen(self, more: Mapping[str, float]) -> None:
         """Give these hosts so many places beyond `per_host`, and the others none."""
-        before, self._wider = (
-            self._wider,
-            {host: self._per_host + int(n) for host, n in more.items() if n >= 1},
-        )
+        before = self._wider
+        self._wider = {host: self._per_host + int(places) for host, places in more.items() if places >= 1}
         for host in (before.keys() | self._wider.keys()) & self._queues.keys():
             self._bids.pop(host, None)
             self._bid(host)

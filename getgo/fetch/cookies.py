@@ -87,6 +87,10 @@ class CookieJar:
             if cookie and (secure or not (cookie.secure or self._shadows_secure(cookie))):
                 self.add(cookie)
 
+    def _reset(self) -> None:
+        self._domains.clear()
+        self._listeners.clear()
+
     def _shadows_secure(self, cookie: Cookie) -> bool:
         held = self._domains.get(cookie.domain, {})
         namesakes = (held.get((cookie.name, cookie.path, host_only)) for host_only in (True, False))

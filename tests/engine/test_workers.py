@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 from loopback import eventually
-from scrapers import Items, Walk, tree
+from scrapers import Items, Walk, links, tree
 
-from getgo import Group, HTMLTask, NoMatch, Request, RunFailed, TextTask, arun, run
+from getgo import CookieJar, Group, HTMLTask, NoMatch, Request, RunFailed, TextTask, arun, run
 
 
 def alive(pid):
@@ -114,6 +114,37 @@ def test_redirects_retries_and_plug_ins_apply(site, wrapped):
         site.url("/new"): "MOVED" if wrapped else "moved",
         site.url("/flaky"): "SECOND" if wrapped else "second",
     }
+
+
+def test_a_request_need_not_pickle(site):
+    class Odd(Echo):
+        def request(self):
+            request = Request(self.url, headers={"X-Own": "1"}, accept={404: "gone"}.keys())
+            request.note = lambda: None
+            return request
+
+    assert run(Odd(site.page("/", status=404)), Items(), workers=2).done == 1
+    assert site.hits[0].headers["X-Own"] == "1"
+
+
+def test_a_worker_that_replaces_another_has_no_cookie_that_was_taken_back(site, tmp_path):
+    class Deadly(Walk):
+        def handle(self, root, ctx):
+            if self.url.endswith("/kill") and not ctx.deps.exists():
+                ctx.deps.touch()
+                for pid in Path(f"/proc/{os.getppid()}/task/{os.getppid()}/children").read_text().split():
+                    if int(pid) != os.getpid():
+                        os.kill(int(pid), signal.SIGKILL)
+                os._exit(1)
+            for url in root.links():
+                ctx.follow(Deadly(url))
+
+    (jar := CookieJar()).set("old", "1", site.url())
+    site.page("*")
+    site.page("/kill", links(*(f"/{n}" for n in range(10))), headers={"Set-Cookie": "new=2"})
+    first = site.page("/", links("/kill"), headers={"Set-Cookie": "old=; Max-Age=0"})
+    run(Deadly(first), workers=2, cookies=jar, deps=tmp_path / "killed")
+    assert [hit.headers.get("Cookie") for hit in site.hits[-10:]] == ["new=2"] * 10
 
 
 def test_an_item_that_cannot_leave_its_worker_fails_only_its_task(site):

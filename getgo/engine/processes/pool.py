@@ -100,7 +100,7 @@ class WorkerPool:
                 worker.cancel(number)
         if isinstance(answer, tuple):
             answer = worker.ring.unpack(request.url, answer)
-            answer.handling = worker, handled
+            answer.route, answer.handling = request.route, (worker, handled)
         return answer
 
     async def handle(

@@ -24,6 +24,9 @@ from getgo.settings import Settings
 _TERMS = (0.2, 0.6)
 """Seconds for which a slot is kept. They vary, so that the slots do not all fall due together."""
 _QUICK = 0.05
+_SENT = frozenset(
+    "url host route method headers body idempotent timeout found referer markup max_body caching".split()  # noqa: SIM905
+)
 _FOR_THE_THROTTLE = ("Retry-After", "Date")
 
 Timing = tuple[float, float]
@@ -66,7 +69,7 @@ class Slots:
         self._per_host = min(settings.per_host, settings.concurrency)
         self._may_keep = settings.concurrency // settings.workers
         self._lanes: dict[str, _Lane] = {}
-        self._lag = Lag(lambda: None)
+        self._lag = Lag()
 
     async def fetch(self, request: Request, /) -> Response:
         host, lag = request.host, self._lag
@@ -179,7 +182,8 @@ class Slots:
 
 
 def fields_of_request(request: Request) -> dict[str, Any]:
-    """What another process needs of it."""
-    fields = vars(request).copy()
-    fields.pop("check_hop", None)
+    """What another process needs of it. Any attribute of the user's own might not pickle."""
+    fields = {name: value for name, value in vars(request).items() if name in _SENT}
+    if request.accept:
+        fields["accept"] = tuple(request.accept)
     return fields

@@ -18,7 +18,6 @@ from getgo.engine.processes.channel import Channel
 from getgo.engine.processes.cookies import Changes, SharedJar
 from getgo.engine.processes.slots import Slots
 from getgo.engine.subrequests import LocalSubrequests, only_reads
-from getgo.fetch.cookies import CookieJar
 from getgo.fetch.http import HttpClient
 from getgo.fetch.policies.identity import Identified, Identity
 from getgo.fetch.policies.robots import Reading
@@ -55,14 +54,13 @@ class Worker:
     def open_session(self, user_agent: str) -> None:
         """From now on it makes requests itself."""
         settings, parent = self._settings, self.parent
-        if isinstance(settings.cookies, CookieJar):
-            settings.cookies._listeners.clear()  # They are those of another run, in the first process.
         self._identity = Identity(replace(settings, user_agent=user_agent))
         self._identity.on_send = self._report_headers
-        self._jar = SharedJar(self._identity.cookies, lambda some: parent.news("take_cookies").update(some))
         client = Identified(HttpClient(settings, _ParentsGuard(parent)), self._identity)
         self._slots = Slots(client, parent, settings)
         self._client, _ = above_the_limits(self._slots, self._slots, settings, self._read_robots)
+        self._identity.cookies._reset()  # It is as it was at the fork, and the first process has the latest.
+        self._jar = SharedJar(self._identity.cookies, lambda some: parent.news("take_cookies").update(some))
 
     def use_ring(self, number: int) -> None:
         self._ring = RingWriter(self._rings[number])

@@ -10,7 +10,7 @@ _TICK = 0.02
 class Lag:
     """The summed lateness of a timer that runs for as long as it is being read. It calls `on_tick`."""
 
-    def __init__(self, on_tick: Callable[[], None]) -> None:
+    def __init__(self, on_tick: Callable[[], None] = lambda: None) -> None:
         self._on_tick = on_tick
         self._total = self._due = 0.0
         self._timer: asyncio.TimerHandle | None = None
