@@ -251,7 +251,7 @@ def check_setting(name: str, value: Any) -> Any:
         raise UsageError(f'"{name}" is not a setting.{nearest(name, known)}')
     if value is None and name not in ("concurrency", "per_host", "timeout"):
         return known[name].default
-    if isinstance(value, os.PathLike) and name != "cookies":
+    if isinstance(value, os.PathLike) and name not in ("cookies", "deps"):
         value = os.fspath(value)
     if isinstance(value, Mapping):
         value = value if name == "deps" else dict(value)
