@@ -19,7 +19,7 @@ LEFT_OUT = {
     "it needs Linux programs": """chaos test_install.py *test_mypy_* *named_like_a_library* jobs/test_orders*
         jobs/test_link_audit_example* jobs/test_price_monitor* *no_module_that_windows_lacks*
         test_layout.py""",
-    "it needs fork": """engine/test_workers.py cli/*test_workers* *test_a_signal_leaves* *kill_at_each_step*
+    "it needs fork": """*/test_workers*.py cli/*test_workers* *test_a_signal_leaves* *kill_at_each_step*
         *a_job_with_workers*""",
     "it needs Chromium": "*test_chromium_reads* *a_page_that_scripts_build*",
     "it expects Unix": "*non_blocking_pipe* *few_descriptors* *its_owner_alone* *written_exactly*a/b.png*",
