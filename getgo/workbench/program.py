@@ -83,7 +83,9 @@ def script_tasks(script: Script, urls: Iterable[str] | None, name: str | None) -
             )
         return cls
 
+    def make(each: Any) -> Any:
+        return made(taker(), url=each) if isinstance(each, str) else each
+
     starts = urls or start
-    if isinstance(starts, str) or not isinstance(starts, Iterable | AsyncIterable):
-        starts = [starts]
-    return lazily(lambda each: made(taker(), url=each) if isinstance(each, str) else each, starts)
+    is_single = isinstance(starts, str) or not isinstance(starts, Iterable | AsyncIterable)
+    return make(starts) if is_single else lazily(make, starts)

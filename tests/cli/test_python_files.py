@@ -105,7 +105,7 @@ def test_a_file_named_like_a_library_does_not_hide_it(shop, spawn):
         ("class P(Page): name: str = css('a[')", "(a.py:12)"),
         ("settings = {'per_hots': 1}", 'Did you mean "per_host"'),
         ("settings = 3", "must be a dict"),
-        ("start = 3", "3 is not a task"),
+        ("start = 3", "not a int"),
         ("start = [Title]", "is a class"),
         ("def start(): return 1 / 0", "ZeroDivisionError"),
         ("pass", "nowhere to start"),

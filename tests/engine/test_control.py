@@ -107,11 +107,12 @@ def test_a_listener_that_raises_fails_the_run_but_loses_nothing(site):
 
 def test_run_restores_what_it_tunes(site):
     def state():
-        return gc.get_threshold(), signal.getsignal(2), signal.getsignal(15)
+        return gc.get_threshold(), gc.get_freeze_count(), signal.getsignal(2), signal.getsignal(15)
 
-    before, frozen = state(), gc.get_freeze_count()
+    gc.unfreeze()  # What a test of `getgo run` froze would lower the count as it is freed.
+    before = state()
     run(Walk(site.page("/")), Items())
-    assert state() == before and gc.get_freeze_count() <= frozen
+    assert state() == before
 
 
 PROGRAM = """
