@@ -1,4 +1,4 @@
-"""A cache for the path of every link, where `lru_cache` spends half its time on keeping its order."""
+"""A cache for the path of every link, which spares each hit the keeping of order that `lru_cache` does."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -63,7 +63,7 @@ def run_command(
     from getgo.watch.summary import scraper_file
     from getgo.workbench.program import load_program, pages_of
 
-    # The libraries stay to the end. Looking for garbage in them, at exit too, is a tenth of a short run.
+    # The libraries stay to the end, so the collector need not look through them, now or at exit.
     if not gc.get_freeze_count():
         gc.freeze()
     settings = file_settings(file, program := load_program(file), flags, output)

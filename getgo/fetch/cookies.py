@@ -54,12 +54,13 @@ class CookieJar:
             cookie = replace(cookie, domain=cookie.domain[1:], host_only=False)
         held = self._domains.setdefault(cookie.domain, {})
         self._domains.move_to_end(cookie.domain)
+        place = cookie.name, cookie.path, cookie.host_only
         for listener in self._listeners:
-            listener(cookie, held.get((cookie.name, cookie.path, cookie.host_only)))
+            listener(cookie, held.get(place))
         if cookie.is_live(time.time()):
-            held[cookie.name, cookie.path, cookie.host_only] = cookie
+            held[place] = cookie
         else:
-            held.pop((cookie.name, cookie.path, cookie.host_only), None)
+            held.pop(place, None)
         if len(held) > _MOST_PER_DOMAIN:
             # A flood of tracking cookies should not push out the one that holds the login.
             del held[min(held, key=lambda key: held[key].http_only)]

@@ -21,7 +21,7 @@ def place_of_page(url: str) -> tuple[str, int]:
 
 def is_next_page(url: str, before: str) -> bool:
     """Whether it is the page after `before`. A number that is not called a page may be an id."""
-    if not ((found := _number_in(url)) and _OF_PAGE.fullmatch(found[1])):
+    if _named_number(url) is None:
         return False
     earlier, number = place_of_page(before)
     return place_of_page(url) == (earlier, (number or 1) + 1)
@@ -32,8 +32,7 @@ def begins_list(url: str, links: Iterable[str]) -> bool:
     second = place_of_page(url)[0], 2
     if not any(place_of_page(each) == second for each in links if "page" in each):
         return False
-    found = _number_in(url)
-    return not (found and _OF_PAGE.fullmatch(found[1]) and int(found[2]) > 1)
+    return _named_number(url) in (None, 0, 1)
 
 
 def page_after(url: str, before: str) -> str:
@@ -44,6 +43,12 @@ def page_after(url: str, before: str) -> str:
     step = number - place_of_page(before)[1]
     following = number + (step if step > 2 else 1)  # A first page often has no number.
     return f"{url[: found.start(2)]}{following:0{len(found[2])}}{url[found.end() :]}"
+
+
+def _named_number(url: str) -> int | None:
+    """Its number, if that is called a page's."""
+    found = _number_in(url)
+    return int(found[2]) if found and _OF_PAGE.fullmatch(found[1]) else None
 
 
 def _number_in(url: str) -> re.Match[str] | None:

@@ -14,7 +14,7 @@ from itertools import starmap
 from time import monotonic
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from getgo.engine.processes.answers import Packed, WorkersAnswer
 from getgo.engine.processes.channel import PeerGone, Promise
@@ -71,9 +71,8 @@ class WorkerPool:
             return None
         done, self._done_at_once, self._counted_at = self._done_at_once, Counter(), monotonic()
         lead = {host: pages * _LEAD / seconds for host, pages in done.items()}
-        for worker in filter(
-            Lender.is_stuck, self.crew.workers
-        ):  # What it was given must not hold up the rest.
+        # What a stuck worker was given must not hold up the rest.
+        for worker in filter(Lender.is_stuck, self.crew.workers):
             for host in filter(None, list(worker.jobs.values())[settings.concurrency // settings.workers :]):
                 lead[host] = lead.get(host, 0) + 1
         return lead
@@ -183,5 +182,4 @@ class WorkerPool:
 
 
 def _parts_of(ticket: Ticket) -> tuple[Any, ...]:
-    parts = astuple(ticket)
-    return *parts[:3], None, *parts[4:]
+    return astuple(replace(ticket, task=None))
